@@ -1,0 +1,1 @@
+"""TokenEconomizer's adapter for Codex."""

@@ -1,0 +1,45 @@
+"""The variables and working directory of whoever called, which are never the worker's own."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from attrs import field, frozen
+
+
+@frozen
+class Environment:
+    variables: Mapping[str, str] = field(repr=False)
+    cwd: Path
+
+    @classmethod
+    def current(cls) -> Environment:
+        """This process's own, for a command line."""
+        try:
+            cwd = Path.cwd()
+        except OSError:  # the folder has been deleted
+            cwd = Path.home()
+        return cls(dict(os.environ), cwd)
+
+    def get(self, name: str) -> str:
+        """A variable's value. Unset and empty are the same."""
+        return self.variables.get(name, "")
+
+    @property
+    def home(self) -> Path:
+        return Path(self.get("HOME") or self.get("USERPROFILE") or Path.home())
+
+    def folder(self, variable: str, default: str) -> Path:
+        """The folder that `variable` names, or else `default` inside the home folder."""
+        value = self.get(variable)
+        if value == "~" or value.startswith("~/"):
+            return self.home / value[2:]
+        return self.cwd / value if value else self.home / default
+
+    def which(self, program: str) -> str | None:
+        """Find a program on `PATH`. Relative entries are left out: they lead into the checkout."""
+        folders = [entry for entry in self.get("PATH").split(os.pathsep) if os.path.isabs(entry)]
+        return shutil.which(program, path=os.pathsep.join(folders))

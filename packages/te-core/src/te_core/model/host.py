@@ -1,0 +1,140 @@
+"""What an adapter says about its agent, and the records that its hooks exchange with the core."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from enum import Enum
+from pathlib import Path
+from typing import Any, Literal
+
+from attrs import field, frozen
+
+from te_core.model.catalog import CatalogItem
+from te_core.model.trace import Usage
+
+
+class Capability(str, Enum):
+    PRUNE_BY_FILE = "prune_by_file"  # through entries in a settings file of the checkout
+    PRUNE_BY_PLAN = "prune_by_plan"  # by a bridge, from `Plan.pruned`
+    PRUNE_BY_LAUNCH = "prune_by_launch"  # by flags, under `te run`
+    PROMPT_CONTEXT = "prompt_context"  # text can join a prompt
+    RESEND_START = "resend_start"  # a resume loses the start context, so it is sent again
+    REPLACE_RESULTS = "replace_results"
+    OUTPUT_LIMIT = "output_limit"  # has a setting that caps a tool's result
+    BUDGET = "budget"  # can be made to compact sooner
+    MASK_HISTORY = "mask_history"
+    GAUGE_TOOL = "gauge_tool"
+    RESEARCH_SUBAGENT = "research_subagent"
+    STATUS_LINE = "status_line"
+    FREE_COMMANDS = "free_commands"  # in-agent commands make no model call
+    MODEL_CALLS = "model_calls"
+
+
+@frozen(kw_only=True)
+class HostInfo:
+    name: str
+    """The value of `--host`, and the name of the adapter's entry point."""
+    title: str
+    executable: str
+    tested_versions: tuple[str, ...]
+    """Oldest first. The test matrix and `te doctor` both read this."""
+    capabilities: frozenset[Capability] = frozenset()
+    command_spelling: str = "te {command}"
+    """How a person runs one of our commands from inside the agent."""
+    stop_hint: str = "Press Esc to interrupt it."
+    """How to stop a turn of an interactive session."""
+    prune_noun: str = "tools"
+    cheap_model: str = ""
+    """For our own calls and the research subagent. Empty means the configured model."""
+    min_budget: int = 0
+    """The lowest context budget that the agent honours."""
+    default_rank: int = 100
+    """With nothing else to go by, the command line takes the host with the lowest rank."""
+
+
+@frozen(kw_only=True)
+class Launchers:
+    """The programs that an agent's hooks and bridges run. Their paths survive upgrades."""
+
+    hook: Path
+    """Run as `te-hook HOST EVENT`, with the payload on stdin. It always exits 0."""
+    te: Path
+
+
+@frozen(kw_only=True)
+class Finding:
+    """One line of `te doctor`."""
+
+    topic: str
+    text: str
+    ok: bool = True
+
+
+@frozen
+class Entry:
+    """One thing in a settings file: a key's value or, with `member`, an element of its list."""
+
+    path: tuple[str, ...]
+    value: Any
+    member: bool = False
+
+
+@frozen(kw_only=True)
+class SettingsFile:
+    path: Path
+    format: Literal["json", "jsonc", "toml"]
+    schema: Mapping[str, Any] = field(factory=dict, eq=False)
+    """A JSON Schema. A file that does not meet it, before or after a change, is left alone."""
+
+
+@frozen(kw_only=True)
+class Trial:
+    """The conditions under which a probe measures a new session's first request."""
+
+    pruned: tuple[CatalogItem, ...] = ()
+    """Exactly these are to be left out, whatever is pruned in the checkout today."""
+    settings: Mapping[str, Any] = field(factory=dict)
+    """What the checkout's settings file would then hold: the user's entries, and those items'."""
+    folder: Path
+    """An empty folder for the probe's own files, deleted afterwards."""
+
+
+@frozen(kw_only=True)
+class Question:
+    """A request of our own, for the agent's command line to send."""
+
+    system: str
+    prompt: str
+    model: str
+    """Empty means the agent's configured model."""
+    folder: Path
+    """The empty working directory of the call, deleted afterwards."""
+    executable: str = ""
+    extensions: tuple[str, ...] = ()
+    """These two are the settings `<host>_cli` and `<host>_extensions`."""
+
+
+@frozen(kw_only=True)
+class Invocation:
+    argv: tuple[str, ...]
+    stdin: str = ""
+    variables: Mapping[str, str] = field(factory=dict)
+    """Added to the caller's environment."""
+
+
+@frozen(kw_only=True)
+class Finished:
+    """What a program left behind. `exit_code` is None after a time-out."""
+
+    exit_code: int | None
+    stdout: str = ""
+    stderr: str = ""
+
+
+@frozen(kw_only=True)
+class ModelReply:
+    text: str = ""
+    model: str = ""
+    usage: Usage | None = None
+    error: str = ""
+    signed_out: bool = False

@@ -1,0 +1,53 @@
+"""Small things that are done to text everywhere."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+CHARS_PER_TOKEN = 4
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[()][0-9A-B])")
+
+
+def tokens(text: str) -> int:
+    """An estimate of how many tokens `text` takes, rounded up."""
+    return -(-len(text) // CHARS_PER_TOKEN)
+
+
+def count(number: float) -> str:
+    """A figure for people: `512`, `340.0k`, `1.2M`, `1.0B`."""
+    if abs(round(number)) < 1000:
+        return str(round(number))
+    for unit, size in (("k", 1e3), ("M", 1e6)):
+        if abs(number) < 999.95 * size:
+            return f"{number / size:.1f}{unit}"
+    return f"{number / 1e9:.1f}B"
+
+
+def both_ends(text: str, limit: int, marker: str = "\n…\n") -> str:
+    """`text` in at most `limit` characters, with the middle left out."""
+    if len(text) <= limit:
+        return text
+    half = max(limit - len(marker), 0) // 2
+    return text[:half] + marker + text[len(text) - half :]
+
+
+def strip_ansi(text: str) -> str:
+    return _ANSI.sub("", text) if "\x1b" in text else text
+
+
+def printable(text: str) -> str:
+    """`text` without anything that a terminal would obey. Tabs and line breaks stay."""
+    return _CONTROL.sub("", strip_ansi(text))
+
+
+def one_line(text: str, limit: int) -> str:
+    line = " ".join(printable(text).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def tilde(path: Path | str, home: Path) -> str:
+    """A path as people write it, with `~` for the home folder."""
+    path = Path(path)
+    return str("~" / path.relative_to(home)) if path.is_relative_to(home) else str(path)
