@@ -1,0 +1,81 @@
+"""opencode, whose 1.x and 2.x lines differ in package, flags and tool names."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rig.agent import KEY, Agent
+from rig.exchange import Call
+
+MODEL = "anthropic/claude-sonnet-4-5"
+
+
+class Opencode(Agent):
+    name = "opencode"
+
+    @classmethod
+    def package_of(cls, version: str) -> str:
+        return "opencode-ai" if version.startswith("1.") else "@opencode/cli"
+
+    @property
+    def is_2x(self) -> bool:
+        return not self.version.startswith("1.")
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.box.env.get("XDG_CONFIG_HOME", self.box.home / ".config"), "opencode")
+
+    def connect(self) -> None:
+        self.box.env |= {
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+            # With any plugin present, 1.x waits for an npm install; this fails it at once.
+            "npm_config_offline": "true",
+        }
+        with self.box.edit_json(self.folder / "opencode.json") as config:
+            config.setdefault("model", MODEL)
+            config.update(autoupdate=False, share="disabled")
+            provider = config.setdefault("provider", {}).setdefault("anthropic", {})
+            provider.setdefault("options", {}).update(baseURL=f"{self.model.url}/v1", apiKey=KEY)
+
+    def arguments(
+        self, prompt: str, *, resume: bool, fork: bool, args: Sequence[str]
+    ) -> tuple[list[str], str]:
+        # `--standalone` leaves no 2.x service running.
+        words = ["run", *(["--standalone"] if self.is_2x else []), "--auto"]
+        # `--title` saves the request for one.
+        words += ["--continue"] if resume or fork else ["--title", "rig"]
+        words += ["--fork"] if fork else []
+        # On standard input, because opencode puts quotes around an argument that holds a space.
+        return [*words, *args], prompt
+
+    def configure_mcp_server(self, name: str, command: str, args: list[str]) -> None:
+        with self.box.edit_json(self.folder / "opencode.json") as config:
+            config.setdefault("mcp", {})[name] = {"type": "local", "command": [command, *args]}
+
+    def mcp(self, server: str, tool: str) -> list[Call]:
+        if not self.is_2x:
+            return [Call(f"{server}_{tool}", {})]
+        # 2.x does not wait for its servers to connect.
+        call = Call("execute", {"code": f"return await tools.{server}.{tool}({{}})"})
+        return [self.shell("sleep 2"), call]
+
+    def shell(self, command: str) -> Call:
+        return Call("shell" if self.is_2x else "bash", {"command": command})
+
+    def read(self, path: str) -> Call:
+        return Call("read", self._file(path))
+
+    def edit(self, path: str, old: str, new: str) -> Call:
+        return Call("edit", self._file(path) | {"oldString": old, "newString": new})
+
+    def subagent(self, prompt: str) -> Call:
+        task = {"description": "Look around", "prompt": prompt}
+        if self.is_2x:
+            return Call("subagent", task | {"agent": "general"})
+        return Call("task", task | {"subagent_type": "general"})
+
+    def _file(self, path: str) -> dict[str, str]:
+        return {"path" if self.is_2x else "filePath": str(self.box.repo / path)}
