@@ -97,6 +97,8 @@ class Trial:
     """What the checkout's settings file would then hold: the user's entries, and those items'."""
     folder: Path
     """An empty folder for the probe's own files, deleted afterwards."""
+    requested: bool = False
+    """The person asked for this measurement. Otherwise, start nothing that a checkout defines."""
 
 
 @frozen(kw_only=True)

@@ -1,0 +1,32 @@
+"""The JSON form of an answer, for adapters whose bridge runs inside the agent."""
+
+from __future__ import annotations
+
+import json
+
+from attrs import asdict
+
+from te_core.model import Answer
+
+
+def to_json(answer: Answer) -> str:
+    """An object with only the keys that have something to say.
+
+    `standing` is the start context and `context` other text for the model; `notices` is a list of
+    lines; `replacement`, `reply`, `plan` and `masking` are those of the answer.
+    """
+    lists = {
+        "standing": "\n\n".join(i.text for i in answer.injections if i.standing),
+        "context": "\n\n".join(i.text for i in answer.injections if not i.standing),
+        "notices": [notice.text for notice in answer.notices],
+    }
+    optional = {
+        "replacement": answer.replacement,
+        "reply": answer.reply,
+        "plan": answer.plan and asdict(answer.plan),
+        "masking": answer.masking and asdict(answer.masking),
+    }
+    return json.dumps(
+        {key: value for key, value in lists.items() if value}
+        | {key: value for key, value in optional.items() if value is not None}
+    )

@@ -1,0 +1,120 @@
+"""Every setting, with its default and the values that it takes."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Mapping
+from typing import Any
+
+from attrs import field, fields, frozen
+
+from te_core.config.values import Reader, choice, integer, names, number, size_or, switch, text
+
+PIN_PREFIX = "loopguard."
+BOTH_SOURCES = "envfacts+distiller"
+# Each adapter's executable and extensions, for model calls: `<host>_cli`, `<host>_extensions`.
+HOST_KEYS: Mapping[str, Reader] = {"cli": text, "extensions": names}
+
+
+def _key(default: object, reader: Reader, lean: object = None) -> Any:
+    return field(default=default, metadata={"reader": reader, "lean": lean})
+
+
+@frozen(kw_only=True)
+class Settings:
+    enabled: bool = _key(True, switch)
+    mode: str = _key("auto", choice("auto", "interactive", "headless"))
+    shadow: bool = _key(False, switch)
+    profile: str = _key("standard", choice("standard", "lean"))
+    holdout: float = _key(0, number(0, 1))
+    paid_model: str = _key("", text)
+
+    microskills: str = _key(
+        "off", choice("off", "envfacts", "distiller", BOTH_SOURCES, on=BOTH_SOURCES), "envfacts"
+    )
+    microskills_propose_every: int = _key(3, integer(1))
+    microskills_max_facts: int = _key(4, integer(1))
+    microskills_max_tokens: int = _key(150, integer(1))
+
+    toolprune: str = _key("auto", choice("off", "propose", "auto", on="auto"))
+    toolprune_evidence: int = _key(10, integer(1))
+    toolprune_min_sessions: int = _key(2, integer(1))
+    toolprune_sessions: int = _key(5, integer(1))
+    toolprune_min_tokens: int = _key(20, integer(0))
+    toolprune_quiet_minutes: int = _key(60, integer(0))
+    toolprune_protect: str = _key("", names)
+
+    loopguard: str = _key("nudge", choice("off", "nudge", "stop", on="nudge"))
+    loopguard_aggr: str = _key("default", choice("conservative", "default", "aggressive"))
+    loopguard_nudges: int = _key(1, integer(1))
+
+    gauge: str = _key("notify", choice("off", "notify", "advise", on="notify"), "advise")
+    context_limit: int = _key(140_000, integer(1000))
+    context_budget: str | int = _key("off", size_or("off", "auto"), "auto")
+    anchor: str = _key("auto", choice("off", "on", "auto"))
+    masking: str = _key("off", choice("off", "on"))
+    research: str = _key("off", choice("off", "on"))
+    research_model: str = _key("", text)
+
+    compact: str = _key("off", choice("off", "on"), "on")
+    compact_min_chars: int = _key(2000, integer(0))
+    tool_output_limit: int = _key(0, integer(0))
+
+    playbooks: str = _key("off", choice("off", "on"), "on")
+    archive_days: int = _key(90, integer(1))
+
+    repomap: str = _key("off", choice("off", "on", "start"))
+    repomap_tokens: int = _key(2048, integer(1))
+    repomap_timeout: float = _key(8, number(1))
+    repomap_python: str = _key("", text)
+
+    pinned: Mapping[str, float] = field(factory=dict)
+    """The `loopguard.<name>` values that the user set, by name."""
+    per_host: Mapping[str, str] = field(factory=dict)
+    """The `<host>_cli` and `<host>_extensions` values."""
+    explicit: Mapping[str, object] = field(factory=dict)
+    """Every key that a file or the environment set."""
+    warnings: tuple[str, ...] = ()
+
+
+KEYS: Mapping[str, Reader] = {f.name: f.metadata["reader"] for f in fields(Settings) if f.metadata}
+LEAN: Mapping[str, object] = {
+    f.name: f.metadata["lean"] for f in fields(Settings) if f.metadata.get("lean")
+}
+THRESHOLDS: Mapping[str, Reader] = {
+    "min_turns": integer(1),
+    "gate_min_turns": integer(1),
+    "edit_churn": integer(1),
+    "distinct_edit_files": integer(1),
+    "error_outputs": integer(1),
+    "gate_error_outputs": integer(1),
+    "stagnation": number(0, 1),
+    "envelope_pct": number(1, 100),
+    "envelope_margin": number(0.1),
+    "envelope_min_samples": integer(1),
+    "backstop_mult": number(0.1),
+    "judge_confidence": number(0, 1),
+    "exact_repeats": integer(0),
+}
+_READERS = {**KEYS, **{PIN_PREFIX + name: reader for name, reader in THRESHOLDS.items()}}
+
+
+def host_reader(key: str) -> Reader | None:
+    host, _, suffix = key.rpartition("_")
+    return HOST_KEYS.get(suffix) if host.isalnum() else None
+
+
+def reader_of(key: str) -> Reader:
+    if reader := _READERS.get(key) or host_reader(key):
+        return reader
+    close = difflib.get_close_matches(key, _READERS, 1)
+    raise ValueError(f"unknown setting {key!r}" + "".join(f"; did you mean {c}?" for c in close))
+
+
+def read_value(key: str, value: object) -> object:
+    """The value as it is stored. Raises ValueError, naming the key and the cause."""
+    reader = reader_of(key)
+    try:
+        return reader(value)
+    except ValueError as error:
+        raise ValueError(f"bad value {str(value)[:60]!r} for {key}: {error}") from None

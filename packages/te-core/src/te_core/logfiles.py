@@ -1,0 +1,130 @@
+"""Reading the JSON-lines logs that agents write, as they are found: torn, padded or compressed."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import os
+import zlib
+from collections.abc import Iterator
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from te_core.model import Refusal
+
+Row = dict[str, Any]
+MAX_LINE_BYTES = 32 * 1024 * 1024
+_decode = msgspec.json.Decoder().decode
+
+
+def parse_row(line: bytes) -> Row | None:
+    """One line's object, or None if it holds none."""
+    try:
+        row = _decode(line)
+    except (ValueError, RecursionError):
+        # The slower reader also takes a lone surrogate, which JavaScript programs do write.
+        try:
+            text = line.strip(b"\0 \t\r\n").decode("utf-8-sig", "replace")
+            row = json.loads(
+                json.dumps(json.loads(text), ensure_ascii=False).encode(errors="replace")
+            )
+        except (ValueError, RecursionError):
+            return None
+    return row if isinstance(row, dict) else None
+
+
+def rows(path: Path, offset: int = 0) -> Iterator[tuple[Row, int]]:
+    """Each object from byte `offset` on, with the offset after it. Other lines are skipped.
+
+    A torn last line is not passed, so a later read from the last offset finds it complete. If the
+    file has become shorter than `offset`, it is read from its start.
+    """
+    packed = path.suffix == ".gz"
+    try:
+        with gzip.open(path) if packed else path.open("rb") as file:
+            if not packed and offset > os.fstat(file.fileno()).st_size:
+                offset = 0
+            file.seek(offset)
+            while line := file.readline(MAX_LINE_BYTES):
+                offset += len(line)
+                if len(line) < MAX_LINE_BYTES:
+                    if (row := parse_row(line)) is not None:
+                        yield row, offset
+                    continue
+                while line and not line.endswith(b"\n"):
+                    line = file.readline(1 << 20)
+                    offset += len(line)
+    except EOFError:
+        return  # an archive cut short is a torn log like any other
+    except (OSError, zlib.error) as error:
+        raise Refusal(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def last_rows(path: Path, within: int = 4 * 1024 * 1024) -> Iterator[Row]:
+    """The objects of a plain log's last `within` bytes, newest first."""
+    try:
+        with path.open("rb") as file:
+            end = file.seek(0, os.SEEK_END)
+            floor, rest, step = max(end - within, 0), b"", 32 * 1024
+            while end > floor:
+                start = file.seek(max(end - step, floor))
+                lines = (file.read(end - start) + rest).split(b"\n")
+                rest = lines.pop(0) if start else b""
+                yield from (row for line in reversed(lines) if line and (row := parse_row(line)))
+                end, step = start, step * 2
+    except OSError:
+        return
+
+
+def files_under(path: Path, *patterns: str) -> list[Path]:
+    """`path` itself if it is a file, or else the files below it that match, plain or `.gz`."""
+    if not path.is_dir():
+        return [path]
+    found = {f for p in patterns for end in ("", ".gz") for f in path.rglob(p + end)}
+    return sorted(file for file in found if file.is_file())
+
+
+def seconds(stamp: object) -> float:
+    """A log's time, whether ISO text, seconds or milliseconds. 0 if it is none of those."""
+    if isinstance(stamp, int | float):
+        value = stamp / 1000 if stamp > 1e11 else float(stamp)
+        return value if 0 < value < 1e11 else 0
+    try:
+        moment = datetime.fromisoformat(str(stamp).replace("Z", "+00:00"))
+        return max(
+            (moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc)).timestamp(), 0
+        )
+    except (ValueError, OverflowError):
+        return 0
+
+
+def as_dict(value: object) -> Row:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def as_text(value: object) -> str:
+    return value if isinstance(value, str) else ""
+
+
+def as_count(value: object) -> int:
+    """A token count. Anything that cannot be one is 0."""
+    return int(value) if isinstance(value, int | float) and 0 < value < 1e12 else 0
+
+
+def block_text(content: object) -> str:
+    """The text of a message's content, which is a string or a list of blocks."""
+    if isinstance(content, str):
+        return content
+    return "\n".join(t for block in as_list(content) if (t := as_text(as_dict(block).get("text"))))
+
+
+def canonical(value: object) -> str:
+    """JSON that is the same for equal values: what `Call.arguments` holds."""
+    return json.dumps(value, sort_keys=True, ensure_ascii=False, separators=(",", ":"))

@@ -1,0 +1,101 @@
+"""Running other programs with a time limit, and starting processes that outlive this one."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from te_core.model import Environment, Finished, Invocation, Refusal
+
+SIDE_CALL = "TE_SIDECALL"
+MAX_OUTPUT_BYTES = 32 * 1024 * 1024
+_children: set[int] = set()
+
+
+def own_group() -> dict[str, Any]:
+    """`Popen` arguments that take a child out of its parent's process group and terminal."""
+    if sys.platform == "win32":
+        return {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW}
+    return {"start_new_session": True}
+
+
+def end_tree(pid: int) -> None:
+    """End a process that was started with `own_group`, and its children."""
+    with contextlib.suppress(OSError):
+        if sys.platform == "win32":
+            subprocess.run(["taskkill", "/T", "/F", "/PID", str(pid)], capture_output=True)
+        else:
+            os.killpg(pid, signal.SIGKILL)
+
+
+def end_children() -> None:
+    """End whatever `run` is waiting for, before this process leaves early."""
+    for pid in list(_children):
+        end_tree(pid)
+
+
+def is_alive(pid: int) -> bool:
+    """Whether the process is known to exist. On Windows there is no harmless way to ask."""
+    if sys.platform == "win32" or pid <= 1:
+        return False
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True
+
+
+def run(
+    argv: Sequence[str], *, variables: Mapping[str, str], cwd: Path, timeout: float, stdin: str = ""
+) -> Finished:
+    """Run a program to its end, or end its whole tree after `timeout` seconds."""
+    # Files, not pipes: a grandchild that keeps a pipe open would outlast the time limit.
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        try:
+            child = subprocess.Popen(
+                argv,
+                cwd=cwd,
+                env={**variables, "PWD": str(cwd)},
+                stdin=subprocess.PIPE,
+                stdout=out,
+                stderr=err,
+                **own_group(),
+            )
+        except OSError as error:
+            raise Refusal(f"cannot run {argv[0]}: {error.strerror}") from error
+        _children.add(child.pid)
+        code: int | None = None
+        try:
+            child.communicate(stdin.encode("utf-8", "replace"), timeout)
+            code = child.returncode
+        except subprocess.TimeoutExpired:
+            pass
+        finally:
+            if code is None:
+                end_tree(child.pid)
+                child.wait()
+            _children.discard(child.pid)
+        texts = []
+        for file in (out, err):
+            file.seek(0)
+            texts.append(file.read(MAX_OUTPUT_BYTES).decode("utf-8", "replace"))
+    return Finished(exit_code=code, stdout=texts[0], stderr=texts[1])
+
+
+def run_aside(invocation: Invocation, env: Environment, cwd: Path, timeout: float) -> Finished:
+    """Run an agent's command line for a purpose of our own. Our hooks ignore such a run."""
+    program, *arguments = invocation.argv
+    found = program if os.path.isabs(program) else env.which(program)
+    if found is None:
+        raise Refusal(f"{program} is not on PATH")
+    variables = {**env.variables, SIDE_CALL: "1", **invocation.variables}
+    return run(
+        [found, *arguments], variables=variables, cwd=cwd, timeout=timeout, stdin=invocation.stdin
+    )

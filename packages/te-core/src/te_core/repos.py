@@ -1,0 +1,116 @@
+"""Which repository a folder belongs to. Only files are read: this runs inside hooks."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from enum import Enum
+from pathlib import Path
+
+from attrs import frozen
+
+from te_core.model import Environment
+
+_SECTION = re.compile(r'\[\s*remote\s+"(.*)"\s*\]', re.IGNORECASE)
+_URL_KEY = re.compile(r'url\s*=\s*(?:"([^"]*)"|([^#;]*))', re.IGNORECASE)
+
+
+class Basis(str, Enum):
+    REMOTE = "remote"
+    VARIABLE = "variable"
+    GIT_PATH = "path"
+    DIRECTORY = "directory"
+
+
+@frozen
+class Repository:
+    key: str
+    label: str
+    identity: str
+    basis: Basis
+    checkout: Path
+    """The working copy at hand. Others of the same repository share the key."""
+
+    @property
+    def how(self) -> str:
+        return {
+            Basis.REMOTE: f"its remote {self.identity}",
+            Basis.VARIABLE: f"TOKENECONOMIZER_REPO ({self.identity})",
+            Basis.GIT_PATH: "its path (a git repository with no remote)",
+            Basis.DIRECTORY: "its path (a plain directory, not a git repository)",
+        }[self.basis]
+
+
+def identify(directory: Path, env: Environment) -> Repository:
+    directory = Path(os.path.realpath(directory))
+    checkout, common = _find_checkout(directory, env) or (directory, None)
+    for basis, url in (
+        (Basis.REMOTE, _remote_url(common) if common else ""),
+        (Basis.VARIABLE, env.get("TOKENECONOMIZER_REPO")),
+    ):
+        if identity := normalise_url(url):
+            label = "/".join(identity.split("/")[-2:])
+            return Repository(_key(identity), label, identity, basis, checkout)
+    main = checkout if common is None else common.parent if common.name == ".git" else common
+    basis = Basis.GIT_PATH if common else Basis.DIRECTORY
+    return Repository(_key(main.as_posix()), main.name or str(main), str(main), basis, checkout)
+
+
+def normalise_url(url: str) -> str:
+    """One spelling for a remote, whichever protocol, port or login it is reached by."""
+    url = url.strip()
+    _, has_scheme, rest = url.partition("://")
+    if has_scheme:
+        authority, _, path = rest.partition("/")
+        url = re.sub(r":\d*$", "", authority.rpartition("@")[2]) + "/" + path.partition("?")[0]
+    elif scp := re.fullmatch(r"(?:[^/]*@)?([^/:@]{2,}):/?(.*)", url):
+        url = "/".join(scp.groups())
+    return url.lower().rstrip("/").removesuffix(".git").rstrip("/")
+
+
+def _key(identity: str) -> str:
+    slug = re.sub(r"[^a-z0-9]+", "-", identity.rpartition("/")[2].lower()).strip("-")[:40]
+    return f"{slug or 'repo'}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]}"
+
+
+def _find_checkout(directory: Path, env: Environment) -> tuple[Path, Path] | None:
+    """The working copy's top, and the git folder that its worktrees share."""
+    ceilings = [*env.get("GIT_CEILING_DIRECTORIES").split(os.pathsep), str(env.home)]
+    stops = {Path(os.path.realpath(entry)) for entry in ceilings if os.path.isabs(entry)}
+    for folder in (directory, *directory.parents):
+        if folder != directory and folder in stops:
+            break
+        if git_dir := _git_dir(folder):
+            shared = _read(git_dir / "commondir").strip()
+            return folder, Path(os.path.realpath(git_dir / shared))
+    return None
+
+
+def _git_dir(folder: Path) -> Path | None:
+    marker = folder / ".git"
+    if os.path.isfile(marker / "HEAD"):
+        return marker
+    pointer = _read(marker).strip()
+    target = folder / pointer.removeprefix("gitdir:").strip()
+    return target if pointer.startswith("gitdir:") and os.path.isdir(target) else None
+
+
+def _remote_url(git_dir: Path) -> str:
+    remotes: dict[str, str] = {}
+    name = None
+    for line in map(str.strip, _read(git_dir / "config").splitlines()):
+        if line.startswith("["):
+            name = section[1] if (section := _SECTION.match(line)) else None
+        elif name is not None and (found := _URL_KEY.match(line)):
+            remotes.setdefault(name, (found[1] or found[2] or "").strip())
+    url = remotes.get("origin") or next(iter(remotes.values()), "")
+    # A relative path names a different place from each repository.
+    return os.path.realpath(git_dir.parent / url) if url.startswith(".") else url
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text("utf-8-sig", "replace") if path.is_file() else ""
+    except OSError:
+        return ""

@@ -1,0 +1,103 @@
+"""The folder that holds everything `te` keeps."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import time
+import traceback
+from pathlib import Path
+
+from attrs import frozen
+
+from te_core.model import Environment, Launchers, Refusal
+from te_core.safe_files import private_dir
+from te_core.secrets import mask
+from te_core.text import one_line
+
+VARIABLE = "TOKENECONOMIZER_HOME"
+ERROR_LOG_BYTES = 256 * 1024
+
+
+@frozen
+class StateRoot:
+    path: Path
+
+    @classmethod
+    def of(cls, env: Environment) -> StateRoot:
+        return cls(env.folder(VARIABLE, ".tokeneconomizer"))
+
+    @property
+    def database(self) -> Path:
+        return self.path / "te.db"
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.json"
+
+    @property
+    def error_log(self) -> Path:
+        return self.path / "errors.log"
+
+    @property
+    def run(self) -> Path:
+        """Sockets, locks and the records of running processes."""
+        return self.path / "run"
+
+    @property
+    def launchers(self) -> Launchers:
+        return Launchers(hook=self.path / "bin" / "te-hook", te=self.path / "bin" / "te")
+
+    def repo(self, key: str) -> Path:
+        return self.path / "repos" / key
+
+    def repo_config(self, key: str) -> Path:
+        return self.repo(key) / "config.json"
+
+    def folder(self, path: Path) -> Path:
+        """Create `path`, which lies in the root, with every folder on the way private."""
+        private_dir(self.path)
+        for parent in reversed(path.relative_to(self.path).parents):
+            private_dir(self.path / parent)
+        private_dir(path)
+        return path
+
+    def require_writable(self) -> None:
+        """Called before any change, so that a sandbox cannot leave half of one."""
+        probe = self.run / f"probe-{os.getpid()}"
+        try:
+            self.folder(self.run)
+            try:
+                probe.write_bytes(b"x")
+            finally:
+                probe.unlink(missing_ok=True)
+        except OSError as error:
+            raise Refusal(
+                f"the state root {self.path} is not writable ({error.strerror}); "
+                "nothing was changed"
+            ) from error
+
+    def log_error(self, where: str, error: BaseException | str) -> None:
+        """Add one line to `errors.log`. This never raises: there is nobody left to tell."""
+        text = str(error)
+        if isinstance(error, BaseException) and not isinstance(error, Refusal):
+            frames = traceback.extract_tb(error.__traceback__)[-1:]
+            place = "".join(f" at {Path(f.filename).name}:{f.lineno}" for f in frames)
+            text = f"{type(error).__name__}{place}: {text}"
+        stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        line = one_line(mask(f"{stamp} {where}: {text[:4000]}"), 500) + "\n"
+        with contextlib.suppress(OSError):
+            handle = os.open(self.error_log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+            try:
+                os.write(handle, line.encode())
+                full = os.fstat(handle).st_size > ERROR_LOG_BYTES
+            finally:
+                os.close(handle)
+            if full:
+                self.error_log.replace(self.error_log.with_suffix(".log.1"))
+
+    def last_errors(self, count: int) -> list[str]:
+        try:
+            return self.error_log.read_text("utf-8", "replace").splitlines()[-count:]
+        except OSError:
+            return []

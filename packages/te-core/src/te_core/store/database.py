@@ -1,0 +1,124 @@
+"""The connection, and its transactions."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sqlite3
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from te_core.store.migrate import migrate, version_of
+
+
+def is_busy(error: BaseException) -> bool:
+    return isinstance(error, sqlite3.OperationalError) and "locked" in str(error)
+
+
+def is_corrupt(error: BaseException) -> bool:
+    signs = ("malformed", "not a database")
+    return isinstance(error, sqlite3.DatabaseError) and any(s in str(error) for s in signs)
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+        self._db.row_factory = sqlite3.Row
+        self._db.execute("PRAGMA foreign_keys = ON")
+
+    @classmethod
+    def open(cls, path: Path, wait: float = 30) -> Store:
+        """Open for writing, creating and migrating as needed. `wait` is for each lock."""
+        with contextlib.suppress(FileExistsError):
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
+        db = sqlite3.connect(path, timeout=wait, isolation_level=None)
+        try:
+            _use_wal(db, wait)
+            db.execute("PRAGMA synchronous = NORMAL")
+            db.execute("PRAGMA secure_delete = FAST")
+            migrate(db)
+        except BaseException:
+            db.close()
+            raise
+        return cls(db)
+
+    @classmethod
+    def read_only(cls, path: Path) -> Store:
+        """Open without writing, even where the folder is read-only. No file is an empty store."""
+        if not path.is_file():
+            return cls.in_memory()
+        try:
+            db = _connect_read_only(path, "mode=ro")
+        except sqlite3.OperationalError as error:
+            if is_busy(error):
+                raise
+            # A WAL reader has to create a file of its own, unless a writer's is already there.
+            db = _connect_read_only(path, "immutable=1")
+        if version_of(db) == 0:
+            db.close()
+            return cls.in_memory()
+        return cls(db)
+
+    @classmethod
+    def in_memory(cls) -> Store:
+        db = sqlite3.connect(":memory:", isolation_level=None)
+        migrate(db)
+        return cls(db)
+
+    def close(self) -> None:
+        self._db.close()
+
+    def execute(self, sql: str, *values: object) -> sqlite3.Cursor:
+        return self._db.execute(sql, values)
+
+    def execute_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        self._db.executemany(sql, rows)
+
+    def rows(self, sql: str, *values: object) -> list[sqlite3.Row]:
+        return self._db.execute(sql, values).fetchall()
+
+    def value(self, sql: str, *values: object) -> Any:
+        """The first column of the first row, or None."""
+        rows = self._db.execute(sql, values).fetchmany(1)
+        return rows[0][0] if rows else None
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Take the write lock, or inside a transaction make a part that can fail alone."""
+        nested = self._db.in_transaction
+        self._db.execute("SAVEPOINT part" if nested else "BEGIN IMMEDIATE")
+        try:
+            yield
+            self._db.execute("RELEASE part" if nested else "COMMIT")
+        except BaseException:
+            if self._db.in_transaction:  # a full disk rolls everything back by itself
+                self._db.execute("ROLLBACK TO part" if nested else "ROLLBACK")
+                if nested:
+                    self._db.execute("RELEASE part")
+            raise
+
+
+def _connect_read_only(path: Path, option: str) -> sqlite3.Connection:
+    db = sqlite3.connect(f"{path.absolute().as_uri()}?{option}", uri=True, isolation_level=None)
+    try:
+        version_of(db)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _use_wal(db: sqlite3.Connection, wait: float) -> None:
+    """SQLite does not wait for the lock that this takes on a new file."""
+    deadline = time.monotonic() + wait
+    while True:
+        try:
+            db.execute("PRAGMA journal_mode = WAL")
+        except sqlite3.OperationalError as error:
+            if not is_busy(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
+        else:
+            return

@@ -1,0 +1,98 @@
+"""The record of each session, and of the repository that it is pinned to."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from attrs import define, fields
+
+from te_core.repos import Basis, Repository
+from te_core.store.database import Store
+
+
+@define(kw_only=True)
+class SessionRecord:
+    """A row of `sessions`. Only the runtime changes it."""
+
+    id: int = 0
+    host: str
+    session_id: str
+    repo: str
+    checkout: str
+    start_dir: str
+    log_path: str = ""
+    version: str = ""
+    started: float
+    last_active: float
+    live: bool = False
+    """Hooks saw it, as opposed to a session known only from its log."""
+    ended: bool = False
+    agent_pid: int = 0
+    headless: bool | None = None
+    shadow: bool = False
+    holdout: bool = False
+    turn: int = 0
+    """The number of the latest turn that hooks saw, from 1."""
+    turn_open: bool = False
+    turn_calls: int = 0
+    prompts: int = 0
+    """As folded from the log."""
+    folded_at: float = 0
+    folded_size: int = -1
+    unreadable: bool = False
+    cursor: str = "{}"
+
+
+_COLUMNS = [field.name for field in fields(SessionRecord)][1:]
+
+
+def select(store: Store, where: str, *values: object) -> list[SessionRecord]:
+    """Sessions that meet an SQL condition, which may end in `ORDER BY` and `LIMIT`."""
+    rows = store.rows(f"SELECT * FROM sessions WHERE {where}", *values)
+    return [SessionRecord(**row) for row in rows]
+
+
+def find(store: Store, host: str, session_id: str) -> SessionRecord | None:
+    found = select(store, "host = ? AND session_id = ?", host, session_id)
+    return found[0] if found else None
+
+
+def insert(store: Store, session: SessionRecord, repo: Repository) -> None:
+    remember(store, repo)
+    sql = f"INSERT INTO sessions ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
+    session.id = store.execute(sql, *(getattr(session, c) for c in _COLUMNS)).lastrowid or 0
+
+
+def update(store: Store, session: SessionRecord, **changes: object) -> None:
+    """Write only these columns, since a hook and a fold each keep their own."""
+    for name, value in changes.items():
+        setattr(session, name, value)
+    assignments = ", ".join(f"{name} = ?" for name in changes)
+    store.execute(f"UPDATE sessions SET {assignments} WHERE id = ?", *changes.values(), session.id)
+
+
+def remember(store: Store, repo: Repository) -> None:
+    values = (repo.key, repo.label, repo.identity, repo.basis.value)
+    store.execute("INSERT OR IGNORE INTO repos VALUES (?, ?, ?, ?)", *values)
+
+
+def repository(store: Store, key: str, checkout: str) -> Repository | None:
+    rows = store.rows("SELECT label, identity, basis FROM repos WHERE repo = ?", key)
+    if not rows:
+        return None
+    label, identity, basis = rows[0]
+    return Repository(key, label, identity, Basis(basis), Path(checkout))
+
+
+def folded_count(store: Store, repo: str, host: str) -> int:
+    sql = "SELECT count(*) FROM sessions WHERE repo = ? AND host = ? AND folded_at > 0"
+    return int(store.value(sql, repo, host))
+
+
+def message_count(store: Store, repo: str, host: str, audience: str, kind: str) -> int:
+    """How many injections (`model`) or notices (`person`) of one kind went out."""
+    sql = (
+        "SELECT count(*) FROM messages JOIN sessions ON sessions.id = session "
+        "WHERE repo = ? AND host = ? AND audience = ? AND kind = ? AND NOT withheld"
+    )
+    return int(store.value(sql, repo, host, audience, kind))
