@@ -76,14 +76,25 @@ def _replace(source: Path, target: Path, check: Callable[[], None] | None) -> No
             return
 
 
-def remove_leftovers(path: Path) -> None:
-    """Delete the temporary files of a killed writer of `path`. Hold the writers' lock for this."""
+def leftovers(path: Path) -> list[Path]:
+    """The temporary files of writers of `path` that were killed, or are still at work."""
     target = Path(os.path.realpath(path))
     prefix = _temporary_prefix(target)
-    with suppress(OSError):
-        for name in os.listdir(target.parent):
-            if name.startswith(prefix) and name.endswith(_TEMPORARY):
-                (target.parent / name).unlink()
+    try:
+        names = os.listdir(target.parent)
+    except OSError:
+        return []
+    return [
+        target.with_name(name)
+        for name in names
+        if name.endswith(_TEMPORARY) and name[: name.rfind(".", 0, -len(_TEMPORARY)) + 1] == prefix
+    ]
+
+
+def remove_leftovers(path: Path) -> None:
+    """Clear up after killed writers of `path`. Hold the lock that its writers share."""
+    for leftover in leftovers(path):
+        leftover.unlink(missing_ok=True)
 
 
 def private_dir(path: Path) -> Path:
@@ -116,15 +127,20 @@ def is_ours(content: bytes) -> bool:
     return SIGNATURE.encode() in content.lower()
 
 
+def check_own_file(path: Path, text: str, old: bytes | None) -> None:
+    """Refuse to put `text` in the place of `old`, unless both are ours."""
+    if not is_ours(text.encode()):
+        raise ValueError(f"the text for {path} lacks the word {SIGNATURE!r} that marks it as ours")
+    if old is not None and not is_ours(old):
+        raise Refusal(f"{path} exists and is not TokenEconomizer's. Move it away to go on.")
+
+
 def write_own_file(path: Path, text: str, mode: int = 0o644) -> None:
     """Write a whole file of ours into another program's folder, never over somebody else's."""
     content = text.encode()
-    if not is_ours(content):
-        raise ValueError(f"the text for {path} lacks the word {SIGNATURE!r} that marks it as ours")
     try:
         old = path.read_bytes() if path.exists() else None
-        if old is not None and not is_ours(old):
-            raise Refusal(f"{path} exists and is not TokenEconomizer's. Move it away to go on.")
+        check_own_file(path, text, old)
         if old != content:
             write_atomic(path, content, mode)
         elif mode & 0o100 and not os.access(path, os.X_OK):

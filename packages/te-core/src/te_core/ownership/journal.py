@@ -1,0 +1,118 @@
+"""The record of what is ours. It is a plain file, so that uninstalling needs no database."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+from attrs import Factory, asdict, define, frozen
+
+from te_core.documents import Scaffold, read
+from te_core.model import Entry, Refusal
+from te_core.safe_files import remove_leftovers, write_atomic
+
+VERSION = 1
+Kind = Literal["json", "jsonc", "toml", "whole"]
+
+
+class Damaged(Refusal):
+    """The journal is there, and is not one."""
+
+
+@frozen(kw_only=True)
+class Claim:
+    host: str
+    purpose: str
+    label: str
+    entry: Entry
+    arriving: bool = False
+    """It is about to be added. Seen by a later call, it means that the writer was killed."""
+    leaving: int = 0
+    """It is about to be removed from a file that has this many copies, the user's among them."""
+
+
+@define(kw_only=True)
+class Holding:
+    """One file with something of ours in it."""
+
+    path: str
+    location: str
+    """The same with its folder resolved, so that two spellings of a path are one file."""
+    kind: Kind
+    checkout: str | None = None
+    created: str | None = None
+    """The real path of the file, if we created it."""
+    claims: list[Claim] = Factory(list)
+    scaffold: Scaffold = Factory(Scaffold)
+
+
+@define(kw_only=True)
+class Exclusion:
+    """A line of ours in a repository's `info/exclude`, which its worktrees share."""
+
+    file: str
+    pattern: str
+    created_file: bool
+    hides: list[str] = Factory(list)
+
+
+@define(kw_only=True)
+class Contents:
+    version: int
+    holdings: list[Holding]
+    folders: list[str] = Factory(list)
+    """Those that we created. Several of our files may lie in one."""
+    exclusions: list[Exclusion] = Factory(list)
+
+
+def _location(path: Path) -> str:
+    return os.path.join(os.path.realpath(path.parent), path.name)
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.contents = self._decode(read(path))
+
+    def find(self, path: Path) -> Holding | None:
+        name, location = str(path.absolute()), _location(path)
+        holdings = self.contents.holdings
+        return next((one for one in holdings if one.path == name or one.location == location), None)
+
+    def holding(self, path: Path, kind: Kind, checkout: Path | None) -> Holding:
+        """The file's record, which is begun if it has none."""
+        found = self.find(path)
+        if found is None:
+            found = Holding(path=str(path.absolute()), location=_location(path), kind=kind)
+            self.contents.holdings.append(found)
+        if checkout:
+            found.checkout = os.path.realpath(checkout)
+        return found
+
+    def save(self) -> None:
+        content = json.dumps(asdict(self.contents), separators=(",", ":")).encode()
+        if content != read(self.path):
+            remove_leftovers(self.path)
+            write_atomic(self.path, content)
+
+    def _decode(self, content: bytes | None) -> Contents:
+        if content is None:
+            return Contents(version=VERSION, holdings=[])
+        try:
+            data = json.loads(content)
+            if data["version"] > VERSION:
+                raise Refusal(f"{self.path} was written by a newer TokenEconomizer. Upgrade it.")
+            return msgspec.convert(data, Contents)
+        except (ValueError, TypeError, KeyError, RecursionError, msgspec.MsgspecError):
+            raise Damaged(f"{self.path}, the record of our settings entries, is damaged.") from None
+
+
+def set_aside(path: Path) -> Path:
+    """Move a damaged journal to a name that is not yet taken."""
+    number = 1
+    while (aside := path.with_name(f"{path.name}.damaged-{number}")).exists():
+        number += 1
+    return path.rename(aside)
