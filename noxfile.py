@@ -1,0 +1,122 @@
+"""Every check of the project. `python3 scripts/test.py --list` names them."""
+
+import os
+import runpy
+from pathlib import Path
+
+import nox
+
+nox.needs_version = ">=2025.2.9"
+nox.options.default_venv_backend = "uv"
+nox.options.sessions = ["lint", "tests", "packaging"]
+
+ROOT = Path(__file__).parent
+WORKSPACE = nox.project.load_toml(ROOT / "pyproject.toml")
+CORE = ROOT / "packages/te-core"
+PYTHONS = nox.project.python_versions(nox.project.load_toml(CORE / "pyproject.toml"))
+AGENT_VERSIONS = {
+    file.parent.name.removeprefix("te_"): runpy.run_path(str(file))["TESTED_VERSIONS"]
+    for file in sorted(ROOT.glob("packages/*/src/*/versions.py"))
+    if CORE not in file.parents
+}
+ADAPTERS = [ROOT / f"packages/te-{host}" for host in AGENT_VERSIONS]
+EXAMPLES = [file.parent for file in sorted(ROOT.glob("examples/*/pyproject.toml"))]
+CORPUS = Path(os.environ.get("TE_TEST_CORPUS") or ROOT.parent / "shared/corpus")
+PARALLEL = ("--numprocesses=auto", "--dist=worksteal")
+
+
+def install(session: nox.Session, group: str, *adapters: Path) -> None:
+    """Install a dependency group, the core and the given adapters."""
+    editable = [f"--editable={path}" for path in (CORE, *adapters)]
+    session.install(*nox.project.dependency_groups(WORKSPACE, group), *editable)
+
+
+def run_tests(session: nox.Session, markers: str) -> None:
+    install(session, "test", *ADAPTERS, *EXAMPLES)
+    everything = ["tests", *map(str, EXAMPLES)]
+    session.run("pytest", *PARALLEL, "-m", markers, *(session.posargs or everything))
+
+
+@nox.session
+def lint(session: nox.Session) -> None:
+    """Style, types and the layering of imports."""
+    install(session, "lint", *ADAPTERS)
+    session.run("ruff", "check", ".")
+    session.run("ruff", "format", "--check", ".")
+    session.run("mypy")
+    session.run("mypy", "scripts")
+    session.run("lint-imports")
+
+
+@nox.session
+def tests(session: nox.Session) -> None:
+    """The unit tests, and the newest version of each real agent."""
+    run_tests(session, "not network")
+
+
+@nox.session(python=[PYTHONS[0], PYTHONS[-1]])
+def unit(session: nox.Session) -> None:
+    """The tests that need no agent, on the lowest and the highest Python."""
+    run_tests(session, "not agent and not network")
+
+
+@nox.session
+@nox.parametrize(
+    ("host", "version"),
+    [
+        nox.param(host, version, id=f"{host}-{version}", tags=[host])
+        for host, versions in AGENT_VERSIONS.items()
+        for version in versions
+    ],
+)
+def matrix(session: nox.Session, host: str, version: str) -> None:
+    """One adapter, installed with the core alone, against one version of its agent."""
+    install(session, "test", ROOT / f"packages/te-{host}")
+    own, agent = f"tests/{host}", f"--agent={host}@{version}"
+    session.run("pytest", *PARALLEL, agent, "-m", "not network", own, *session.posargs)
+    others = ("-m", "agent and not network", f"--ignore={own}", "tests")
+    session.run("pytest", *PARALLEL, agent, *others, *session.posargs)
+
+
+@nox.session
+def packaging(session: nox.Session) -> None:
+    """The tests that need the package index: the wheels and the install command."""
+    install(session, "test", *ADAPTERS, *EXAMPLES)
+    session.install("uv")
+    session.run("pytest", "-m", "network", *session.posargs)
+
+
+@nox.session
+def benchmarks(session: nox.Session) -> None:
+    """Every script in benchmarks/, or those named after `--`."""
+    folder = ROOT / "benchmarks"
+    known = sorted(file.stem for file in folder.glob("[!_]*.py"))
+    names = [Path(name).stem for name in session.posargs] or known
+    if unknown := [name for name in names if name not in known]:
+        session.error(f"no benchmark named {', '.join(unknown)}: choose from {', '.join(known)}")
+    install(session, "test", *ADAPTERS)
+    env = {"PYTHONPATH": str(ROOT / "tests")}
+    if CORPUS.is_dir():
+        env["TE_TEST_CORPUS"] = str(CORPUS)
+    failed = []
+    for name in names:
+        try:
+            session.run("python", str(folder / f"{name}.py"), env=env)
+        except nox.command.CommandFailed:
+            failed.append(name)
+    if failed:
+        session.error(f"failed or missed a target: {', '.join(failed)}")
+
+
+@nox.session
+def repomap(session: nox.Session) -> None:
+    """The repository map's tests, with the real aider."""
+    install(session, "test", *ADAPTERS)
+    # aider pins all of its dependencies and supports fewer versions of Python.
+    aider = Path(session.virtualenv.location, "aider")
+    session.run_install(
+        "uv", "venv", "--no-project", "--clear", "--python=>=3.10,<3.13", str(aider)
+    )
+    session.run_install("uv", "pip", "install", f"--python={aider}", "aider-chat")
+    env = {"TE_TEST_AIDER_PYTHON": str(aider / "bin/python")}
+    session.run("pytest", "tests/repomap", *session.posargs, env=env)
