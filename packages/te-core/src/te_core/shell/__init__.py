@@ -1,0 +1,46 @@
+"""The reader of shell commands and the table of runners. Nothing here runs or touches anything."""
+
+from te_core.shell.files import (
+    UNNAMED,
+    patched_files,
+    printed_files,
+    prints_diff,
+    restored_files,
+    written_files,
+)
+from te_core.shell.lexer import MAX_CHARS, MAX_TOKENS
+from te_core.shell.paths import is_absolute, program_name, relative_path
+from te_core.shell.piece import Ecosystem, Intent, Piece, Redirect
+from te_core.shell.reader import MAX_NESTING, MAX_PIECES, MOVES, is_activation, parse
+from te_core.shell.roles import Role, only_looks, polls, role, waits
+from te_core.shell.runners import RUNNERS, Runner
+
+__all__ = [
+    "MAX_CHARS",
+    "MAX_NESTING",
+    "MAX_PIECES",
+    "MAX_TOKENS",
+    "MOVES",
+    "RUNNERS",
+    "UNNAMED",
+    "Ecosystem",
+    "Intent",
+    "Piece",
+    "Redirect",
+    "Role",
+    "Runner",
+    "is_absolute",
+    "is_activation",
+    "only_looks",
+    "parse",
+    "patched_files",
+    "polls",
+    "printed_files",
+    "prints_diff",
+    "program_name",
+    "relative_path",
+    "restored_files",
+    "role",
+    "waits",
+    "written_files",
+]
