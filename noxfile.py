@@ -2,6 +2,8 @@
 
 import os
 import runpy
+import shutil
+import subprocess
 from pathlib import Path
 
 import nox
@@ -23,6 +25,17 @@ ADAPTERS = [ROOT / f"packages/te-{host}" for host in AGENT_VERSIONS]
 EXAMPLES = [file.parent for file in sorted(ROOT.glob("examples/*/pyproject.toml"))]
 CORPUS = Path(os.environ.get("TE_TEST_CORPUS") or ROOT.parent / "shared/corpus")
 PARALLEL = ("--numprocesses=auto", "--dist=worksteal")
+
+
+def expose_pyenv_versions() -> None:
+    """pyenv has a shim on PATH for each Python that it holds, but runs only the selected ones."""
+    if pyenv := shutil.which("pyenv"):
+        selected = subprocess.check_output([pyenv, "version-name"], text=True).strip()
+        held = subprocess.check_output([pyenv, "versions", "--bare"], text=True).split()
+        os.environ["PYENV_VERSION"] = ":".join([selected, *held])
+
+
+expose_pyenv_versions()
 
 
 def install(session: nox.Session, group: str, *adapters: Path) -> None:

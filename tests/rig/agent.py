@@ -45,7 +45,6 @@ class Agent(ABC):
     name: ClassVar[str]
     package: ClassVar[str]
     has_subagents: ClassVar[bool] = True
-    can_fork: ClassVar[bool] = True
     cost = staticmethod(cost)
 
     def __init__(self, version: str, box: Sandbox, model: ModelServer) -> None:

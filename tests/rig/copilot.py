@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -15,7 +16,6 @@ MODEL = "claude-sonnet-5"  # The name picks the tool set: Claude models get `edi
 class Copilot(Agent):
     name = "copilot"
     package = "@github/copilot"
-    can_fork = False
 
     @property
     def folder(self) -> Path:
@@ -40,10 +40,26 @@ class Copilot(Agent):
     def arguments(
         self, prompt: str, *, resume: bool, fork: bool, args: Sequence[str]
     ) -> tuple[list[str], str]:
-        if fork:
-            raise NotImplementedError("Copilot CLI forks only in an interactive session")
         words = [f"--prompt={prompt}", "--allow-all-tools", *(["--continue"] if resume else [])]
+        words += [f"--resume={self._fork_latest()}"] if fork else []
         return [*words, *args], ""
+
+    def _fork_latest(self) -> str:
+        """There is no flag for a fork, so this asks the JSON-RPC server that its SDK uses."""
+        logs = self.folder.glob("session-state/*/events.jsonl")
+        latest = max(logs, key=lambda log: log.stat().st_mtime_ns).parent.name
+        call = {"jsonrpc": "2.0", "id": 1, "method": "sessions.fork"}
+        body = json.dumps(call | {"params": {"sessionId": latest}}).encode()
+        with self.box.start("copilot", "--headless", "--stdio") as server:
+            server.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
+            server.stdin.flush()
+            while header := server.stdout.readline():
+                server.stdout.readline()
+                message = json.loads(server.stdout.read(int(header.partition(b":")[2])))
+                if message.get("id") == call["id"]:
+                    assert "result" in message, message
+                    return message["result"]["sessionId"]
+        raise AssertionError("Copilot CLI did not answer the request for a fork")
 
     def is_summary_request(self, request: Request) -> bool:
         return "summary of the conversation so far" in request.tail

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from rig.agent import KEY, Agent
-from rig.exchange import Call
+from rig.exchange import Call, Request
 
 MODEL = "anthropic/claude-sonnet-4-5"
 
@@ -50,6 +50,15 @@ class Opencode(Agent):
         words += ["--fork"] if fork else []
         # On standard input, because opencode puts quotes around an argument that holds a space.
         return [*words, *args], prompt
+
+    def is_summary_request(self, request: Request) -> bool:
+        # Only 2.x sends its tools along.
+        marks = ("You MUST summarize the conversation", "required summary template")
+        return super().is_summary_request(request) or any(mark in request.tail for mark in marks)
+
+    def summary(self, text: str) -> str:
+        """2.x refuses a summary without the headings of its template."""
+        return f"## Objective\n- {text}\n\n## Next Move\n1. Go on." if self.is_2x else text
 
     def configure_mcp_server(self, name: str, command: str, args: list[str]) -> None:
         with self.box.edit_json(self.folder / "opencode.json") as config:

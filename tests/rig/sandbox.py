@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -31,6 +32,11 @@ def require_success(done: CompletedProcess[str]) -> CompletedProcess[str]:
     output = f"{done.stdout[-4000:]}\n{done.stderr[-4000:]}"
     assert done.returncode == 0, f"{done.args} exited with {done.returncode}:\n{output}"
     return done
+
+
+def _end_group(leader: subprocess.Popen[Any]) -> None:
+    with suppress(ProcessLookupError):
+        os.killpg(leader.pid, signal.SIGKILL)
 
 
 class Sandbox:
@@ -104,11 +110,29 @@ class Sandbox:
             try:
                 stdout, stderr = process.communicate(stdin, timeout)
             except BaseException:
-                with suppress(ProcessLookupError):
-                    os.killpg(process.pid, signal.SIGKILL)
+                _end_group(process)
                 raise
         done = CompletedProcess(process.args, process.returncode, stdout, stderr)
         return require_success(done) if check else done
+
+    @contextmanager
+    def start(self, *argv: str | Path, timeout: float = 120) -> Iterator[subprocess.Popen[bytes]]:
+        """A program to talk to over pipes. Its group ends with the block, or at the time-out."""
+        with subprocess.Popen(
+            argv,
+            cwd=self.repo,
+            env=self.environ(),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,
+        ) as process:
+            timer = threading.Timer(timeout, _end_group, [process])
+            timer.start()
+            try:
+                yield process
+            finally:
+                timer.cancel()
+                _end_group(process)
 
     def te(self, *args: str | Path, check: bool = True, **options: Any) -> CompletedProcess[str]:
         """Run the `te` under test, which is not on the sandbox's PATH. Options are `run`'s."""
