@@ -15,6 +15,7 @@ from te_core.documents.spans import Invalid, Item, Scanner, Syntax, line_at, lin
 
 MARKER = "  # added by TokenEconomizer"
 
+_CLASH = "not valid TOML (a key or a table is given twice)"
 _STRING = r""""(?:[^"\\]|\\.)*"|'[^']*'"""
 _LONG_STRING = r'"""(?:[^\\]|\\.)*?"{3,5}' + r"|'''.*?'{3,5}"
 _KEY_PART = re.compile(rf"{_STRING}|[\w-]+")
@@ -46,13 +47,21 @@ class Section:
 
 
 def parse(text: str) -> dict[str, Any]:
+    text = text.replace("\r\n", "\n")  # or a long string would depend on how the file was saved
     try:
         return tomlkit.parse(text).unwrap()
     except ParseError as error:
-        reason = str(error).rpartition(" at line ")[0]
-        raise Invalid(f"not valid TOML ({reason:.80})", error.line) from None
-    except TOMLKitError as error:  # a clash of keys, which comes with no position
-        raise Invalid(f"not valid TOML ({error!s:.80})", _line_of_clash(text)) from None
+        if _is_clash(error):
+            raise Invalid(_CLASH, _line_of_clash(text)) from None
+        reason = re.split("[\"':]| at line ", str(error))[0].strip()  # the rest quotes the file
+        raise Invalid(f"not valid TOML ({reason})", error.line) from None
+    except TOMLKitError:
+        raise Invalid(_CLASH, _line_of_clash(text)) from None
+
+
+def _is_clash(error: TOMLKitError) -> bool:
+    """Whether a key or a table is defined twice, which tomlkit notices only further on."""
+    return not isinstance(error, ParseError) or isinstance(error.__cause__, TOMLKitError)
 
 
 def _line_of_clash(text: str) -> int:
@@ -62,7 +71,7 @@ def _line_of_clash(text: str) -> int:
         try:
             tomlkit.parse(text[:end]).unwrap()
         except TOMLKitError as error:
-            return not isinstance(error, ParseError)
+            return _is_clash(error)
         return False
 
     ends = [match.end() for match in re.finditer(r"\n|\Z", text)]

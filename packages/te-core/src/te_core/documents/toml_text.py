@@ -135,13 +135,16 @@ class TomlEditor:
             pairs = [spell_pair(path[-1:], value)]
             self._add_section(len(self.text), f"[{spell_key(table)}]", pairs)
             return
-        indent = ""
+        indent = spacer = ""
         if neighbours := kin or section.pairs:
             position = line_end(self.text, neighbours[-1].value.end)
             indent = indent_at(self.text, neighbours[-1].start)
         else:
             position = section.header_end if section.path else self._top(layout)
-        self._insert(position, indent + spell_pair(key, value) + MARKER + self.newline)
+            if position == 0 and layout[1:] and layout[1].path in self.scaffold.containers:
+                # Our header opened an empty file, so it lacks the blank line that leaves with it.
+                spacer = "" if layout[1].start else self.newline
+        self._insert(position, indent + spell_pair(key, value) + MARKER + self.newline + spacer)
 
     def _top(self, layout: list[Section]) -> int:
         """Where a first key goes: after the file's opening comment, but not after a table's."""

@@ -10,6 +10,8 @@ from pathlib import Path
 from te_core.model import Environment, Refusal
 
 _GIT_SECONDS = 10
+# A checkout can name a monitor program in its configuration, and can hold a bare repository.
+_GIT_OPTIONS = ("-c", "core.fsmonitor=", "-c", "safe.bareRepository=explicit")
 
 
 class Tracked(Refusal):
@@ -84,7 +86,7 @@ def _git(folder: Path, *arguments: str) -> str:
         raise Tracked(f"{cannot}: git is not on PATH.")
     try:
         done = subprocess.run(
-            [git, "-c", "core.fsmonitor=", "-C", str(folder), *arguments],
+            [git, *_GIT_OPTIONS, "-C", str(folder), *arguments],
             env=variables | {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
             stdin=subprocess.DEVNULL,
             capture_output=True,

@@ -88,14 +88,15 @@ class Journal:
         if found is None:
             found = Holding(path=str(path.absolute()), location=_location(path), kind=kind)
             self.contents.holdings.append(found)
+        found.kind = kind
         if checkout:
             found.checkout = os.path.realpath(checkout)
         return found
 
     def save(self) -> None:
         content = json.dumps(asdict(self.contents), separators=(",", ":")).encode()
+        remove_leftovers(self.path)
         if content != read(self.path):
-            remove_leftovers(self.path)
             write_atomic(self.path, content)
 
     def _decode(self, content: bytes | None) -> Contents:

@@ -18,6 +18,8 @@ _ROOM = 500
 
 def prepare(journal: Journal, holding: Holding) -> None:
     """Get ready to create a file. Everything is in the journal before it exists."""
+    if is_abandoned(holding):
+        raise Refusal(f"{holding.checkout} no longer exists.")
     path = Path(os.path.realpath(holding.path))
     holding.created = str(path)
     _note_folders(journal, path)
