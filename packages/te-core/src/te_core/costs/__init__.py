@@ -1,0 +1,1 @@
+"""The ledger of what sessions cost, the causes of that, and the replay model."""

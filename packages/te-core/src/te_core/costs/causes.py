@@ -1,0 +1,87 @@
+"""Splitting a request's cost among what its context is made of.
+
+A log gives the size of each request, and the characters of what was added between two of them.
+The growth is shared out among those additions, and each is charged in every later request until a
+compaction.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from te_core.costs.records import add_to
+from te_core.model import Usage
+from te_core.pricing import Weights
+
+PREFIX = "prefix"
+SUBAGENT_PREFIX = "subagent_prefix"
+RESULTS = "results:"  # followed by the tool's name
+OWN_OUTPUT = "own_output"
+OUTPUT = "output"
+OTHER = "other"
+UNSPLIT = "unsplit"
+
+LONG_CONTEXT = "long_context"
+COLD_CACHE = "cold_cache"
+POLLING = "polling"
+
+LONG_TOKENS = 100_000
+IDLE_SECONDS = 300
+# Text runs at about this many characters a token. Each request's own growth corrects the figure,
+# down to the densest that text gets.
+USUAL_CHARS = 3.3
+DENSEST_CHARS = 2.0
+
+
+def share_growth(growth: int, own: float, chars: Mapping[str, int]) -> dict[str, float]:
+    """`growth` tokens by cause, given the model's last output and the `chars` of what followed."""
+    text = sum(chars.values())
+    expected = own + text / USUAL_CHARS
+    if growth <= 0:
+        return {}
+    if growth <= expected:
+        own, per_char = own * growth / expected, growth / expected / USUAL_CHARS
+    else:
+        per_char = min((growth - own) / text, 1 / DENSEST_CHARS) if text else 0
+    shares = {cause: size * per_char for cause, size in chars.items()}
+    add_to(shares, [(OWN_OUTPUT, own), (OTHER, max(growth - own - text * per_char, 0))])
+    return shares
+
+
+def shrunk(held: Mapping[str, float], size: int) -> dict[str, float]:
+    """What a context still holds once the agent has cut it to `size`. Its prefix goes last."""
+    prefix = {cause: min(held[cause], size) for cause in (PREFIX, SUBAGENT_PREFIX) if cause in held}
+    rest = {cause: tokens for cause, tokens in held.items() if cause not in prefix}
+    scale = (size - sum(prefix.values())) / (sum(rest.values()) or 1)
+    return prefix | {cause: tokens * scale for cause, tokens in rest.items()}
+
+
+def charge_input(
+    causes: dict[str, float],
+    usage: Usage,
+    weights: Weights,
+    held: Mapping[str, float],
+    added: Mapping[str, float],
+) -> None:
+    """Add a request's input cost to `causes`. What is new is the first to miss the cache."""
+    uncached, uncached_cost = usage.input + usage.cache_write, weights.uncached(usage)
+    whole = uncached_cost + usage.cache_read * weights.cache_read
+    old, new = sum(held.values()), sum(added.values())
+    if not old:
+        new_cost = whole
+    elif new <= uncached:
+        new_cost = uncached_cost * new / (uncached or 1)
+    else:
+        new_cost = uncached_cost + (new - uncached) * weights.cache_read
+    for part, size, cost in ((held, old, whole - new_cost), (added, new, new_cost)):
+        if size:
+            price = cost / size
+            for cause, tokens in part.items():
+                causes[cause] = causes.get(cause, 0) + tokens * price
+
+
+def lost_tokens(usage: Usage, previous: int) -> int:
+    """How much of the `previous` request was sent again past the cache, if that was most of it."""
+    carried = min(previous, usage.context)
+    lost = carried - usage.cache_read
+    return lost if lost > carried / 2 else 0

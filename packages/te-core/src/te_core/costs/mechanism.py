@@ -1,0 +1,105 @@
+"""The ledger: what every folded session cost. It takes no part in hooks."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from attrs import frozen
+
+from te_core.mechanism import Context, Mechanism, Status
+from te_core.model import Call, Capability, Finding, Session
+from te_core.pricing import Prices
+from te_core.store.sessions import folded_count
+from te_core.text import count
+
+if TYPE_CHECKING:
+    from te_core.calls import Reading
+    from te_core.costs.meter import CallNote
+    from te_core.costs.notes import SavedChars
+
+KEPT_CHARGES = 100_000
+KEPT_TURNS = 50_000
+
+
+@frozen
+class Studied:
+    prices: Prices
+    notes: Mapping[Call, CallNote]
+    readings: Mapping[Call, Reading]
+
+
+class Ledger(Mechanism):
+    """The rest of `costs` is imported where it is used, to keep it out of the hook worker."""
+
+    name = "costs"
+
+    def __init__(self, saved_chars: SavedChars) -> None:
+        self._saved_chars = saved_chars
+
+    def study(self, ctx: Context, part: Session) -> Studied:
+        from te_core.calls import read_call
+        from te_core.costs.notes import note_call
+
+        checkout = Path(ctx.session.checkout) if ctx.session else ctx.repo.checkout
+        skip = not ctx.host.can(Capability.REPLACE_RESULTS)
+
+        def saved_chars(call: Call, checkout: Path) -> int:
+            nonlocal skip
+            try:
+                return 0 if skip else self._saved_chars(call, checkout)
+            except Exception as error:  # an estimate must not cost the ledger its totals
+                ctx.root.log_error("costs: estimating shortening", error)
+                skip = True
+                return 0
+
+        calls = part.calls
+        return Studied(
+            Prices.load(ctx.root),
+            {call: note_call(call, checkout, saved_chars) for call in calls},
+            {call: read_call(call, checkout.as_posix()) for call in calls if not call.agent},
+        )
+
+    def learn(self, ctx: Context, part: Session, studied: Studied, first: bool) -> None:
+        from te_core.costs import tables
+        from te_core.costs.notes import cost_turns
+        from te_core.costs.records import TurnCost
+
+        if ctx.session is None or not part.steps:
+            return
+        store, session = ctx.store, ctx.session.id
+        meter = tables.load_meter(store, session)
+        charges, spent = meter.measure(part.steps, studied.prices, studied.notes.__getitem__)
+        tables.save_meter(store, session, meter)
+        tables.add_charges(store, session, charges)
+        tables.add_spending(store, session, spent)
+        *_, last = TurnCost(number=0, at=ctx.session.started), *tables.turns_of(store, session)
+        turns = cost_turns(part.turns, last, studied.readings, studied.prices)
+        tables.save_turns(store, session, turns)
+
+    def tidy(self, ctx: Context) -> None:
+        from te_core.costs import tables
+
+        with ctx.store.transaction():
+            tables.roll_up(ctx.store, KEPT_CHARGES, KEPT_TURNS)
+
+    def status(self, ctx: Context) -> Status:
+        from te_core.costs import tables
+
+        prices, scope = Prices.load(ctx.root), (ctx.repo.key, ctx.host.name)
+        totals = tables.totals(ctx.store, prices, *scope)
+        overhead = tables.overhead(ctx.store, *scope)
+        share = overhead / (totals.effective + overhead or 1)
+        text = (
+            f"{folded_count(ctx.store, *scope)} folded, {count(totals.effective)} effective "
+            f"tokens, plugin overhead {count(overhead)} ({share:.1%})"
+        )
+        return Status(
+            rows=[("sessions", text), *(("warning", warning) for warning in prices.warnings)],
+            data={"totals": totals.as_json()},
+        )
+
+    def doctor(self, ctx: Context) -> Sequence[Finding]:
+        warnings = Prices.load(ctx.root).warnings
+        return [Finding(topic="prices", text=warning, ok=False) for warning in warnings]

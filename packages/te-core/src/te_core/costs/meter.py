@@ -1,0 +1,194 @@
+"""Turning a session's steps into charges and causes, one stretch of its log at a time."""
+
+from __future__ import annotations
+
+import time
+import zlib
+from collections.abc import Callable, Iterable
+from functools import lru_cache
+
+from attrs import define, field, frozen
+
+from te_core.costs import causes
+from te_core.costs.records import MAIN, Charge, Spending, add_to
+from te_core.model import Call, Compaction, Prompt, Purpose, Request, Step
+from te_core.pricing import Prices, Weights
+from te_core.secrets import mask
+from te_core.text import one_line
+
+# Bounds on the stored state.
+MAX_THREADS = 64
+MAX_CAUSES = 40
+MAX_FILES = 400
+OTHER_TOOLS = "other tools"
+
+
+@frozen
+class CallNote:
+    """What the meter needs to know of a call beyond its size."""
+
+    saved_chars: int = 0
+    polls: bool = False
+    files: tuple[str, ...] = ()
+    """Those whose text it brought into the context."""
+
+
+@define
+class Added:
+    """What has joined a conversation since its last request."""
+
+    chars: dict[str, int] = field(factory=dict)
+    argument_chars: int = 0
+    result_chars: int = 0
+    saved_chars: int = 0
+    reread_chars: int = 0
+    polls: bool = False
+    works: bool = False
+    compacted: bool = False
+
+
+@define
+class Thread:
+    """One conversation, as of its last request."""
+
+    at: float = 0
+    context: int = 0
+    output: int = 0
+    held: dict[str, float] = field(factory=dict)
+    """The context's tokens by cause."""
+    added: Added = field(factory=Added)
+
+
+@define
+class Meter:
+    """It is stored between folds, so that a growing log is never read from its start again."""
+
+    prefix: int = 0
+    """The size of the main conversation's first request."""
+    threads: dict[int, Thread] = field(factory=dict)
+    files: list[int] = field(factory=list)
+    """Hashes of the files that the main conversation has read since its last compaction."""
+    forgotten: list[int] = field(factory=list)
+    """Likewise for those that it read before, and not since."""
+
+    def measure(
+        self, steps: Iterable[Step], prices: Prices, note: Callable[[Call], CallNote]
+    ) -> tuple[list[Charge], list[Spending]]:
+        charges: list[Charge] = []
+        spent: dict[tuple[str, str], Spending] = {}
+        for step in steps:
+            if isinstance(step, Request):
+                key = (day_of(step.at), _label(step.model))
+                spending = spent.get(key) or spent.setdefault(key, Spending(*key))
+                charges.append(self._request(step, prices.weights(step.model), spending))
+            elif isinstance(step, Call):
+                self._call(step, note(step))
+            elif isinstance(step, Prompt):
+                added = self._thread(MAIN).added
+                added.chars[causes.OTHER] = added.chars.get(causes.OTHER, 0) + len(step.text)
+                added.works = True
+            elif isinstance(step, Compaction):
+                self._thread(_number(step.agent)).added = Added(compacted=True)
+                if not step.agent:
+                    self.forgotten, self.files = (self.forgotten + self.files)[-MAX_FILES:], []
+        return charges, list(spent.values())
+
+    def _thread(self, number: int) -> Thread:
+        thread = self.threads.pop(number, None) or Thread()
+        self.threads[number] = thread  # the most recently used comes last
+        if len(self.threads) > MAX_THREADS:
+            del self.threads[next(other for other in self.threads if other != MAIN)]
+        return thread
+
+    def _call(self, call: Call, note: CallNote) -> None:
+        thread = self._thread(_number(call.agent))
+        added, cause = thread.added, causes.RESULTS + _label(call.tool)
+        if cause not in thread.held and len(thread.held) + len(added.chars) >= MAX_CAUSES:
+            cause = causes.RESULTS + OTHER_TOOLS
+        added.chars[cause] = added.chars.get(cause, 0) + call.output_chars
+        added.argument_chars += len(call.arguments)
+        added.result_chars += call.output_chars
+        added.saved_chars += min(note.saved_chars, call.output_chars)
+        added.polls |= note.polls
+        added.works |= not note.polls
+        for file in () if call.agent else map(_number, note.files):
+            if file in self.forgotten:
+                self.forgotten.remove(file)
+                added.reread_chars += call.output_chars // len(note.files)
+            if file not in self.files:
+                self.files = [*self.files[-MAX_FILES:], file]
+
+    def _request(self, request: Request, weights: Weights, spending: Spending) -> Charge:
+        usage, number = request.usage, _number(request.agent)
+        cost, output = weights.cost(usage), usage.output * weights.output
+        spending.requests += request.count
+        spending.usage += usage
+        add_to(spending.causes, [(causes.OUTPUT, output)])
+        common = (request.at, spending.model, usage, cost, request.count, number, request.purpose)
+        if request.count != 1 or request.purpose is not Purpose.WORK or not usage.context:
+            cause = causes.OTHER if request.count == 1 else causes.UNSPLIT
+            add_to(spending.causes, [(cause, cost - output)])
+            return Charge(*common)
+        thread = self._thread(number)
+        added = thread.added
+        add_to(spending.overlaps, _overlaps(request, weights, thread))
+        new = _grow(thread, usage.context, causes.SUBAGENT_PREFIX if number else causes.PREFIX)
+        causes.charge_input(spending.causes, usage, weights, thread.held, new)
+        add_to(thread.held, new.items())
+        thread.at, thread.context, thread.output = request.at, usage.context, usage.output
+        thread.added = Added()
+        if number == MAIN and not self.prefix:
+            self.prefix = usage.context
+        results = sum(size for cause, size in new.items() if cause.startswith(causes.RESULTS))
+        per_char = results / (added.result_chars or 1)
+        return Charge(
+            *common,
+            compacted=added.compacted,
+            result_chars=added.result_chars,
+            result_tokens=round(results),
+            shortenable=round(added.saved_chars * per_char),
+            reread=round(added.reread_chars * per_char),
+        )
+
+
+def _grow(thread: Thread, size: int, prefix: str) -> dict[str, float]:
+    """What is new in a request of `size`, by cause. What has gone is taken out of `thread`."""
+    added = thread.added
+    if not thread.context:
+        return {prefix: size}
+    if added.compacted:
+        kept = min(thread.held.get(prefix, 0), size)
+        thread.held = {prefix: kept}
+        return {causes.OTHER: size - kept}
+    if size < thread.context:
+        thread.held = causes.shrunk(thread.held, size)
+    # Some logs record the output count before the response is complete.
+    own = max(thread.output, added.argument_chars / causes.USUAL_CHARS)
+    return causes.share_growth(size - thread.context, own, added.chars)
+
+
+def _overlaps(request: Request, weights: Weights, before: Thread) -> list[tuple[str, float]]:
+    usage, found = request.usage, []
+    uncached_cost = weights.uncached(usage)
+    if (excess := usage.context - causes.LONG_TOKENS) > 0:
+        input_cost = uncached_cost + usage.cache_read * weights.cache_read
+        found.append((causes.LONG_CONTEXT, input_cost * excess / usage.context))
+    idle = before.at and request.at - before.at >= causes.IDLE_SECONDS
+    if idle and not before.added.compacted and (lost := causes.lost_tokens(usage, before.context)):
+        found.append((causes.COLD_CACHE, uncached_cost * lost / (usage.input + usage.cache_write)))
+    if before.added.polls and not before.added.works:
+        found.append((causes.POLLING, weights.cost(usage)))
+    return found
+
+
+def day_of(at: float) -> str:
+    return time.strftime("%Y-%m-%d", time.localtime(at)) if at > 0 else ""
+
+
+def _number(name: str) -> int:
+    return zlib.crc32(name.encode(errors="replace")) + 1 if name else MAIN
+
+
+@lru_cache(maxsize=1024)
+def _label(name: str) -> str:
+    return one_line(mask(name[:1000]), 80) or "unknown"

@@ -1,0 +1,61 @@
+-- What each session spent, by local day and model. These rows are kept for good, and hold raw
+-- counts, so that a corrected price also corrects the past. `causes` and `overlaps` are JSON
+-- objects of effective tokens.
+CREATE TABLE spending (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    day TEXT NOT NULL,
+    model TEXT NOT NULL,
+    requests INTEGER NOT NULL,
+    input INTEGER NOT NULL,
+    cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    cache_write_1h INTEGER NOT NULL,
+    causes TEXT NOT NULL,
+    overlaps TEXT NOT NULL,
+    PRIMARY KEY (session, day, model)
+);
+
+-- The size of a session's first request, and where the meter stands (empty once rolled up).
+CREATE TABLE meters (
+    session INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+    prefix INTEGER NOT NULL,
+    state TEXT NOT NULL
+);
+
+-- Every request of the newer sessions, for replays. The columns are those of `Charge`.
+CREATE TABLE charges (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    at REAL NOT NULL,
+    model TEXT NOT NULL,
+    input INTEGER NOT NULL,
+    cache_read INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL,
+    output INTEGER NOT NULL,
+    cache_write_1h INTEGER NOT NULL,
+    effective REAL NOT NULL,
+    count INTEGER NOT NULL,
+    thread INTEGER NOT NULL,
+    purpose TEXT NOT NULL,
+    compacted INTEGER NOT NULL,
+    result_chars INTEGER NOT NULL,
+    result_tokens INTEGER NOT NULL,
+    shortenable INTEGER NOT NULL,
+    reread INTEGER NOT NULL,
+    PRIMARY KEY (session, number)
+) WITHOUT ROWID;
+
+-- Every turn of the newer sessions, as their logs show it. The columns are those of `TurnCost`.
+CREATE TABLE turn_costs (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    number INTEGER NOT NULL,
+    at REAL NOT NULL,
+    requests INTEGER NOT NULL,
+    effective REAL NOT NULL,
+    calls INTEGER NOT NULL,
+    interrupted INTEGER NOT NULL,
+    red INTEGER NOT NULL,
+    green INTEGER NOT NULL,
+    PRIMARY KEY (session, number)
+) WITHOUT ROWID;
