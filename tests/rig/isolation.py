@@ -38,6 +38,8 @@ def gain_privilege() -> None:
     """Become root of a user namespace, unless root already. Only possible before any thread."""
     user, group = os.geteuid(), os.getegid()
     if user != 0:
+        # Folders named after the user, such as pytest's, must not become the real root's.
+        os.environ.setdefault("LOGNAME", f"uid{user}")
         _unshare(CLONE_NEWUSER)
         Path("/proc/self/setgroups").write_text("deny")
         Path("/proc/self/uid_map").write_text(f"0 {user} 1")
