@@ -39,7 +39,10 @@ _SHAPES = (
     ("eyJ", r"[\w-]{10,}(?:\.[\w-]{2,}(?:\.[\w-]*)?)?"),
 )
 
-_VALUE = r"""(\\"[^"\\\n]{1,2000}\\"|"(?:[^"\\\n]|\\.){1,2000}"|'[^'\n]{1,2000}'|[^\s"'`]+)"""
+_QUOTED_OR = r"""(\\"[^"\\\n]{1,2000}\\"|"(?:[^"\\\n]|\\.){1,2000}"|'[^'\n]{1,2000}'|{})"""
+_VALUE = _QUOTED_OR.replace("{}", r"""["']?[^\s"'`]+""")
+# Enough to judge by, so that one endless word is not read again for every name inside it.
+_VALUE_START = _QUOTED_OR.replace("{}", r"""["']?[^\s"'`]{1,100}""")
 _HEADER = r"""\\?["']?\]?[ \t]{0,3}[:=][ \t]{0,3}\\?["']?"""
 _CLIENT = r"[^\n|;&]{0,200}? "
 # Read against the text in lower case: a literal, and a pattern whose group is the secret.
@@ -82,7 +85,10 @@ _NOT_A_VALUE = (
     r"|boolean|any|required|optional|include|omit|same-origin|write|read|inherit)"
     r"|\$[A-Z_a-z][A-Za-z_]*|\$[A-Z_]\w*|\$[{(].*|\$env:\w+|%\w+%|%[sdvq]|\{.*|<.*>|[*x.…]+|\W*"
 )
+_CODE = r"[A-Za-z_][\w.?]*[(\[<{]|[\[(&*]|[A-Za-z_]+\.[A-Za-z_][\w.?]*$"
 _PATH = r"(?:~|\.{0,2})/[\w.-]+(?:/[\w.-]+)*/?"
+_CHECKSUMS = ("sha1-", "sha256-", "sha384-", "sha512-")
+_ESCAPE = r"\\[nrt]|[\[;]\d{0,3}m"
 _RANDOM_MIN = 32
 _RANDOM_CHARS = bytes(
     ord("x") if c < 128 and (chr(c).isalnum() or chr(c) in "+/_-") else ord(" ") for c in range(256)
@@ -158,7 +164,7 @@ def _value_of(text: str, found: re.Match[str]) -> _Span | None:
     name = head + text[found.start() : name_end].rstrip("\\\"'] ")
     if said and name.lower() == "key":
         name = "token"
-    if not _is_secret_name(name) or not (value := _compiled(_VALUE).match(text, found.end())):
+    if not _is_secret_name(name) or not (value := _compiled(_VALUE_START).match(text, found.end())):
         return None
     start, end = _unquoted(text, *value.span())
     quoted = start > value.start()
@@ -167,27 +173,39 @@ def _value_of(text: str, found: re.Match[str]) -> _Span | None:
     if not quoted:
         if before[: len(before) - len(head)].endswith(("?", "&")):
             end = start + len(text[start:end].partition("&")[0])
-        end = start + len(text[start:end].rstrip(",;.)}]\\"))
+        if not setting:
+            end = start + len(text[start:end].partition("\\n")[0])
+        end = start + len(text[start:end].rstrip(",;.:)}]\\"))
     secret = text[start:end]
     if not _is_value(secret) or _is_path(secret) or secret.startswith(MASK[:-1]):
         return None
-    if not quoted and _compiled(r"[A-Za-z_][\w.]*[(\[<]|[\[(&*]|[A-Za-z_]+\.[\w.]+$").match(secret):
+    if not quoted and not (setting and sign == "=") and _compiled(_CODE).match(secret):
         return None  # code that fetches the secret
     odd = len(secret) >= 6 and not _compiled(r"[^\W\d]+(?:[ .:/-]+[^\W\d]+)*\W?").fullmatch(secret)
     if said:
         mine = before.lower().endswith(("my ", "our ")) or _ends_line(text, value.end())
         sure = odd or (password and (quoted or (mine and not _is_state(secret))))
     elif not sign:
-        sure = odd or (name.startswith("--") and password and _follows_no_prose(secret))
+        sure = odd and (name.startswith("-") or any(map(str.isdigit, secret)))
+        sure = sure or (name.startswith("--") and password and _follows_no_prose(secret))
     elif setting:
-        sure = password or not (secret.isdigit() and len(secret) < 8)
+        reference = not quoted and " =" in sign and not odd
+        sure = not reference and (password or not (secret.isdigit() and len(secret) < 8))
     elif password:
         echo = secret.lower().replace("_", "").endswith(("password", "passwd", "pwd"))
         sure = quoted or odd or (not echo and (sign == "=" or _ends_line(text, value.end())))
     else:
         opaque = " " not in secret and not secret.isdigit() and name != "PASS"
-        sure = opaque and ((odd and len(secret) >= 8) or (quoted and name.lower() != "token"))
-    return (start, end) if sure else None
+        sure = opaque and (
+            (odd and len(secret) >= 8)
+            or (quoted and name.lower() != "token")
+            or (sign == "=" and len(secret) >= 16 and secret.isalnum())
+        )
+    if not sure:
+        return None
+    if end - start >= 100 and (whole := _compiled(_VALUE).match(text, found.end())):
+        return _unquoted(text, *whole.span())
+    return start, end
 
 
 def _follows_no_prose(word: str) -> bool:
@@ -206,7 +224,8 @@ def _ends_line(text: str, at: int) -> bool:
 
 def _unquoted(text: str, start: int, end: int) -> _Span:
     quote = 2 if text.startswith('\\"', start) else int(text[start] in "\"'")
-    return start + quote, end - quote
+    closed = end - start > quote and text[end - 1] in "\"'"
+    return start + quote, end - quote * closed
 
 
 def _is_secret_name(name: str) -> bool:
@@ -242,8 +261,11 @@ def _random(text: str) -> Iterator[_Span]:
     end = 0
     while (start := shape.find(b"x" * _RANDOM_MIN, end)) >= 0:
         end = shape.index(b" ", start)
+        if start and (escape := _compiled(_ESCAPE).match(text, start - 1, start + 4)):
+            start = escape.end()
         run = text[start : min(end, start + 200)]
-        if not run.startswith(("sha1-", "sha256-", "sha384-", "sha512-")) and _is_random(run):
+        checksum = run.startswith(_CHECKSUMS) or text.endswith((" h1:", "sha256="), 0, start)
+        if not checksum and _is_random(run):
             yield start, end
 
 

@@ -156,7 +156,7 @@ def argument_mistake(output: str) -> bool:
 def environment_error(pieces: Sequence[Piece], output: str) -> EnvError | None:
     """The environment error in the output of a command that failed, if there is one.
 
-    There is none if its `cd` failed, if it only read text, or for a mistake in a runner's arguments.
+    There is none if its `cd` failed, if it only read text, or if a runner rejected an argument.
     """
     relevant = [
         piece for piece in pieces if piece.intent is not Intent.NONE or role(piece) is Role.RUN

@@ -14,13 +14,28 @@ MAX_DETAILS = 24
 
 _NEEDLES = (
     *("rror", "RROR", "ERR", "xception", "ail", "AIL", "panic", "atal", "ssert", "xpect"),
-    *("not ", "No ", "denied", "●", "✕", "×", "✖", "CONFLICT", "Received", "Actual", "ctual:"),
+    *(
+        "not ",
+        "No ",
+        "no such",
+        "no matches",
+        "denied",
+        "●",
+        "✕",
+        "×",
+        "✖",
+        "CONFLICT",
+        "Received",
+        "Actual",
+        "ctual:",
+    ),
     *("left:", "right:", "E  ", ".go:", "rspec ", "got:", "DoesNotExist", "Improperly", "fault"),
 )
-_LABEL = r"[ \t]*(?:[@\w/.-]{1,60}:[\w:-]{1,40}: +(?=[a-zA-Z(]))??"
+_LABEL = r"\s*(?!\s)(?:[@\w/.-]{1,60}:[\w:-]{1,40}: +(?=[a-zA-Z(])|\[[a-z:-]{1,30}\] )??"
 _SHELL = (
-    r"(?:\S*(?:sh|env|sudo|timeout|make(?:\[\d+\])?|\(eval\)|\.sh)): ?.{0,200}"
-    r"(?:not found|Permission denied|No such file or directory|[Ss]yntax error)"
+    r"(?:[^\s:]*(?:sh|env|sudo|timeout|make(?:\[\d+\])?|\(eval\)|\.sh)): ?.{0,200}"
+    r"(?:not found|Permission denied|No such file or directory|[Ss]yntax error"
+    r"|no matches found|no such file or directory|permission denied|parse error)"
     r"|.{0,200} is not recognized as (?:an internal|the name|a name)|\S*python[\d.]*(?:\.exe)?: "
     r"(?:No module named|can't open file)"
 )
@@ -39,6 +54,7 @@ _TEST = (
     r"|FAIL +\S.* > |● (?!Console)|[✕×✖] |test \S+ \.\.\. FAILED|rspec \S+:\d|Failed \S+ \["
     r"|\S.* > .* FAILED$|\[ERROR\] +\S+:\d|\S+::\S+ FAILED"
 )
+_NOT_LOADED = r"ERROR \S+\.py$|ERROR: .*_FailedTest"
 _DETAIL = (
     r"E  +\S|(?:[Ee]xpected|Received|[Aa]ctual|got|left|right|Error|Failure/Error)[\w ]{0,12}: "
     r"|assertion\b|Assert\.\w+\(\) Failure|\S+_test\.go:\d+: "
@@ -68,7 +84,8 @@ _CRASH = (
     r"\n(?:Traceback \(most recent call last\):|Node\.js v\d|goroutine \d+ \[running"
     r"|Exception in thread |Unhandled exception\.|npm (?:ERR!|error) |error: script \S+ exited"
     r"|g?make(?:\[\d+\])?: \*\*\* |fatal: |error(?:\[E\d+\]|: could not compile)"
-    r"| ?ELIFECYCLE|Found [1-9]\d* errors?\b|BUILD FAIL|Build FAILED|ERROR: (?:file or|usage|Could))"
+    r"|\s?ELIFECYCLE|Found [1-9]\d* errors?\b|BUILD FAIL|Build FAILED|CONFLICT \("
+    r"|ERROR: (?:file or|usage|Could)|curl: \(\d+\) )"
 )
 _COMPILER = r"\S+(?::\d+(?::\d+)?:?|\(\d+,\d+\):)(?: -)? (?:fatal )?error\b|\S+\.go:\d+:\d+: "
 
@@ -90,7 +107,7 @@ def has_markers(text: str, *, compiles: bool) -> bool:
 
 
 def shell_complains(text: str) -> bool:
-    needles = ("not found", "denied", "No such", "yntax error", "recognized", "No module")
+    needles = (" found", "denied", "o such", " error", "recognized", "No module", "can't open")
     return any(map(compiled(_SHELL).match, lines_with(text, *needles)))
 
 
@@ -108,27 +125,33 @@ def describe(text: str, fallback: str) -> tuple[str, str]:
         tiers[(found and found.lastgroup) or "other"].append(line)
     # A traceback's last exception is the one that ended the program; a compiler's first error
     # is the cause of the rest.
-    specific = [*tiers["test"], *reversed(tiers["exception"]), *tiers["diagnostic"]]
-    specific += tiers["shell"] + tiers["detail"]
+    specific = [line for line in tiers["test"] if not compiled(_NOT_LOADED).match(line)]
+    specific += [*reversed(tiers["exception"]), *tiers["diagnostic"], *tiers["shell"]]
+    if "-->" in text:
+        specific += compiled(r"\n([A-Z]{1,5}\d{1,5} [^\n]{1,400})\n *--> ").findall(text)
+    specific = list(dict.fromkeys(specific + tiers["test"] + tiers["detail"]))
     if "panicked at" in text:
         specific += compiled(r"panicked at [^\n]*:\n([^\n]{1,400})").findall(text)
     if not specific:
-        # No known shape, so all that was said last must agree.
+        # No known shape, so all that was said must agree.
         said = [line[:MAX_LINE] for line in text.split("\n") if line.strip()]
-        said = [line for line in said if line not in tiers["banner"]] or said or [fallback]
+        banners = set(tiers["banner"])
+        said = [line for line in said if line not in banners] or said or [fallback]
         loose = next(filter(compiled(_LOOSE).match, tiers["other"]), None)
         loose = loose or next(filter(compiled(_PLACE).match, said), said[-1])
-        specific = [loose, *said[-MAX_DETAILS // 2 :]]
+        specific = [loose, *said]
     return identify(specific)
 
 
 def identify(lines: list[str]) -> tuple[str, str]:
     """The error line and the signature of a failure that `lines` describe, the chief one first."""
-    if len(lines) > MAX_DETAILS:
+    # Of very many lines, the number and both ends stand for all.
+    number = len(lines) if len(lines) > MAX_DETAILS else 0
+    if number:
         lines = lines[: MAX_DETAILS // 2] + lines[-MAX_DETAILS // 2 :]
     chief = one_line(mask(lines[0]), MAX_ERROR_LINE)
     others = sorted({_steady(line) for line in lines})
-    digest = zlib.crc32("\n".join(others).encode("utf-8", "replace"))
+    digest = zlib.crc32("\n".join(others).encode("utf-8", "replace"), number)
     return chief, f"{_steady(chief)[:120]} #{digest:08x}"
 
 

@@ -7,13 +7,14 @@ from collections.abc import Sequence
 from attrs import frozen
 
 from te_core.calls.errors import has_markers, shell_complains
-from te_core.calls.output import compiled, inspected
+from te_core.calls.output import MAX_LINE, compiled, inspected
 from te_core.calls.summaries import summarise
 from te_core.model import Call
-from te_core.shell import Intent, Piece, Role, printed_files, role, written_files
+from te_core.shell import Ecosystem, Intent, Piece, Role, printed_files, role, written_files
 
 _BROKEN_PIPE = 141
 _CHECKS_PENDING = 8
+_BROAD_SCRIPTS = ("verify", "validate", "check", "ci", "all", "coverage")
 
 
 @frozen
@@ -22,18 +23,37 @@ class Outcome:
     passed: bool | None = None
 
 
-def judge(call: Call, pieces: Sequence[Piece]) -> Outcome:
+def checks_in(call: Call, pieces: Sequence[Piece]) -> list[int]:
+    """The positions of the pieces that are checks.
+
+    Whether `npm run verify` or `gradle build` runs tests is the project's choice, and only the
+    output tells.
+    """
+    checks = [at for at, piece in enumerate(pieces) if piece.is_check]
+    broad = [
+        at
+        for at, piece in enumerate(pieces)
+        if piece.subcommand in _BROAD_SCRIPTS or piece.ecosystem is Ecosystem.JVM
+    ]
+    if checks or not broad or _shows_stored_text(pieces, [role(piece) for piece in pieces]):
+        return checks
+    return broad if summarise(inspected(call.output)).ran else []
+
+
+def judge(call: Call, pieces: Sequence[Piece], checks: Sequence[int]) -> Outcome:
     roles = [role(piece) for piece in pieces]
     running = [at for at, kind in enumerate(roles) if kind is Role.RUN]
-    checks = [at for at in running if pieces[at].is_check]
     bad = call.is_error if call.exit_code is None else call.exit_code != 0
     shown = _status_shown(pieces)
     if call.exit_code == 0 and all(shown[at] for at in running):
         return Outcome(False, True if checks else None)
-    if not bad and not running and call.exit_code is not None:
+    if not bad and not running and (call.exit_code == 0 or len(call.output) > MAX_LINE):
         return Outcome(False)
     text = inspected(call.output)
     verdict = summarise(text).passed if checks else None
+    stored = _shows_stored_text(pieces, roles)
+    if verdict is False and stored and not summarise(text).ran:
+        verdict = None  # a bare `FAIL` may well be a line of the file that was read
     if bad and not _is_an_answer(call, pieces, roles, text):
         if not checks:
             return Outcome(True)
@@ -47,7 +67,7 @@ def judge(call: Call, pieces: Sequence[Piece]) -> Outcome:
         verdict = True
     if verdict is not None:
         return Outcome(not verdict, verdict)
-    if _shows_stored_text(pieces, roles):
+    if stored:
         # Only a complaint that is all there is can be told from the text that was read.
         return Outcome(call.exit_code is None and _only_a_complaint(pieces, text))
     compiles = any(pieces[at].intent in (Intent.BUILD, Intent.TESTS) for at in running)

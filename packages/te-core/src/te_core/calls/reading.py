@@ -9,7 +9,7 @@ from attrs import frozen
 from te_core.calls.edits import edits_of, is_scratch
 from te_core.calls.environment import cd_failed
 from te_core.calls.errors import MAX_DETAILS, describe, identify
-from te_core.calls.outcome import judge
+from te_core.calls.outcome import checks_in, judge
 from te_core.calls.output import MAX_LINE, compiled, inspected
 from te_core.calls.summaries import summarise
 from te_core.model import Call, ToolKind
@@ -75,17 +75,18 @@ def _shell(call: Call, top: str, edited: Collection[str]) -> Reading:
     polling = call.kind is ToolKind.POLL or polls(pieces)
     if call.refused or call.running:
         return Reading(polling=polling, pieces=pieces)
-    outcome = judge(call, pieces)
+    checks = checks_in(call, pieces)
+    last_check = max(checks, default=-1)
+    outcome = judge(call, pieces, checks)
     done = pieces
     if call.kind is ToolKind.POLL or (outcome.failed and cd_failed(call.output)):
         done = ()
-    elif outcome.failed and pieces and not pieces[-1].is_check:
+    elif outcome.failed and last_check < len(pieces) - 1 and (call.exit_code or call.is_error):
         done = pieces[:-1]  # the last piece failed, or never ran
-    last_check = max((at for at, piece in enumerate(pieces) if piece.is_check), default=-1)
     edits: list[str] = []
     changed = after_check = False
     for at, piece in enumerate(done):
-        if at and at > last_check >= 0 and outcome.passed is False and piece.operator == "&&":
+        if at > last_check >= 0 and outcome.passed is False and piece.operator == "&&":
             break
         files, changes = edits_of(piece, top, (*edited, *edits) if piece.program == "git" else ())
         edits += files

@@ -9,7 +9,7 @@ from te_core.calls.output import compiled, inspected, lines_with
 _SOME = r"[1-9]\d{0,8}"
 _COUNTS = r"(?:\d{1,9} [a-z]{1,12}(?: [a-z]{1,8})?, ){0,8}"
 # A task runner or a container may put its own label before each line.
-_LABEL = r"[ =]{0,200}(?:[@\w/.-]{1,60}(?::[\w:-]{1,40}| test): {1,9}|\[[\w:-]{1,20}\] )?"
+_LABEL = r"[ =]*(?![ =])(?:[@\w/.-]{1,60}(?::[\w:-]{1,40}| test): {1,9}|\[[\w:-]{1,20}\] +)?"
 
 _FAILED = (
     rf"{_COUNTS}{_SOME} failed(?:,| in | *$| \()",  # pytest, Playwright
@@ -42,7 +42,7 @@ _BROKEN = (
     r"error: (?:could not compile|test failed)",
 )
 _PASSED = (
-    rf"{_COUNTS}{_SOME} passed(?:,| in | *$| \()",
+    rf"{_COUNTS}{_SOME} (?:x?passed|xfailed)(?:,| in | *$| \()",
     rf"Ran {_SOME} tests? in |OK(?: \([\w =,]+\))?$",
     rf"Tests:? +[^\n]{{0,60}}?\b{_SOME} passed",
     rf"{_SOME} (?:passing\b|pass$)|[#ℹ] pass {_SOME}",

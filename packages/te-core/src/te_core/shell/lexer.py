@@ -152,7 +152,7 @@ def _close(current: Simple, operator: str, found: list[Simple]) -> Simple:
     if operator in "()":
         found.append(Simple(bracket=operator))
         return Simple(current.operator if empty and operator == "(" else ";")
-    if empty and current.operator in ("&&", "||", "|", "&", "") and operator in "\n&":
+    if empty and operator in ("\n", "&"):
         return current  # a continued line, or PowerShell's call operator
     current.background = operator == "&"
     return Simple({"\n": ";", ";;": ";", "|&": "|"}.get(operator, operator))

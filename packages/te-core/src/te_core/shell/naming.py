@@ -99,15 +99,15 @@ def _runner(found: Naming, runner: Runner, words: Sequence[str], start: int, dir
             return at
         if not _INLINE.isdisjoint(options):
             return end
-    if at == end or "*" in runner.launches:
-        return at
+    if "*" in runner.launches:
+        return _launched(runner, words, start)
+    if at == end:
+        return end
     verb, pair = words[at], "+".join(words[at : at + 2])
     size = 2 if pair != verb and (pair in runner.verbs or pair in runner.launches) else 1
     key = pair if size == 2 else verb
     if key in runner.launches:
-        if found.program == "mise" and "--" in words[at:]:
-            return words.index("--", at) + 1
-        return skip_options(words, at + size, runner.valued)
+        return _launched(runner, words, at + size)
     if key in runner.verbs:
         found.intent, found.subcommand, found.length = runner.verbs[key], verb, at + size
     if verb in runner.scripts and at + 1 < end:
@@ -117,6 +117,16 @@ def _runner(found: Naming, runner: Runner, words: Sequence[str], start: int, dir
     if runner.intent is Intent.INTERPRETER and key not in runner.verbs:
         return _file(found, words, at, directory)
     return end
+
+
+def _launched(runner: Runner, words: Sequence[str], start: int) -> int:
+    """Where a launcher's command begins. Its `--` says so best, as no table has every option."""
+    at = skip_options(words, start, runner.valued)
+    if start < at < len(words) or runner.ecosystem is Ecosystem.MAKE:
+        known = at < len(words) and words[at] in RUNNERS
+        if not known and "--" in words[at:] and "--" not in words[start:at]:
+            return words.index("--", at) + 1
+    return at
 
 
 def _scripts(found: Naming, runner: Runner, words: Sequence[str], at: int, directory: str) -> int:
@@ -192,6 +202,8 @@ def _intent_of_script(path: str, directory: str) -> Intent:
     stem = file.rpartition(".")[0] or file
     if stem in ("run", "runner", "run_all") and folder.rpartition("/")[2] in TEST_WORDS:
         return Intent.TESTS
+    if stem == file and not stem.startswith(("test", "run")) and stem.endswith("test"):
+        return Intent.NONE  # a trial build of some program, such as `./server-test`
     return _intent_of_name(stem)
 
 

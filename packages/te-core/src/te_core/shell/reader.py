@@ -41,8 +41,8 @@ def parse(command: str, top: str = "", cwd: str = "") -> tuple[Piece, ...]:
     """The simple commands in `command`, in order. It never raises.
 
     `top` is the repository's top, and `cwd` where the command started if not there. What stands in
-    `$(…)` stays one word. Past `MAX_CHARS`, `MAX_TOKENS` or `MAX_PIECES`, the rest is one last piece
-    with no words, so that nobody takes the exit status for that of the last piece read.
+    `$(…)` stays one word. Past `MAX_CHARS`, `MAX_TOKENS` or `MAX_PIECES`, the rest is one last
+    piece with no words, so that nobody takes the exit status for that of the last piece read.
     """
     reader = _Reader(top)
     reader.read(command[:MAX_CHARS], _Scope(relative_path(cwd, top) if top else ""), "", 0)

@@ -189,7 +189,7 @@ WRAPPERS: Mapping[str, frozenset[str]] = {
     "watch": names("-n --interval"),
     **dict.fromkeys(("nohup", "rtk", "command", "exec", "builtin", "setsid"), frozenset()),
 }
-"""Programs that change nothing about the command after them, with their options that take a value."""
+"""Programs that only pass a command on, each with its options that take a value."""
 
 SHELLS = names("sh bash zsh dash ksh ash fish pwsh powershell cmd")
 
