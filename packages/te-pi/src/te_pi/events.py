@@ -1,0 +1,127 @@
+"""The bridge's events, and its answers. Names are Pi's own, and `command` is `/te`."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from attrs import evolve
+
+from te_core import (
+    Answer,
+    Channel,
+    Event,
+    EventKind,
+    PastResult,
+    Research,
+    Source,
+    bridge,
+    hookimpl,
+)
+from te_core.logfiles import as_count, as_dict, as_list, as_text, seconds
+from te_pi.calls import call, unwrap
+from te_pi.usage import usage
+
+PERSON = frozenset({Channel.PERSON})
+BOTH = PERSON | {Channel.MODEL}
+_SESSION_FILE = re.compile(r"_([^_/\\]+)\.jsonl\Z")
+
+
+@hookimpl
+def te_decode(name: str, payload: Mapping[str, Any]) -> list[Event]:
+    used, has_ui = usage(payload.get("usage")), payload.get("has_ui")
+    event = partial(
+        Event,
+        session_id=as_text(payload.get("session_id")),
+        cwd=as_text(payload.get("cwd")),
+        log_path=as_text(payload.get("log")),
+        headless=not has_ui if isinstance(has_ui, bool) else None,
+        model=as_text(payload.get("model")),
+        context_tokens=used.context + used.output if used else None,
+    )
+    match name:
+        case "session_start":
+            source, parent = _origin(payload)
+            return [event(kind=EventKind.START, channels=BOTH, source=source, parent_id=parent)]
+        case "session_compact":
+            return [event(kind=EventKind.START, channels=BOTH, source=Source.COMPACT)]
+        case "before_agent_start":
+            prompt = as_text(payload.get("prompt"))
+            return [event(kind=EventKind.PROMPT, channels=BOTH, prompt=prompt)]
+        case "tool_result" | "tool_execution_end":
+            return [_with_call(event(kind=EventKind.CALL), payload, ran=name == "tool_result")]
+        case "context":
+            return [event(kind=EventKind.HISTORY, channels=PERSON, results=_results(payload))]
+        case "agent_settled":
+            stopped = payload.get("aborted") is True or payload.get("stopReason") == "aborted"
+            return [event(kind=EventKind.STOP, channels=PERSON, interrupted=stopped)]
+        case "session_shutdown" if payload.get("reason") != "reload":
+            return [event(kind=EventKind.END)]
+        case "command":
+            return [event(kind=EventKind.COMMAND, argv=_words(as_text(payload.get("args"))))]
+    return []
+
+
+@hookimpl
+def te_render(payload: Mapping[str, Any], answer: Answer) -> str:
+    if answer.replacement is not None:
+        answer = evolve(answer, replacement=unwrap(payload).wrap(answer.replacement))
+    if answer.plan and answer.plan.research:
+        skill = _skill(answer.plan.research)
+        return json.dumps(json.loads(bridge.to_json(answer)) | {"skill": skill})
+    return bridge.to_json(answer)
+
+
+def _origin(payload: Mapping[str, Any]) -> tuple[Source, str]:
+    """`pi --continue` and `pi --fork` give the reason `startup`, so the rows must tell."""
+    header, last = as_dict(payload.get("header")), seconds(payload.get("last_message"))
+    if payload.get("reason") == "reload":
+        return Source.RESUME, ""
+    if not last:
+        return Source.NEW, ""
+    parent = as_text(header.get("parentSession"))
+    if parent and last < seconds(header.get("timestamp")):
+        found = _SESSION_FILE.search(parent)
+        return Source.FORK, found[1] if found else ""
+    return Source.RESUME, ""
+
+
+def _with_call(event: Event, payload: Mapping[str, Any], *, ran: bool) -> Event:
+    made = call(payload, payload.get("input"))
+    if not ran:
+        made = evolve(made, is_error=True, refused=True, exit_code=None)
+    in_script = bool(payload.get("parentToolCallId"))
+    if in_script:  # its result is the script's data, and the model never sees it
+        made = evolve(made, output_chars=0)
+    all_text = all(as_dict(b).get("type") == "text" for b in as_list(payload.get("content")))
+    return evolve(
+        event,
+        call=made,
+        channels=BOTH | {Channel.RESULT} if ran and all_text and not in_script else BOTH,
+        full_output_path=as_text(as_dict(payload.get("details")).get("fullOutputPath")),
+    )
+
+
+def _results(payload: Mapping[str, Any]) -> tuple[PastResult, ...]:
+    return tuple(
+        PastResult(id=one["id"], chars=as_count(one.get("chars")), age=as_count(one.get("age")))
+        for one in map(as_dict, as_list(payload.get("results")))
+        if as_text(one.get("id"))
+    )
+
+
+def _words(line: str) -> tuple[str, ...]:
+    try:
+        words = shlex.split(line)
+    except ValueError:  # an apostrophe in free text, as in `/te checkpoint it's the cache`
+        words = line.split()
+    return tuple(words) or ("status",)
+
+
+def _skill(research: Research) -> dict[str, str]:
+    header = f"name: {research.skill_name}\ndescription: {json.dumps(research.skill_description)}"
+    return {"name": research.skill_name, "text": f"---\n{header}\n---\n\n{research.skill_body}"}

@@ -1,0 +1,186 @@
+"""Reading a session file. Its rows form a tree, and every branch was paid for."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import asdict, define, evolve, field
+
+from te_core import (
+    Bookmark,
+    Compaction,
+    Interruption,
+    Log,
+    Prompt,
+    Purpose,
+    Record,
+    Request,
+    hookimpl,
+)
+from te_core.logfiles import (
+    Row,
+    as_dict,
+    as_list,
+    as_text,
+    block_text,
+    canonical,
+    last_rows,
+    rows,
+    seconds,
+)
+from te_pi.calls import call
+from te_pi.catalog import catalog, unusual_skill_files
+from te_pi.usage import usage
+
+_SPLIT_TURN = "\n\n---\n\n**Turn Context (split turn):**"
+_SKILL_PROMPT = re.compile(r'<skill name="([^"\n]+)"')
+
+
+@define
+class _Place:
+    """What a later reading needs to know of the rows before it."""
+
+    offset: int = 0
+    model: str = ""
+    forked_at: float = 0
+    has_catalog: bool = False
+    summary: str = ""
+    """A digest of the last compaction's summary."""
+    skills: dict[str, str] = field(factory=dict)
+
+
+@hookimpl
+def te_read_log(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
+    place = _Place(**cursor)
+    waiting: dict[str, object] = {}
+    for row, offset in rows(Path(log.path), place.offset):
+        place.offset = offset
+        for record in _records(row, place, waiting):
+            # A fork starts with its parent's rows, which are the parent's work and spending.
+            if not 0 < getattr(record, "at", 0) < place.forked_at:
+                yield record
+        if not waiting:
+            yield Bookmark(cursor=asdict(place))
+
+
+@hookimpl
+def te_last_request(log: Log) -> Request | None:
+    parent = None
+    for row in last_rows(Path(log.path)):
+        if "parentId" in row:
+            if parent and row.get("id") != parent:
+                continue  # on a branch that the person has left
+            parent = row["parentId"]
+        if row.get("type") == "compaction":
+            return None
+        message = as_dict(row.get("message"))
+        failed = message.get("stopReason") in ("error", "aborted")
+        if message.get("role") == "assistant" and not failed:
+            for request in _request(message, _id(row), _time(row)):
+                return request
+    return None
+
+
+def prompt_uses(text: str) -> tuple[str, ...]:
+    """`/skill:NAME` reaches the model as the skill's whole text."""
+    return (f"skill:{found[1]}",) if (found := _SKILL_PROMPT.match(text)) else ()
+
+
+def _records(row: Row, place: _Place, waiting: dict[str, object]) -> Iterator[Record]:
+    kind, message = row.get("type"), as_dict(row.get("message"))
+    if kind == "session":
+        is_fork = row.get("parentSession") or row.get("branchedFrom")
+        place.forked_at = seconds(row.get("timestamp")) if is_fork else 0
+    elif kind == "model_change":
+        place.model = as_text(row.get("modelId"))
+    elif kind == "message" and message.get("role") == "system":
+        place.skills.update(unusual_skill_files(message))
+        if not place.has_catalog:  # later system rows are patches, such as a tool found by search
+            place.has_catalog = True
+            yield catalog(message)
+    elif kind in ("message", "message_end"):  # the second is what `--mode json` prints
+        if message.get("role") == "assistant":
+            place.model = as_text(message.get("model")) or place.model
+        yield from _message(message, _id(row), _time(row), place, waiting)
+    elif kind == "compaction":
+        count = _summary_requests(as_text(row.get("summary")), place)
+        for request in _request(row, _id(row), _time(row), place.model):
+            yield evolve(request, purpose=Purpose.COMPACTION, count=count)
+        yield Compaction(id=f"{_id(row)}:compaction", at=_time(row))
+    elif kind in ("usage", "branch_summary"):
+        for request in _request(row, _id(row), _time(row), place.model):
+            yield evolve(request, purpose=Purpose.ASIDE)
+
+
+def _message(
+    message: Row, key: str, at: float, place: _Place, waiting: dict[str, object], agent: str = ""
+) -> Iterator[Record]:
+    role = message.get("role")
+    if role == "user" and not agent:
+        waiting.clear()
+        text = block_text(message.get("content"))
+        yield Prompt(id=key, at=at, text=text, uses=prompt_uses(text))
+    elif role == "assistant":
+        waiting.clear()
+        for request in _request(message, key, at, place.model):
+            yield evolve(request, agent=agent)
+        if message.get("stopReason") == "aborted" and not agent:
+            yield Interruption(id=f"{key}:interruption", at=at)
+        for block in map(as_dict, as_list(message.get("content"))):
+            if block.get("type") == "toolCall":
+                waiting[as_text(block.get("id"))] = block.get("arguments")
+    elif role == "toolResult":
+        inner = [] if agent else list(_subagents(message, key, at, place))
+        yield from inner
+        if not any(isinstance(record, Request) for record in inner):
+            # A tool that asked a model itself says so here.
+            for request in _request(message, f"{key}:usage", at, place.model):
+                yield evolve(request, purpose=Purpose.ASIDE, agent=agent)
+        arguments = waiting.pop(as_text(message.get("toolCallId")), None)
+        yield call(message, arguments, at=at, agent=agent, skills=place.skills)
+
+
+def _subagents(result: Row, key: str, at: float, place: _Place) -> Iterator[Record]:
+    """Pi's example subagent extension keeps its children's messages in the tool's result."""
+    children = map(as_dict, as_list(as_dict(result.get("details")).get("results")))
+    for number, child in enumerate(children):
+        waiting: dict[str, object] = {}
+        agent = f"{as_text(child.get('agent')) or 'subagent'}:{key}:{number}"
+        for index, message in enumerate(map(as_dict, as_list(child.get("messages")))):
+            when = seconds(message.get("timestamp")) or at
+            yield from _message(message, f"{key}:{number}:{index}", when, place, waiting, agent)
+
+
+def _request(holder: Row, key: str, at: float, model: str = "") -> Iterator[Request]:
+    if used := usage(holder.get("usage")):
+        yield Request(id=key, at=at, model=as_text(holder.get("model")) or model, usage=used)
+
+
+def _summary_requests(summary: str, place: _Place) -> int:
+    """A compaction inside a prompt sums two requests, unless the part before it was not new."""
+    history, split, _ = summary.rpartition(_SPLIT_TURN)
+    is_new = history != "No prior history." and _digest(history) != place.summary
+    place.summary = _digest(summary)
+    return 2 if split and is_new else 1
+
+
+def _id(row: Row) -> str:
+    """A row's own id is short, and unique only in its file. Old files have none."""
+    if own := as_text(row.get("id")):
+        return f"{own}@{row.get('timestamp')}"
+    return _digest(canonical(row))
+
+
+def _time(row: Row) -> float:
+    message = as_dict(row.get("message"))
+    # Before rows had ids, a fork gave the rows that it copied a new time.
+    first, second = (row, message) if "id" in row else (message, row)
+    return seconds(first.get("timestamp")) or seconds(second.get("timestamp"))
+
+
+def _digest(text: str) -> str:
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=12).hexdigest()

@@ -1,0 +1,20 @@
+"""Pi's usage objects, which are the same for every provider."""
+
+from __future__ import annotations
+
+from te_core import Usage
+from te_core.logfiles import as_count, as_dict
+
+
+def usage(value: object) -> Usage | None:
+    """None where nothing was used: a request that failed or was cancelled leaves all zeros."""
+    given = as_dict(value)
+    written = as_count(given.get("cacheWrite"))
+    found = Usage(
+        input=as_count(given.get("input")),
+        cache_read=as_count(given.get("cacheRead")),
+        cache_write=written,
+        output=as_count(given.get("output")),
+        cache_write_1h=min(as_count(given.get("cacheWrite1h")), written),
+    )
+    return found if found.context or found.output else None
