@@ -17,6 +17,8 @@ from pathlib import Path
 
 CLONE_NEWUSER, CLONE_NEWNET = 0x10000000, 0x40000000
 SIOCSIFFLAGS, IFF_UP = 0x8914, 0x1
+CAP_NET_ADMIN, CAP_SYS_ADMIN, CAPABILITY_VERSION_3 = 12, 21, 0x20080522
+PR_CAP_AMBIENT, AMBIENT_IS_SET, AMBIENT_RAISE = 47, 1, 2
 NOT_ISOLATED = "This system allows no network namespace: agents run with the network open."
 
 _entered = False
@@ -35,15 +37,19 @@ def entered() -> bool:
 
 
 def gain_privilege() -> None:
-    """Become root of a user namespace, unless root already. Only possible before any thread."""
+    """Get the right to make a network namespace, and pass it on to children, such as xdist's.
+
+    Anyone but root gets it from a user namespace, which is only possible before any thread. The
+    user keeps their own id there: agents name folders in /tmp after it.
+    """
     user, group = os.geteuid(), os.getegid()
-    if user != 0:
-        # Folders named after the user, such as pytest's, must not become the real root's.
-        os.environ.setdefault("LOGNAME", f"uid{user}")
-        _unshare(CLONE_NEWUSER)
-        Path("/proc/self/setgroups").write_text("deny")
-        Path("/proc/self/uid_map").write_text(f"0 {user} 1")
-        Path("/proc/self/gid_map").write_text(f"0 {group} 1")
+    if user == 0 or _libc("prctl", PR_CAP_AMBIENT, AMBIENT_IS_SET, CAP_SYS_ADMIN, 0, 0):
+        return
+    _libc("unshare", CLONE_NEWUSER)
+    Path("/proc/self/setgroups").write_text("deny")
+    Path("/proc/self/uid_map").write_text(f"{user} {user} 1")
+    Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
+    _hold_only(CAP_NET_ADMIN, CAP_SYS_ADMIN)
 
 
 def loopback_only() -> bool:
@@ -60,15 +66,29 @@ def _enter() -> None:
 
     global _entered
     gain_privilege()
-    _unshare(CLONE_NEWNET)
+    _libc("unshare", CLONE_NEWNET)
     with socket.socket() as handle:
         fcntl.ioctl(handle, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", IFF_UP))
+    if os.geteuid() != 0:
+        _hold_only()
     _entered = True
 
 
-def _unshare(flag: int) -> None:
-    if ctypes.CDLL(None, use_errno=True).unshare(flag):
-        raise OSError(ctypes.get_errno(), f"unshare: {os.strerror(ctypes.get_errno())}")
+def _hold_only(*capabilities: int) -> None:
+    mask = sum(1 << capability for capability in capabilities)
+    # Effective, permitted and inheritable, for the low and then the high 32 capabilities.
+    sets = struct.pack("6I", mask, mask, mask, 0, 0, 0)
+    _libc("capset", struct.pack("Ii", CAPABILITY_VERSION_3, 0), sets)
+    for capability in capabilities:
+        _libc("prctl", PR_CAP_AMBIENT, AMBIENT_RAISE, capability, 0, 0)
+
+
+def _libc(function: str, *arguments: int | bytes) -> int:
+    words = [ctypes.c_ulong(a) if isinstance(a, int) else a for a in arguments]
+    result = getattr(ctypes.CDLL(None, use_errno=True), function)(*words)
+    if result < 0:
+        raise OSError(ctypes.get_errno(), f"{function}: {os.strerror(ctypes.get_errno())}")
+    return result
 
 
 if __name__ == "__main__":
