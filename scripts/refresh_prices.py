@@ -33,7 +33,8 @@ MAKERS = (
     "minimax",
 )
 # These still list models that their makers have retired and that old logs name.
-CLOUDS = ("vertex_ai-anthropic_models", "vertex_ai-language-models", "azure")
+CLOUDS = ("vertex_ai-anthropic_models", "vertex_ai", "azure", "bedrock_converse")
+CLOUD_FAMILIES = ("claude", "gemini", "gpt", "codex")
 FIELDS = {
     "input": "input_cost_per_token",
     "cache_read": "cache_read_input_token_cost",
@@ -45,10 +46,7 @@ NOT_FOR_AGENTS = ("ft:", "audio", "realtime", "tts", "image", "search", "/eu/", 
 
 
 def prices_of(table: Mapping[str, Any]) -> dict[str, dict[str, float]]:
-    """Dollars a million tokens by model. A maker's own row wins, then the one without a date.
-
-    A cloud's row counts only if it prices the cache: some leave that out.
-    """
+    """Dollars a million tokens by model. A maker's own row wins, then the one without a date."""
     providers = (*MAKERS, *CLOUDS)
     usable = [
         (providers.index(row["litellm_provider"]), len(model), model)
@@ -57,7 +55,7 @@ def prices_of(table: Mapping[str, Any]) -> dict[str, dict[str, float]]:
         and row.get("mode") in ("chat", "responses")
         and row.get(FIELDS["input"])
         and row.get(FIELDS["output"])
-        and row.get(FIELDS["cache_read"], row["litellm_provider"] in MAKERS)
+        and (row["litellm_provider"] in MAKERS or _fills_a_gap(model, row))
         and not any(word in model for word in NOT_FOR_AGENTS)
     ]
     found: dict[str, dict[str, float]] = {}
@@ -66,6 +64,11 @@ def prices_of(table: Mapping[str, Any]) -> dict[str, dict[str, float]]:
         rates = {kind: round(row[key] * 1e6, 6) for kind, key in FIELDS.items() if row.get(key)}
         found.setdefault(pricing.canonical(model), rates)
     return dict(sorted(found.items()))
+
+
+def _fills_a_gap(model: str, row: Mapping[str, Any]) -> bool:
+    """Some of the clouds' rows leave out the cache, which would then be priced as fresh input."""
+    return FIELDS["cache_read"] in row and pricing.canonical(model).startswith(CLOUD_FAMILIES)
 
 
 def render(prices: Mapping[str, Mapping[str, float]], version: str, date: str) -> str:

@@ -1,0 +1,67 @@
+"""What the replay model tells the context governor. Costs are in effective tokens."""
+
+from __future__ import annotations
+
+from attrs import frozen
+
+from te_core.costs.assumptions import Assumptions
+from te_core.costs.budget import choose_budget
+from te_core.costs.history import RECENT_REQUESTS, stored_traces
+from te_core.mechanism import Context
+from te_core.pricing import Prices, Weights
+
+USUAL = Assumptions()
+
+
+def best_budget(ctx: Context) -> int:
+    """The budget of `context_budget=auto` here. It replays history, so keep it out of hooks."""
+    found = stored_traces(
+        ctx.store, Prices.load(ctx.root), ctx.repo.key, ctx.host.name, RECENT_REQUESTS
+    )
+    traces = list(found.values())
+    assumptions = USUAL.measuring(trace.charges for trace in traces)
+    return choose_budget(traces, assumptions, ctx.host.info.min_budget)
+
+
+def masking_pays(cut: int, context: int, weights: Weights, remaining: float, kept: int = 0) -> bool:
+    """Whether taking `cut` tokens out of a cached `context` repays the loss of that cache.
+
+    `remaining` is the number of requests expected before the next compaction or the end, the next
+    one included. `kept` is how much of the context comes before the first change, and stays cached.
+    """
+    rewritten = max(context - cut - kept, 0)
+    loss = rewritten * (weights.cache_write - weights.cache_read)
+    return cut * weights.cache_read * remaining > loss
+
+
+@frozen(kw_only=True)
+class ColdReturn:
+    cold: float
+    """Coming back to the conversation as it is, once its cache has expired."""
+    compacting: float
+    """Compacting it once, while its cache is warm."""
+    compacted: float
+    """Coming back to it, cold, after that."""
+    afresh: float
+    """Starting a new conversation, and reading again what is needed."""
+
+
+def cold_return(
+    context: int,
+    prefix: int,
+    weights: Weights,
+    one_hour: bool = False,
+    assumed: Assumptions = USUAL,
+) -> ColdReturn:
+    """For a conversation of `context` tokens. `one_hour` says which cache it is written to."""
+    write = weights.cache_write_1h if one_hour else weights.cache_write
+    fresh = min(prefix + assumed.summary + assumed.rework, context)
+    reads = context + prefix / 2 + fresh * assumed.extra_requests
+    return ColdReturn(
+        cold=context * write,
+        compacting=reads * weights.cache_read
+        + assumed.summary * weights.output
+        + (fresh - prefix / 2) * write,
+        compacted=fresh * write,
+        afresh=min(prefix + assumed.rework, context) * write,
+    )

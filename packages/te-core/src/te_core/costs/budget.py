@@ -1,0 +1,43 @@
+"""Choosing a context budget by replaying history."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from te_core.costs.assumptions import Assumptions
+from te_core.costs.replay import Policy, Trace, replay
+
+DEFAULT_BUDGET = 120_000
+HEADROOM = 50_000
+STEP = 10_000
+NEAR_BEST = 0.9
+
+
+def choose_budget(traces: Sequence[Trace], assumptions: Assumptions, minimum: int = 0) -> int:
+    """The largest budget whose saving at high rework is within a tenth of the best.
+
+    It leaves `HEADROOM` above the usual prefix. Where no budget would have saved anything, it is
+    one that no session has reached yet.
+    """
+    prefixes = sorted(trace.main.prefix for trace in traces if trace.main)
+    if not prefixes:
+        return max(DEFAULT_BUDGET, minimum)
+    floor = _rounded_up(max(prefixes[len(prefixes) // 2] + HEADROOM, minimum))
+    peak = max(trace.peak for trace in traces)
+    savings, budget = {}, floor
+    while budget < peak:
+        policy = Policy(budget=budget)
+        savings[budget] = sum(
+            trace.cost - replay(trace, policy, assumptions, assumptions.rework_high).cost
+            for trace in traces
+            if trace.peak > budget
+        )
+        budget += STEP * max(budget // 100_000, 1) ** 2
+    best = max(savings.values(), default=0)
+    if best <= 0:
+        return max(DEFAULT_BUDGET, floor, _rounded_up(peak))
+    return max(budget for budget, saving in savings.items() if saving >= NEAR_BEST * best)
+
+
+def _rounded_up(tokens: int) -> int:
+    return -(-tokens // STEP) * STEP

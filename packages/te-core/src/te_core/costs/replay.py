@@ -1,0 +1,183 @@
+"""The replay model: a session's requests again, with the same growth, outputs and cache losses.
+
+Every lever acts on one simulated context, so levers that are combined never count a token twice.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from attrs import frozen
+
+from te_core.costs.assumptions import Assumptions
+from te_core.costs.records import MAIN, Charge
+from te_core.model import Purpose
+from te_core.pricing import Prices
+
+# No agent compacts to free less than this, however low its budget.
+MIN_FREED = 10_000
+# A system prompt and the basic tools always stay.
+MAX_CUT_SHARE = 0.9
+
+
+@frozen(kw_only=True)
+class Policy:
+    prefix_cut: int = 0
+    """The tokens that pruning takes off each request of the main conversation."""
+    shorten: bool = False
+    budget: int = 0
+    """The context size past which the main conversation is compacted. 0 is no budget."""
+    anchor: int = 0
+    """The tokens that we add after each such compaction."""
+
+
+class Beat(NamedTuple):
+    """A request, priced. It is a tuple because a search for a budget unpacks it many times."""
+
+    context: int
+    cached: int
+    read_price: float
+    uncached_price: float
+    output_price: float
+    shortenable: int
+    compacted: bool
+    summarises: bool
+    """It asks for a logged compaction's summary: it holds the context, and adds nothing to it."""
+
+
+@frozen(kw_only=True)
+class Conversation:
+    beats: tuple[Beat, ...]
+    write_price: float
+    """What a token that missed the cache cost in it, on average."""
+
+    @property
+    def prefix(self) -> int:
+        return self.beats[0].context
+
+
+@frozen(kw_only=True, eq=False)
+class Trace:
+    """A session, made ready for any number of replays."""
+
+    charges: Sequence[Charge]
+    cost: float
+    """As logged, in effective tokens."""
+    dollars: float | None
+    main: Conversation | None
+    subagents: tuple[Conversation, ...]
+    peak: int
+    """The main conversation's largest request."""
+    totals: tuple[tuple[int, int, float], ...]
+    """Requests known only by their sum: how many, their input tokens, and the cost of those."""
+
+    @classmethod
+    def of(cls, charges: Sequence[Charge], prices: Prices) -> Trace:
+        threads: dict[int, list[Charge]] = {}
+        totals = []
+        for charge in charges:
+            summarises = charge.purpose is Purpose.COMPACTION and charge.count == 1
+            if charge.is_step or (summarises and charge.thread in threads):
+                threads.setdefault(charge.thread, []).append(charge)
+            elif charge.purpose is Purpose.WORK and charge.thread == MAIN and charge.usage.context:
+                weights, usage = prices.weights(charge.model), charge.usage
+                cost = weights.uncached(usage) + usage.cache_read * weights.cache_read
+                totals.append((charge.count, usage.context, cost))
+        conversations = {number: _conversation(found, prices) for number, found in threads.items()}
+        main = conversations.pop(MAIN, None)
+        known = [usd for c in charges if (usd := prices.dollars(c.model, c.usage)) is not None]
+        return cls(
+            charges=charges,
+            cost=sum(prices.effective(charge.model, charge.usage) for charge in charges),
+            dollars=sum(known) if known else None,
+            main=main,
+            subagents=tuple(conversations.values()),
+            peak=max(beat.context for beat in main.beats) if main else 0,
+            totals=tuple(totals),
+        )
+
+
+@frozen
+class Outcome:
+    cost: float
+    compactions: int = 0
+    """Those that the policy added."""
+
+
+def replay(trace: Trace, policy: Policy, assumptions: Assumptions, rework: int) -> Outcome:
+    """What the session would have cost, in effective tokens, with `rework` after a compaction."""
+    cost, compactions = trace.cost, 0
+    if trace.main:
+        change, compactions = _change(trace.main, policy, assumptions, rework)
+        cost += change
+    for conversation in trace.subagents if policy.shorten else ():
+        cost += _change(conversation, Policy(shorten=True), assumptions, rework)[0]
+    for count, tokens, input_cost in trace.totals:
+        cost -= input_cost * min(policy.prefix_cut * count / tokens, MAX_CUT_SHARE)
+    return Outcome(cost, compactions)
+
+
+def _change(
+    conversation: Conversation, policy: Policy, assumptions: Assumptions, rework: int
+) -> tuple[float, int]:
+    """The replayed cost less the logged one, and the number of compactions added."""
+    prefix, write_price = conversation.prefix, conversation.write_price
+    kept_prefix = prefix - min(policy.prefix_cut, int(prefix * MAX_CUT_SHARE))
+    fresh = kept_prefix + assumptions.summary + policy.anchor + rework
+    limit = max(policy.budget, fresh + MIN_FREED) if policy.budget else float("inf")
+    change, compactions, shorten = 0.0, 0, policy.shorten
+    last: float = prefix  # the previous request's size as logged, and as replayed
+    last_now: float = kept_prefix
+    for beat in conversation.beats:
+        size, cached, read_price, price, output_price, shortenable, compacted, summarises = beat
+        if compacted:
+            last, last_now = prefix, kept_prefix
+        if size >= last:
+            now = last_now + size - last - (shortenable if shorten else 0)
+        else:
+            now = _moved(size, prefix, kept_prefix, last, last_now)
+        if cached >= last:
+            cached_now = min(last_now + cached - last, now)
+        else:
+            cached_now = _moved(cached, prefix, kept_prefix, last, last_now)
+        change += (cached_now - cached) * read_price + (now - cached_now - size + cached) * price
+        if summarises:
+            continue
+        if now > limit:
+            # What was just charged has become the request for the summary. Then it starts over.
+            warm = kept_prefix / 2
+            change += assumptions.summary * output_price + (fresh - warm) * write_price
+            change += (warm + fresh * assumptions.extra_requests) * read_price
+            now, compactions = fresh, compactions + 1
+        last, last_now = size, now
+    return change, compactions
+
+
+def _moved(position: int, prefix: int, kept_prefix: int, end: float, end_now: float) -> float:
+    """Where a position before the `end` of the logged context lies in the replayed one."""
+    if position <= prefix:
+        return position * min(kept_prefix, end_now) / min(prefix, end)
+    return kept_prefix + (position - prefix) * (end_now - kept_prefix) / (end - prefix)
+
+
+def _conversation(charges: Sequence[Charge], prices: Prices) -> Conversation:
+    beats, all_missed, all_missed_cost = [], 0, 0.0
+    for charge in charges:
+        weights, usage = prices.weights(charge.model), charge.usage
+        missed, cost = usage.input + usage.cache_write, weights.uncached(usage)
+        all_missed, all_missed_cost = all_missed + missed, all_missed_cost + cost
+        beats.append(
+            Beat(
+                missed + usage.cache_read,
+                usage.cache_read,
+                weights.cache_read,
+                cost / missed if missed else weights.cache_write,
+                weights.output,
+                charge.shortenable,
+                charge.compacted,
+                charge.purpose is Purpose.COMPACTION,
+            )
+        )
+    write_price = all_missed_cost / all_missed if all_missed else beats[0].uncached_price
+    return Conversation(beats=tuple(beats), write_price=write_price)

@@ -1,0 +1,182 @@
+"""What other settings would have done to a history: lever by lever, and all together."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from enum import Enum
+
+from attrs import evolve, frozen
+
+from te_core.config import Settings
+from te_core.costs.assumptions import Assumptions
+from te_core.costs.budget import choose_budget
+from te_core.costs.replay import Policy, Trace, replay
+from te_core.model import Capability, HostInfo
+
+ANCHOR_TOKENS = 400
+
+
+class Lever(str, Enum):
+    PRUNING = "pruning"
+    SHORTENING = "shortening"
+    BUDGET = "budget"
+
+
+@frozen(kw_only=True)
+class History:
+    """The sessions of one agent in one repository."""
+
+    host: HostInfo
+    traces: Sequence[Trace]
+    prunable: Callable[[Trace, Settings], int | None]
+    """What more pruning would take off that session's requests. None if sizes are unknown."""
+
+
+@frozen
+class Saving:
+    """Shares of the logged cost, at high, middle and low rework. A loss is negative."""
+
+    low: float = 0
+    mid: float = 0
+    high: float = 0
+
+
+@frozen(kw_only=True)
+class Estimate:
+    cost: float
+    """In effective tokens, at middle rework."""
+    saving: Saving
+    saved_dollars: float | None
+    compactions: int
+
+
+@frozen(kw_only=True)
+class Simulation:
+    sessions: int
+    baseline: float
+    combined: Estimate
+    levers: dict[Lever, Estimate]
+    """Each one alone. They overlap, so `combined` saves less than their sum."""
+    assumptions: Assumptions
+    budgets: tuple[int, ...]
+    largest_cut: int
+    notes: tuple[str, ...]
+
+
+Case = tuple[Trace, Policy]
+
+
+def levers_of(keys: Iterable[str]) -> list[Lever]:
+    """The levers that a change of these settings moves."""
+    starts = {
+        Lever.PRUNING: ("profile", "toolprune"),
+        Lever.SHORTENING: ("profile", "compact"),
+        Lever.BUDGET: ("profile", "context_budget"),
+    }
+    changed = list(keys)
+    return [lever for lever in Lever if any(key.startswith(starts[lever]) for key in changed)]
+
+
+def measured(histories: Iterable[History], assumptions: Assumptions) -> Assumptions:
+    return assumptions.measuring(t.charges for history in histories for t in history.traces)
+
+
+def simulate(
+    histories: Sequence[History],
+    settings: Settings,
+    levers: Collection[Lever],
+    assumptions: Assumptions,
+) -> Simulation:
+    """Replay with `levers` as `settings` have them. The others stay as they were in the logs."""
+    notes: list[str] = []
+    cases = [c for h in histories for c in _cases(h, settings, levers, assumptions, notes)]
+    alone = {lever: [(t, _only(lever, policy)) for t, policy in cases] for lever in levers}
+    moved = {lever: own for lever, own in alone.items() if any(p != Policy() for _, p in own)}
+    estimates = {lever: _estimate(own, assumptions) for lever, own in moved.items()}
+    return Simulation(
+        sessions=len(cases),
+        baseline=sum(trace.cost for trace, _ in cases),
+        combined=next(iter(estimates.values()))
+        if len(moved) == 1
+        else _estimate(cases, assumptions),
+        levers=estimates,
+        assumptions=assumptions,
+        budgets=tuple(sorted({policy.budget for _, policy in cases} - {0})),
+        largest_cut=max((policy.prefix_cut for _, policy in cases), default=0),
+        notes=tuple(dict.fromkeys(notes)),
+    )
+
+
+def _cases(
+    history: History,
+    settings: Settings,
+    levers: Collection[Lever],
+    assumptions: Assumptions,
+    notes: list[str],
+) -> list[Case]:
+    host, policy = history.host, Policy()
+    if Lever.SHORTENING in levers and settings.compact == "on":
+        if Capability.REPLACE_RESULTS in host.capabilities:
+            policy = evolve(policy, shorten=True)
+        else:
+            notes.append(f"{host.title} does not let results be replaced: no shortening there.")
+    if Lever.BUDGET in levers and (budget := _budget(history, settings, assumptions, notes)):
+        anchor = 0 if settings.anchor == "off" else ANCHOR_TOKENS
+        policy = evolve(policy, budget=budget, anchor=anchor)
+    if Lever.PRUNING not in levers or settings.toolprune != "auto":
+        return [(trace, policy) for trace in history.traces]
+    cuts = [history.prunable(trace, settings) for trace in history.traces]
+    if None in cuts:
+        notes.append(
+            f"No tool sizes are known for {'some' if any(cuts) else 'these'} {host.title} "
+            "sessions, so no pruning is modelled for them. `te simulate --prefix-cut N` assumes "
+            "a cut of N tokens."
+        )
+    pairs = zip(history.traces, cuts, strict=True)
+    return [(trace, evolve(policy, prefix_cut=cut or 0)) for trace, cut in pairs]
+
+
+def _budget(
+    history: History, settings: Settings, assumptions: Assumptions, notes: list[str]
+) -> int:
+    host, wanted = history.host, settings.context_budget
+    if wanted == "off":
+        return 0
+    if Capability.BUDGET not in host.capabilities:
+        notes.append(f"{host.title} cannot be made to compact sooner: no budget there.")
+        return 0
+    if isinstance(wanted, str):
+        return choose_budget(history.traces, assumptions, host.min_budget)
+    if wanted < host.min_budget:
+        notes.append(f"{host.title} honours no budget under {host.min_budget:,}: that is used.")
+    return max(wanted, host.min_budget)
+
+
+def _only(lever: Lever, policy: Policy) -> Policy:
+    if lever is Lever.PRUNING:
+        return Policy(prefix_cut=policy.prefix_cut)
+    if lever is Lever.SHORTENING:
+        return Policy(shorten=policy.shorten)
+    return Policy(budget=policy.budget, anchor=policy.anchor)
+
+
+def _estimate(cases: Sequence[Case], assumptions: Assumptions) -> Estimate:
+    baseline = sum(trace.cost for trace, _ in cases)
+    cost = at_low = at_high = 0.0
+    compactions, dollars = 0, []
+    for trace, policy in cases:
+        low = mid = high = replay(trace, policy, assumptions, assumptions.rework)
+        if 0 < policy.budget < trace.peak:
+            low = replay(trace, policy, assumptions, assumptions.rework_low)
+            high = replay(trace, policy, assumptions, assumptions.rework_high)
+        cost, at_low, at_high = cost + mid.cost, at_low + low.cost, at_high + high.cost
+        compactions += mid.compactions
+        if trace.dollars is not None and trace.cost:
+            dollars.append(trace.dollars * (1 - mid.cost / trace.cost))
+    shares = [1 - each / baseline if baseline else 0 for each in (cost, at_low, at_high)]
+    return Estimate(
+        cost=cost,
+        saving=Saving(min(shares), shares[0], max(shares)),
+        saved_dollars=sum(dollars) if dollars else None,
+        compactions=compactions,
+    )
