@@ -42,6 +42,7 @@ def edit(path, **more):
         ("pytest", GREEN, None, False, True),
         ("npm run verify | tail", "Tests:  1 failed, 2 total", 0, True, False),
         ("python a.py", CRASH, 0, False, None),
+        ("pkill server || true; python a.py", CRASH, 0, False, None),
         ("python a.py | tail", CRASH, 0, True, None),
         ("python a.py", CRASH, None, True, None),
         ("python a.py; cat old.log", CRASH, 0, False, None),

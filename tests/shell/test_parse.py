@@ -64,6 +64,7 @@ def test_a_piece_holds_each_part_of_its_command():
         ("npm", "install jest", "package", "node"),
         ("node --test", "a.js", "tests", "node"),
         ("doppler run --project a --config b -- bun test", "x", "tests", "node"),
+        ("node node_modules/mocha/bin/mocha.js", "a.js", "tests", "node"),
         ("go test", "./...", "tests", "go"),
         ("cargo +nightly test", "x", "tests", "rust"),
         ("cargo clippy", "", "build", "rust"),

@@ -32,6 +32,8 @@ def program_name(word: str) -> str:
     name = word.replace("\\", "/").rpartition("/")[2].lower()
     if name.endswith((".exe", ".cmd", ".bat")):
         name = name[:-4]
+    elif "node_modules" in word:
+        name = name.removesuffix(".js").removesuffix(".mjs")
     stem = name.rstrip("0123456789.")
     if stem in ("python", "pypy", "pip", "ruby"):
         return "python" if stem == "pypy" else stem

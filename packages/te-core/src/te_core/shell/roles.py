@@ -36,7 +36,7 @@ _PROGRAMS = _table(
     "get-childitem gci get-item get-location get-process measure-object resolve-path",
     setup=" ".join(MOVES) + " popd pop-location export set unset source . alias echo printf "
     "true : mkdir mktemp touch chmod umask ulimit trap shopt local declare deactivate clear "
-    "break continue exit write-output write-host",
+    "kill pkill killall break continue exit write-output write-host",
     write="cp mv rm rmdir ln patch apply_patch applypatch set-content add-content out-file "
     "new-item remove-item copy-item move-item",
     wait="sleep wait start-sleep wait-process wait-job wait-on wait-for-it wait-for-it.sh",
