@@ -153,6 +153,8 @@ def test_the_same_error_keeps_its_signature(frame):
 
 def test_the_error_line_is_the_specific_one_and_holds_no_secret():
     assert run("python a.py", CRASH, 1).error_line == "KeyError: 'x'"
+    unusual = CRASH.replace("KeyError", "shop.OutOfStock") + "closing down"
+    assert run("python a.py", unusual, 1).error_line == "shop.OutOfStock: 'x'"
     reading = run("x", "fatal: cannot reach https://me:swordfish@host/a", 1)
     assert "swordfish" not in reading.error_line + reading.signature
 

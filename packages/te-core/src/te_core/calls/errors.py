@@ -55,6 +55,8 @@ _TEST = (
     r"|\S.* > .* FAILED$|\[ERROR\] +\S+:\d|\S+::\S+ FAILED"
 )
 _NOT_LOADED = r"ERROR \S+\.py$|ERROR: .*_FailedTest"
+# The line after a traceback's frames, since an exception may have any name.
+_RAISED = r"\nTraceback \(most recent call last\):(?:\n [^\n]*)+\n([\w.]{1,99}(?:: [^\n]{0,300})?)"
 _DETAIL = (
     r"E  +\S|(?:[Ee]xpected|Received|[Aa]ctual|got|left|right|Error|Failure/Error)[\w ]{0,12}: "
     r"|assertion\b|Assert\.\w+\(\) Failure|\S+_test\.go:\d+: "
@@ -126,6 +128,8 @@ def describe(text: str, fallback: str) -> tuple[str, str]:
     # A traceback's last exception is the one that ended the program; a compiler's first error
     # is the cause of the rest.
     specific = [line for line in tiers["test"] if not compiled(_NOT_LOADED).match(line)]
+    if "Traceback (" in text:
+        specific += reversed(compiled(_RAISED).findall(text))
     specific += [*reversed(tiers["exception"]), *tiers["diagnostic"], *tiers["shell"]]
     if "-->" in text:
         specific += compiled(r"\n([A-Z]{1,5}\d{1,5} [^\n]{1,400})\n *--> ").findall(text)
