@@ -1,0 +1,204 @@
+// TokenEconomizer's bridge for opencode 1.x and 2.x. `te setup` writes this file and
+// `te uninstall` removes it. It reports to te-hook and applies the answers; without an answer it
+// changes nothing.
+import { spawn } from "node:child_process"
+import fs from "node:fs"
+import path from "node:path"
+
+// `hook` is te-hook's path. A copy made for one measurement has a fixed `plan` instead, and a
+// `report` file for what only a plugin can see.
+const SETUP = __SETUP__
+const HOOK_MS = 15_000
+const PROMPT_MS = 60_000
+const PAUSE_MS = 60_000
+const MAX_SESSIONS = 200
+const GAUGE = "context_status"
+const GAUGE_TEXT = "Report how full the context is."
+const COMMAND_TEXT = "TokenEconomizer: status, microskills, facts, toolprune, untool, config, repos"
+const READ_ONLY = ["read", "grep", "glob", "list", "webfetch", "websearch", "invalid"]
+const SMALL_FAMILIES = ["claude-haiku", "gpt-mini", "gemini-flash"]
+const SKILLS_OPEN = "Skills provide specialized instructions and workflows"
+
+const active = () => (SETUP.hook ? !process.env.TE_SIDECALL && fs.existsSync(SETUP.hook) : true)
+
+// opencode turns an exception in a hook into a failed call or turn.
+const safe = (work) => async (...values) => {
+  try {
+    return await work(...values)
+  } catch {}
+}
+
+let pausedUntil = 0
+
+function ask(event, payload, limit = HOOK_MS) {
+  if (!SETUP.hook) return Promise.resolve({ plan: SETUP.plan })
+  if (Date.now() < pausedUntil) return Promise.resolve({})
+  return new Promise((resolve) => {
+    const options = { cwd: payload.cwd, stdio: ["pipe", "pipe", "ignore"], detached: true }
+    const child = spawn(SETUP.hook, ["opencode", event], { ...options, windowsHide: true })
+    const chunks = []
+    const timer = setTimeout(() => {
+      pausedUntil = Date.now() + PAUSE_MS // so that a stuck hook does not delay every call
+      resolve("")
+      child.kill("SIGKILL")
+    }, limit)
+    const finish = () => {
+      clearTimeout(timer)
+      resolve(Buffer.concat(chunks).toString())
+    }
+    child.on("error", finish).on("close", finish)
+    child.stdout.on("data", (chunk) => chunks.push(chunk))
+    child.stdin.on("error", () => {}).end(JSON.stringify(payload))
+  })
+    .then((text) => JSON.parse(text) ?? {})
+    .catch(() => ({}))
+}
+
+// What both lines keep about a folder's sessions. `host` has `info(id)`, a session's record, and
+// `show(id, text)`, which tells the person.
+function tracker(base, host) {
+  const known = new Map()
+
+  async function open(id) {
+    if (known.has(id)) return known.get(id)
+    const info = await host.info(id)
+    const parent = info.parentID && (await open(info.parentID))
+    if (known.has(id)) return known.get(id)
+    const session = { id, agent: info.agent, plan: {}, queue: Promise.resolve() }
+    session.root = parent ? parent.root : session
+    const oldest = known.size >= MAX_SESSIONS && [...known.values()].find((old) => !old.busy)
+    if (oldest) known.delete(oldest.id)
+    known.set(id, session)
+    return session
+  }
+
+  // One conversation's events go out in order, also those of handlers that opencode does not await.
+  function send(session, event, fields = {}, limit = HOOK_MS) {
+    const { root } = session
+    const own = session === root ? { tokens: root.tokens } : { agent: session.agent || "subagent" }
+    const payload = { ...base, session: root.id, model: root.model, ...own, ...fields }
+    root.queue = root.queue.then(async () => {
+      const answer = await ask(event, payload, limit)
+      if (answer.notices?.length) await safe(host.show)(root.id, answer.notices.join("\n"))
+      return answer
+    })
+    return root.queue
+  }
+
+  return {
+    known,
+    open,
+    send,
+    // A resume fires nothing, so a session starts with the first prompt that is seen of it.
+    async prompt(session, text) {
+      const first = !session.started
+      Object.assign(session, { started: true, busy: true, interrupted: false })
+      const answer = await send(session, "prompt", { text, first }, PROMPT_MS)
+      if (first) Object.assign(session, { plan: answer.plan ?? {}, standing: answer.standing })
+      return answer.context
+    },
+    async compacted(session) {
+      session.tokens = undefined
+      const answer = await send(session, "compacted")
+      // Without a plan nobody answered, and the start context stays as it was.
+      if (answer.plan) session.standing = answer.standing
+      return answer.context
+    },
+    // `results` have `id`, `age`, `text` and `set(text)`. An edit of history is never stored.
+    async mask(session, results) {
+      const past = results.map(({ id, age, text }) => ({ id, age, chars: text.length }))
+      session.masking = (await send(session, "history", { results: past })).masking ?? session.masking
+      if (!session.masking) return
+      const { ids, keep_chars, marker } = session.masking
+      const half = Math.floor(keep_chars / 2)
+      const masked = new Set(ids)
+      for (const { id, text, set } of results)
+        if (masked.has(id) && text.length > keep_chars + marker.length)
+          set((text.slice(0, half) + marker + text.slice(text.length - half)).toWellFormed())
+    },
+    async stop(session, offer) {
+      if (!session?.busy) return
+      session.busy = false
+      const fields = { interrupted: session.interrupted, tokens: undefined, offer: offer?.() }
+      await send(session, "stop", fields)
+    },
+    async command(id, text) {
+      const fields = { ...base, session: (await open(id)).root.id, text }
+      const { reply } = await ask("command", fields, PROMPT_MS)
+      return reply ?? "TokenEconomizer did not answer. Run `te doctor` in a terminal."
+    },
+    end: () => Promise.all([...known.values()].filter((s) => s.started).map((s) => send(s, "end"))),
+  }
+}
+
+const sanitized = (name) => name.replace(/[^a-zA-Z0-9_-]/g, "_")
+const textOf = (blocks) => blocks.filter((b) => b.type === "text").map((b) => b.text).join("\n")
+const named = (plan, kind) =>
+  (plan.pruned ?? []).filter((name) => name.startsWith(kind)).map((name) => name.slice(kind.length))
+const isResearcher = (session) =>
+  session !== session.root && session.agent === session.root.plan.research?.agent_name
+
+function hidesTool(session, name) {
+  const { plan } = session.root
+  if (isResearcher(session)) return !READ_ONLY.includes(name)
+  if (name === GAUGE) return !plan.gauge_tool || session !== session.root
+  return (plan.pruned ?? []).includes(name)
+}
+
+function without(text, open, close) {
+  const start = text.indexOf(open)
+  const end = start < 0 ? -1 : text.indexOf(close, start)
+  return end < 0 ? text : text.slice(0, start) + text.slice(end + close.length)
+}
+
+// `tag` is the element that opens a skill's entry in the system prompt.
+function withoutSkills(text, session, tag) {
+  if (hidesTool(session, "skill")) return without(text, SKILLS_OPEN, "</available_skills>")
+  const cut = (rest, name) => without(rest, `  <skill>\n    <${tag}>${name}</${tag}>`, "</skill>\n")
+  return named(session.root.plan, "skill:").reduce(cut, text)
+}
+
+// A result's blocks after an answer. opencode may yet cut a long one's end, so a note then leads.
+function answered(blocks, answer, uncut) {
+  const replacement = { type: "text", text: answer.replacement }
+  const kept =
+    answer.replacement == null ? blocks : [replacement, ...blocks.filter((b) => b.type !== "text")]
+  if (!answer.context) return kept
+  const note = { type: "text", text: answer.context }
+  return uncut && textOf(kept).length > 2000 ? [note, ...kept] : [...kept, note]
+}
+
+const outcome = ({ exit, status, error, toolCalls, outputPath } = {}) =>
+  ({ exit, status, error, outputPath, toolCalls: toolCalls?.map(({ tool }) => ({ tool })) })
+
+// The wanted model if it is available, or with none named the newest small one of `provider`.
+function researchModel(wanted, provider, models) {
+  const own = models.filter((model) => model.providerID === provider)
+  if (wanted)
+    return models.find((m) => `${m.providerID}/${m.id}` === wanted) ?? own.find((m) => m.id === wanted)
+  const released = (model) => new Date(model.release_date ?? model.time?.released ?? 0)
+  own.sort((one, other) => released(other) - released(one))
+  return SMALL_FAMILIES.map((family) => own.find((m) => m.family === family)).find(Boolean)
+}
+
+// opencode reads a skill from a folder, which is kept beside te-hook's own.
+function skillFile({ skill_name, skill_description, skill_body }) {
+  const file = path.join(SETUP.hook, "../../opencode-skills", skill_name, "SKILL.md")
+  const head = `name: ${skill_name}\ndescription: ${JSON.stringify(skill_description)}`
+  const text = `---\n${head}\n---\n${skill_body}\n`
+  if (!fs.existsSync(file) || fs.readFileSync(file, "utf8") !== text) {
+    fs.mkdirSync(path.dirname(file), { recursive: true, mode: 0o700 })
+    fs.writeFileSync(`${file}.${process.pid}`, text, { mode: 0o600 })
+    fs.renameSync(`${file}.${process.pid}`, file)
+  }
+  return file
+}
+
+const report = (names) => SETUP.report && fs.writeFileSync(SETUP.report, JSON.stringify(names))
+
+export default {
+  id: SETUP.id,
+  server: async (ctx) => (active() && (await safe(lineOne)(ctx))) || {},
+  // 1.x calls this too, with a smaller context.
+  setup: async (ctx) => (ctx.session?.hook && active() ? safe(lineTwo)(ctx) : undefined),
+}

@@ -1,0 +1,48 @@
+"""Where opencode keeps things."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from te_core.model import Environment
+
+CONFIG_NAMES = ("config.json", "opencode.json", "opencode.jsonc")
+
+
+def config_folder(env: Environment) -> Path:
+    return env.folder("XDG_CONFIG_HOME", ".config") / "opencode"
+
+
+def data_folder(env: Environment) -> Path:
+    return env.folder("XDG_DATA_HOME", ".local/share") / "opencode"
+
+
+def bridge_file(env: Environment) -> Path:
+    return config_folder(env) / "plugins" / "te.js"
+
+
+def databases(env: Environment) -> list[Path]:
+    """The databases that exist. A build from another release channel has one of its own."""
+    folder = data_folder(env)
+    named = env.get("OPENCODE_DB")
+    if named and named != ":memory:":
+        return [path for path in [folder / named] if path.is_file()]
+    return sorted(folder.glob("opencode*.db"), key=lambda path: (path.stem != "opencode", path))
+
+
+def user_configs(env: Environment) -> list[Path]:
+    """The user's own settings files, weakest first."""
+    named = [env.cwd / env.get("OPENCODE_CONFIG")] if env.get("OPENCODE_CONFIG") else []
+    return [config_folder(env) / name for name in CONFIG_NAMES] + named
+
+
+def checkout_configs(checkout: Path) -> list[Path]:
+    return [f / name for f in (checkout, checkout / ".opencode") for name in CONFIG_NAMES[1:]]
+
+
+def catalog_sources(env: Environment, checkout: Path) -> list[Path]:
+    kinds = ("skill", "skills", "agent", "agents", "tool", "tools")
+    folders = (config_folder(env), checkout / ".opencode")
+    return [*user_configs(env), *checkout_configs(checkout)] + [
+        folder / kind for folder in folders for kind in kinds
+    ]

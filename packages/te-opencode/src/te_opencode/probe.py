@@ -1,0 +1,60 @@
+"""Measuring a new session's first request against a stand-in for the model."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from te_core import stub
+from te_core.logfiles import Row, as_dict, as_list, block_text, parse_row
+from te_core.model import Catalog, Environment, Invocation, Refusal, Trial
+from te_core.processes import run_aside
+from te_core.text import one_line
+from te_opencode import catalog, install, places, running, settings
+
+PROVIDER = "te-probe"
+DEFAULT_MODEL = "claude-sonnet-4-5"
+SECONDS = 120
+
+
+def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
+    version = running.version(env)
+    # The system prompt and the editing tools depend on the model's name.
+    configured = settings.model([*places.user_configs(env), *places.checkout_configs(checkout)])
+    model = configured.partition("/")[2].partition("#")[0]
+    model = model if model and "{" not in model else DEFAULT_MODEL
+    report = trial.folder / "names.json"
+    plan = {"pruned": [item.name for item in trial.pruned]}
+    bridge = install.bridge_text({"id": PROVIDER, "plan": plan, "report": str(report)})
+    with stub.stub() as server:
+        config = running.QUIET | _provider(server.url, model)
+        config["plugin"] = running.plugin_entry(trial.folder, PROVIDER, bridge)
+        variables = running.with_config(env, config) | {
+            "OPENCODE_DB": ":memory:",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+            "npm_config_offline": "true",  # 1.x installs a package as soon as it has a plugin
+        }
+        if not trial.requested:
+            variables["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
+        argv = (*running.run_words("opencode", version, f"{PROVIDER}/{model}"), "--title=probe")
+        invocation = Invocation(argv=argv, stdin="Hello", variables=variables)
+        finished = run_aside(invocation, env, checkout, SECONDS)
+    body = next((body for body in server.bodies if body.get("tools")), None)
+    if body is None or not report.is_file():
+        said = one_line(finished.stderr or finished.stdout, 300) or "it printed nothing"
+        raise Refusal(f"opencode sent no request that could be measured: {said}")
+    tools = [tool | {"input": tool.get("input_schema")} for tool in map(as_dict, body["tools"])]
+    offer = (parse_row(report.read_bytes()) or {}) | {"tools": tools}
+    offer["system"] = block_text(body.get("system"))
+    whole = stub.size([body["tools"], body.get("system"), as_list(body.get("messages"))])
+    return catalog.build(offer, version, whole)
+
+
+def _provider(url: str, model: str) -> Row:
+    """A provider of our own: a login's plugin may send a known one's requests to its real host."""
+    provider = {
+        "npm": "@ai-sdk/anthropic",
+        "options": {"baseURL": f"{url}/v1", "apiKey": "none"},
+        "models": {model: {"limit": {"context": 200_000, "output": 32_000}}},
+    }
+    return {"provider": {PROVIDER: provider}, "enabled_providers": [PROVIDER]}
