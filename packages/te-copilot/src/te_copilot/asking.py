@@ -1,0 +1,83 @@
+"""Our own uses of Copilot's command line: one question to the model, and an experiment's task."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from te_copilot import home, settings
+from te_copilot.usage_store import usage_of
+from te_core import Environment, Finished, Invocation, ModelReply, Question, Usage
+from te_core.logfiles import as_dict, as_text
+from te_core.safe_files import write_atomic
+from te_core.secrets import mask
+from te_core.text import one_line
+
+_USAGE_FILE = "usage.json"
+_ACCOUNT_KEYS = ("lastLoggedInUser", "loggedInUsers")
+_TOKEN_VARIABLES = ("COPILOT_GITHUB_TOKEN", "GH_TOKEN", "GITHUB_TOKEN")
+# The last is what an own-key user gets, whose provider Copilot withholds from hooks.
+_SIGNED_OUT = re.compile(
+    r"no authentication information|authentication (?:failed|token)|not (?:logged|signed) in"
+    r"|bad credentials|\b401\b|offline mode requires",
+    re.IGNORECASE,
+)
+
+
+def question(env: Environment, asked: Question) -> Invocation:
+    """No flag switches off hooks, MCP servers or the saved session: an empty home does all."""
+    scratch = asked.folder / "home"
+    state = home.read(home.folder(env) / "config.json")
+    # The account's name leads Copilot to the token in the system's keychain.
+    account = {key: state[key] for key in _ACCOUNT_KEYS if key in state}
+    write_atomic(scratch / "config.json", json.dumps(account))
+    model = home.concrete(asked.model) or home.chosen_model(env) or settings.SMALL_MODEL
+    return Invocation(
+        argv=(
+            asked.executable or "copilot",
+            "--silent",
+            f"--model={model}",
+            "--available-tools=none",  # an empty list would keep every tool
+            "--no-custom-instructions",
+            "--disable-builtin-mcps",
+            f"--usage-output-file={asked.folder / _USAGE_FILE}",
+        ),
+        stdin=f"{asked.system}\n\n{asked.prompt}",
+        variables={"COPILOT_HOME": str(scratch), "COPILOT_ALLOW_ALL": "false"}
+        | _plain_token(env, state),
+    )
+
+
+def reply(asked: Question, finished: Finished) -> ModelReply:
+    models = as_dict(home.read(asked.folder / _USAGE_FILE).get("modelMetrics"))
+    total = sum((usage_of(as_dict(metrics).get("usage")) for metrics in models.values()), Usage())
+    usage = None if total == Usage() else total
+    model = next(iter(models), asked.model)
+    text = finished.stdout.strip()
+    if finished.exit_code == 0 and text:
+        return ModelReply(text=text, model=model, usage=usage)
+    if finished.exit_code is None:
+        return ModelReply(model=model, usage=usage, error="Copilot CLI timed out")
+    complaint = (finished.stderr.strip() or text)[:4000]
+    return ModelReply(
+        model=model,
+        usage=usage,
+        error=one_line(mask(complaint), 200) or "Copilot CLI gave no answer",
+        signed_out=bool(_SIGNED_OUT.search(complaint)),
+    )
+
+
+def task(prompt: str, model: str) -> Invocation:
+    chosen = [f"--model={model}"] if model else []
+    return Invocation(argv=("copilot", f"--prompt={prompt}", "--allow-all-tools", *chosen))
+
+
+def _plain_token(env: Environment, state: dict[str, object]) -> dict[str, str]:
+    """Without a keychain the token is in `config.json`. It is handed on, never copied to disk."""
+    user = as_dict(state.get("lastLoggedInUser"))
+    key = f"{user.get('host')}:{user.get('login')}"
+    token = as_text(as_dict(state.get("copilotTokens")).get(key))
+    if not token or any(map(env.get, _TOKEN_VARIABLES)):
+        return {}
+    host = as_text(user.get("host")).removeprefix("https://")
+    return {"COPILOT_GITHUB_TOKEN": token, "COPILOT_GH_HOST": host}

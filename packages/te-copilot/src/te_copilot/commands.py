@@ -1,0 +1,54 @@
+"""Our commands inside Copilot: hidden skills, whose prompt the prompt hook answers itself."""
+
+from __future__ import annotations
+
+import re
+import shlex
+
+PREFIX = "te-"
+MENU = {
+    "status": "What TokenEconomizer has learned and counted in this repository",
+    "microskills": "The learned facts that sessions start with",
+    "facts": "The same as /te-microskills",
+    "toolprune": "Show, apply or restore tool pruning",
+    "untool": "The same as /te-toolprune",
+    "config": "Show or change TokenEconomizer's settings",
+    "repos": "The repositories that TokenEconomizer knows",
+}
+_EXPANDED = re.compile(r'The user explicitly invoked the "(/[^"\s]{1,200})" skill\.')
+_SLASH = re.compile(r"/([\w.:-]{1,200})(?:\s|\Z)")
+
+
+def skill(command: str) -> str:
+    """The model sees the body only if no hook answers, so it says just that."""
+    return (
+        f"---\nname: {PREFIX}{command}\ndescription: {MENU[command]}\n"
+        "disable-model-invocation: true\n---\n"
+        "TokenEconomizer answers this. If it has not, say only that it is not running.\n"
+    )
+
+
+def as_typed(prompt: str) -> str:
+    """What the person typed. An interactive session shows hooks the skill's text instead."""
+    if not (expanded := _EXPANDED.match(prompt)):
+        return prompt
+    arguments = prompt.partition("\nARGUMENTS: ")[2].rpartition("\n</skill-context>")[0]
+    return f"{expanded[1]} {arguments}".strip()
+
+
+def skills_invoked(typed: str) -> tuple[str, ...]:
+    return (f"skill:{slash[1]}",) if (slash := _SLASH.match(typed)) else ()
+
+
+def argv(typed: str) -> tuple[str, ...]:
+    """The arguments to `te`, if this is one of our commands."""
+    slash = _SLASH.match(typed)
+    if not slash or not slash[1].startswith(PREFIX):
+        return ()
+    command, rest = slash[1].removeprefix(PREFIX), typed[slash.end() :]
+    if command not in MENU:
+        return ()
+    try:
+        return command, *shlex.split(rest)
+    except ValueError:  # an open quote, which `te` then reports as part of a bad argument
+        return command, *rest.split()

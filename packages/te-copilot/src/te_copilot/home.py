@@ -1,0 +1,64 @@
+"""Where Copilot CLI keeps things, and what its own configuration says."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Any
+
+from te_core import Environment, Refusal, documents
+from te_core.logfiles import as_list, as_text
+
+SESSIONS = "session-state"
+EVENTS = "events.jsonl"
+STORE = "session-store.db"
+HOOKS = "hooks/tokeneconomizer.json"
+SHARED_SETTINGS = ".github/copilot/settings.json"
+LOCAL_SETTINGS = ".github/copilot/settings.local.json"
+
+
+def folder(env: Environment) -> Path:
+    return env.folder("COPILOT_HOME", ".copilot")
+
+
+def log_path(env: Environment, session_id: str) -> Path | None:
+    """Where that session's log is or would be. None for an id that is no folder's name."""
+    if not session_id.replace("-", "").replace("_", "").isalnum() or len(session_id) > 128:
+        return None
+    return folder(env) / SESSIONS / session_id / EVENTS
+
+
+def store_beside(log: Path) -> Path | None:
+    """The SQLite store of the home folder that holds `log`, if it lies in one."""
+    sessions = log.absolute().parent.parent
+    return sessions.parent / STORE if sessions.name == SESSIONS else None
+
+
+def read(path: Path) -> dict[str, Any]:
+    """One of Copilot's files. Like Copilot, this goes on without a file that is invalid."""
+    try:
+        return documents.load(path, "jsonc")
+    except Refusal:
+        return {}
+
+
+def configuration(env: Environment) -> dict[str, Any]:
+    """The user's settings, over the state that Copilot manages and that once held them too."""
+    return read(folder(env) / "config.json") | read(folder(env) / "settings.json")
+
+
+def is_trusted(env: Environment, checkout: Path) -> bool:
+    if env.get("COPILOT_ALLOW_ALL") == "true":
+        return True
+    listed = (as_text(entry) for entry in as_list(configuration(env).get("trustedFolders")))
+    real = Path(os.path.realpath(checkout))
+    return any(os.path.isabs(e) and real.is_relative_to(os.path.realpath(e)) for e in listed)
+
+
+def chosen_model(env: Environment) -> str:
+    """The model that the user has chosen. Empty if that is left to Copilot."""
+    return concrete(env.get("COPILOT_MODEL") or as_text(configuration(env).get("model")))
+
+
+def concrete(model: str) -> str:
+    return "" if model.lower() == "auto" else model

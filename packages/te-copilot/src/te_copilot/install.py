@@ -1,0 +1,97 @@
+"""The hook file and the command skills in Copilot's home folder, and `te doctor`'s checks."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+from contextlib import suppress
+from pathlib import Path
+
+from te_copilot import commands, events, home
+from te_core import Environment, Finding, Launchers, Ownership, documents
+from te_core.safe_files import is_ours, remove_own_file
+from te_core.text import tilde
+
+HOST = "copilot"
+_PURPOSE = "install"
+
+
+def install(env: Environment, launchers: Launchers, ownership: Ownership) -> list[Path]:
+    # A skill of the user's with one of our names stays, at the price of that one command.
+    files = {path: text for path, text in _skills(env).items() if not _is_foreign(path)}
+    files = {home.folder(env) / home.HOOKS: hook_file(launchers)} | files
+    ownership.apply_files(files, host=HOST, purpose=_PURPOSE, checkout=None)
+    return list(files)
+
+
+def uninstall(env: Environment, ownership: Ownership) -> list[Path]:
+    changed = ownership.release(HOST, _PURPOSE)
+    # The journal may have gone with the state root, but the files still say whose they are.
+    for path in (home.folder(env) / home.HOOKS, *_skills(env)):
+        if remove_own_file(path):
+            changed.append(path)
+            with suppress(OSError):
+                path.parent.rmdir()
+    return changed
+
+
+def hook_file(launchers: Launchers) -> str:
+    program = shlex.quote(str(launchers.hook))
+    hooks = {
+        name: [
+            {
+                "type": "command",
+                "bash": f"{program} {HOST} {name} 2>/dev/null || true # TokenEconomizer",
+                "timeoutSec": 60 if name == events.PROMPT else 15,
+            }
+        ]
+        for name in events.HOOKED
+    }
+    return json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
+
+
+def doctor(env: Environment, launchers: Launchers, checkout: Path) -> list[Finding]:
+    problem = _hook_problem(env, launchers, checkout)
+    installed = f"installed in {tilde(home.folder(env) / home.HOOKS, env.home)}"
+    findings = [Finding(topic="hooks", text=problem or installed, ok=not problem)]
+    for path in filter(_is_foreign, _skills(env)):
+        text = f"/{path.parent.name} is a skill of yours, so use that command in a terminal"
+        findings.append(Finding(topic="commands", text=text, ok=False))
+    if env.get("COPILOT_PROVIDER_BASE_URL"):
+        text = (
+            "Copilot CLI hides your own provider's key (COPILOT_PROVIDER_*) from hooks, so only "
+            "the free rules run: no judge and no proposer, unless you are also signed in to GitHub"
+        )
+        findings.append(Finding(topic="model calls", text=text))
+    return findings
+
+
+def _hook_problem(env: Environment, launchers: Launchers, checkout: Path) -> str:
+    file = home.folder(env) / home.HOOKS
+    if not os.path.isfile(file):
+        return "not installed: run `te setup`"
+    if home.read(file) != json.loads(hook_file(launchers)):
+        return f"{tilde(file, env.home)} is changed or out of date: run `te setup`"
+    if not os.access(launchers.hook, os.X_OK):
+        return f"{tilde(launchers.hook, env.home)} is missing: run `te setup`"
+    layers = [home.folder(env) / "config.json", home.folder(env) / "settings.json"]
+    if home.is_trusted(env, checkout):
+        layers += [checkout / home.SHARED_SETTINGS, checkout / home.LOCAL_SETTINGS]
+    for path in reversed(layers):
+        if (disabled := home.read(path).get("disableAllHooks")) is not None:
+            return f"switched off by disableAllHooks in {tilde(path, env.home)}" if disabled else ""
+    return ""
+
+
+def _skills(env: Environment) -> dict[Path, str]:
+    folder = home.folder(env) / "skills"
+    return {
+        folder / f"{commands.PREFIX}{command}" / "SKILL.md": commands.skill(command)
+        for command in commands.MENU
+    }
+
+
+def _is_foreign(path: Path) -> bool:
+    content = documents.read(path)
+    return content is not None and not is_ours(content)

@@ -1,0 +1,131 @@
+"""A session's `events.jsonl` as records, with the store's requests merged in by time.
+
+Every reading starts at the top and withholds what the cursor has passed: requests are named by
+counting, totals are differences, and a rewind makes Copilot cut the file short.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from te_copilot import commands, home, tools, usage_store
+from te_copilot.accounting import Accounts
+from te_core import Bookmark, Call, Compaction, Interruption, Log, Prompt, Record, Step
+from te_core.logfiles import Row, as_count, as_dict, as_text, rows, seconds
+
+_NEVER_RAN = ("denied", "rejected", "cancelled", "aborted")
+
+
+def read(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
+    path = Path(log.path)
+    accounts = Accounts(
+        log.session_id,
+        usage_store.requests(home.store_beside(path), log.session_id),
+        stored_until=seconds(cursor.get("stored_until")),
+        totalled_until=seconds(cursor.get("totalled_until")),
+    )
+    conversation = _Conversation(log.session_id)
+    read_offset, read_until = as_count(cursor.get("offset")), seconds(cursor.get("until"))
+    offset, until = 0, 0.0
+
+    def bookmark() -> Bookmark:
+        return Bookmark(
+            cursor={
+                "offset": offset,
+                "until": until,
+                "stored_until": accounts.stored_until,
+                "totalled_until": accounts.totalled_until,
+            }
+        )
+
+    for row, at, end in _own_rows(path):
+        yield from accounts.stored_before(at)
+        is_new = end > read_offset or at > read_until
+        if is_new and row.get("type") == "user.message" and not row.get("agentId"):
+            yield bookmark()
+        requests = accounts.read(row, at)
+        step = conversation.read(row, at)
+        if is_new:
+            yield from requests
+            if step:
+                yield step
+        offset, until = end, max(until, at)
+    yield from accounts.stored_before(math.inf)
+    yield bookmark()
+
+
+def _own_rows(path: Path) -> Iterator[tuple[Row, float, int]]:
+    """Rows with their time and end. A fork opens with copies that are older than its own start."""
+    copied_before = 0.0
+    for number, (row, end) in enumerate(rows(path)):
+        at = seconds(row.get("timestamp"))
+        if number == 0 and row.get("type") == "session.start":
+            copied_before = at
+        elif 0 < at < copied_before:
+            continue
+        elif at:
+            copied_before = 0
+        yield row, at, end
+
+
+class _Conversation:
+    """Prompts, calls, compactions and interruptions."""
+
+    def __init__(self, session_id: str) -> None:
+        self._session_id = session_id
+        self._started: dict[tuple[str, str], Row] = {}
+        self._handled = False
+        self._continuation = ""
+
+    def read(self, row: Row, at: float) -> Step | None:
+        kind, data = row.get("type"), as_dict(row.get("data"))
+        agent = as_text(row.get("agentId"))
+        name = as_text(row.get("id")) or f"{self._session_id}:{kind}:{at}"
+        if kind == "tool.execution_start":
+            self._started[agent, as_text(data.get("toolCallId"))] = data
+        elif kind == "tool.execution_complete":
+            start = self._started.pop((agent, as_text(data.get("toolCallId"))), None)
+            # Named after its row: some providers number their calls from 0 in every response.
+            return _call(start, data, name, at, agent) if start else None
+        elif kind == "session.compaction_complete" and data.get("success"):
+            return Compaction(id=name, at=at, agent=agent)
+        elif agent:
+            return None
+        elif kind == "user.message":
+            return self._prompt(data, name, at)
+        elif kind == "abort":
+            return Interruption(id=name, at=at)
+        elif kind == "hook.end":
+            output = as_dict(data.get("output"))
+            if data.get("hookType") == "userPromptSubmitted":
+                self._handled = output.get("handled") is True
+            elif output.get("decision") == "block":
+                self._continuation = as_text(output.get("reason"))
+        return None
+
+    def _prompt(self, data: Row, name: str, at: float) -> Prompt | None:
+        text = as_text(data.get("content"))
+        by_a_hook = self._handled or (bool(text) and text == self._continuation)
+        self._handled, self._continuation = False, ""
+        by_the_host = data.get("source") not in (None, "", "user")
+        if by_a_hook or by_the_host or data.get("isAutopilotContinuation") or commands.argv(text):
+            return None
+        return Prompt(id=name, at=at, text=text, uses=commands.skills_invoked(text))
+
+
+def _call(start: Row, end: Row, name: str, at: float, agent: str) -> Call:
+    error = as_dict(end.get("error"))
+    return tools.read_call(
+        as_text(start.get("toolName")),
+        start.get("arguments"),
+        as_text(as_dict(end.get("result")).get("content")) or as_text(error.get("message")),
+        failed=end.get("success") is False,
+        denied=error.get("code") in _NEVER_RAN,
+        server=as_text(start.get("mcpConfigServerName")) or as_text(start.get("mcpServerName")),
+        id=name,
+        at=at,
+        agent=agent,
+    )

@@ -1,0 +1,35 @@
+"""An answer as what a Copilot hook prints."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from te_copilot import events, tools
+from te_core import Answer
+from te_core.logfiles import Row, as_dict, as_text
+
+
+def render(name: str, payload: events.Payload, answer: Answer) -> str:
+    """A progress line for each notice, which only the person sees, and then the answer proper."""
+    output: Row = {}
+    if answer.injections:
+        output["additionalContext"] = answer.for_model
+    if answer.replacement is not None and name == events.SUCCESS:
+        output["modifiedResult"] = _replaced(payload, answer.replacement)
+    if answer.reply is not None and name == events.PROMPT:
+        output |= {"handled": True, "responseContent": _fenced(answer.reply)}
+    progress = [{"type": "progress", "message": notice.text} for notice in answer.notices]
+    return "\n".join(map(json.dumps, [*progress, output]))
+
+
+def _replaced(payload: events.Payload, text: str) -> Row:
+    old = tools.split_result(as_text(payload.get("toolName")), events.result_text(payload))
+    whole = f"{text}\n{old.status_line}" if old.status_line else text
+    return as_dict(payload.get("toolResult")) | {"textResultForLlm": whole}
+
+
+def _fenced(text: str) -> str:
+    """A reply is drawn as Markdown, which would fold its columns and swallow its asterisks."""
+    fence = "`" * max([2, *map(len, re.findall("`+", text))]) + "`"
+    return f"{fence}text\n{text.rstrip()}\n{fence}"

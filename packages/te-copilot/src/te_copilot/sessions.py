@@ -1,0 +1,73 @@
+"""Finding sessions' logs, and the little that hooks need from their ends."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from te_copilot import accounting, home, usage_store
+from te_core import Environment, Log, Purpose, Refusal, Request
+from te_core.logfiles import as_dict, as_text, files_under, last_rows, rows, seconds
+
+_FORKED = re.compile(r"Forked from .*\(([\w-]+)\) as .*\(([\w-]+)\)\.", re.DOTALL)
+
+
+def of_user(env: Environment) -> Iterator[Log]:
+    return _described(sorted((home.folder(env) / home.SESSIONS).glob(f"*/{home.EVENTS}")))
+
+
+def at(path: Path) -> Iterator[Log]:
+    return _described(files_under(path, "*.jsonl"))
+
+
+def locate(env: Environment, session_id: str, log_path: str) -> Log | None:
+    paths = [Path(path) for path in (log_path, home.log_path(env, session_id)) if path]
+    return next((log for log in _described(paths) if log.session_id == session_id), None)
+
+
+def last_request(log: Log) -> Request | None:
+    path = Path(log.path)
+    # The log is written in batches, and may be two requests behind the store.
+    request = usage_store.newest(home.store_beside(path), log.session_id)
+    if request is None:
+        logged = map(accounting.logged_request, last_rows(path, 512 * 1024))
+        request = next((found for found in logged if found and not found.agent), None)
+    return request if request and request.purpose is Purpose.WORK else None
+
+
+def forked_from(path: Path, session_id: str) -> str:
+    """The parent of a fork in which the model has not yet answered."""
+    for row in last_rows(path, 1024 * 1024):
+        data = as_dict(row.get("data"))
+        if row.get("type") == "assistant.message" and data.get("apiCallId"):
+            break
+        if data.get("infoType") == "fork":
+            forked = _FORKED.fullmatch(as_text(data.get("message"))[:1000])
+            if forked and forked[2] == session_id:
+                return forked[1]
+    return ""
+
+
+def _described(paths: Iterable[Path]) -> Iterator[Log]:
+    """The files that begin as a session's log does."""
+    for path in filter(os.path.isfile, paths):
+        try:
+            status = path.stat()
+            first = next((row for row, _ in rows(path)), {})
+        except (OSError, Refusal):
+            continue
+        data = as_dict(first.get("data"))
+        named = as_text(data.get("sessionId")) if first.get("type") == "session.start" else ""
+        # With its first line damaged, a log is still known by where it lies.
+        placed = path.parent.name if path.name == home.EVENTS and home.store_beside(path) else ""
+        if named or placed:
+            yield Log(
+                session_id=named or placed,
+                path=str(path),
+                cwd=as_text(as_dict(data.get("context")).get("cwd")),
+                started=seconds(first.get("timestamp")),
+                modified=status.st_mtime,
+                size=status.st_size,
+            )

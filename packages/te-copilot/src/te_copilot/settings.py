@@ -1,0 +1,57 @@
+"""What is written into a checkout: pruning entries, and the research skill and subagent."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+
+from te_copilot import home
+from te_core import CatalogItem, Entry, Environment, ItemKind, Research, SettingsFile
+
+SMALL_MODEL = "claude-haiku-4.5"
+DISABLING = {ItemKind.MCP_SERVER: "disabledMcpServers", ItemKind.SKILL: "disabledSkills"}
+_NAMES = {"type": "array", "items": {"type": "string"}}
+_SCHEMA = {"type": "object", "properties": dict.fromkeys(DISABLING.values(), _NAMES)}
+# Copilot passes over the names that the model's tool set lacks.
+_READ_ONLY_TOOLS = ["view", "grep", "rg", "glob", "web_fetch", "web_search"]
+
+
+def file(checkout: Path) -> SettingsFile:
+    return SettingsFile(path=checkout / home.LOCAL_SETTINGS, format="jsonc", schema=_SCHEMA)
+
+
+def distrust(env: Environment, checkout: Path) -> str | None:
+    if home.is_trusted(env, checkout):
+        return None
+    return (
+        f"Copilot CLI does not trust this folder, so it ignores {home.LOCAL_SETTINGS}. "
+        "Start `copilot` here and let it remember the folder."
+    )
+
+
+def prune_entries(item: CatalogItem) -> list[Entry]:
+    key, name = DISABLING.get(item.kind), item.name.partition(":")[2]
+    return [Entry((key,), name, member=True)] if key and name else []
+
+
+def research_files(checkout: Path, research: Research) -> dict[Path, str]:
+    files = {
+        checkout / ".github/skills" / research.skill_name / "SKILL.md": _markdown(
+            research.skill_body, name=research.skill_name, description=research.skill_description
+        )
+    }
+    if research.agent_name:
+        files[checkout / ".github/agents" / f"{research.agent_name}.agent.md"] = _markdown(
+            research.agent_prompt,
+            name=research.agent_name,
+            description=research.agent_description,
+            model=research.model or SMALL_MODEL,
+            tools=_READ_ONLY_TOOLS,
+        )
+    return files
+
+
+def _markdown(body: str, **front_matter: object) -> str:
+    """Values are written as JSON, which YAML reads as it stands."""
+    lines = "".join(f"{key}: {json.dumps(value)}\n" for key, value in front_matter.items())
+    return f"---\n# Written by TokenEconomizer\n{lines}---\n{body.rstrip()}\n"
