@@ -1,0 +1,85 @@
+"""Our handlers in `hooks.json`, and the keys and hashes by which Codex trusts a handler."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+import shlex
+from pathlib import Path
+
+from attrs import frozen
+
+from te_codex import home
+from te_core import documents
+from te_core.api import Entry, Environment, Launchers, SettingsFile
+from te_core.logfiles import Row, as_dict, as_list, canonical
+
+# Any change to a handler costs every user their trust in it.
+TIMEOUTS = {
+    "SessionStart": 15,
+    "UserPromptSubmit": 60,
+    "PreToolUse": 15,
+    "PostToolUse": 15,
+    "Stop": 15,
+    "SessionEnd": 3,  # the most that Codex allows
+}
+_MATCHERS = {"PreToolUse": {"matcher": "apply_patch"}}
+_GROUPS = {"type": "array", "items": {"type": "object"}}
+_SCHEMA = {"properties": {"hooks": {"type": "object", "additionalProperties": _GROUPS}}}
+
+
+@frozen(kw_only=True)
+class Handler:
+    event: str
+    key: str
+    """It holds the handler's position, so it changes when an earlier group is removed."""
+    hash: str
+    is_ours: bool
+    group: Row
+
+
+def file(env: Environment) -> SettingsFile:
+    return SettingsFile(path=home.folder(env) / "hooks.json", format="json", schema=_SCHEMA)
+
+
+def command(launchers: Launchers, event: str) -> str:
+    """Exit code 2 would block the prompt or the call, so no failure may get through."""
+    if os.name == "nt":
+        return f'"{launchers.hook}" {home.HOST} {event} || exit 0'
+    return f"{shlex.quote(str(launchers.hook))} {home.HOST} {event} || true"
+
+
+def entries(launchers: Launchers) -> dict[str, list[Entry]]:
+    wanted = {}
+    for event, timeout in TIMEOUTS.items():
+        handler = {"type": "command", "command": command(launchers, event), "timeout": timeout}
+        group = {**_MATCHERS.get(event, {}), "hooks": [handler]}
+        wanted[event] = [Entry(("hooks", event), group, member=True)]
+    return wanted
+
+
+def handlers(path: Path, launchers: Launchers) -> list[Handler]:
+    """Every handler in the file, the user's too, in order."""
+    found = []
+    for event, groups in as_dict(documents.load(path, "json").get("hooks")).items():
+        label = re.sub(r"(?<=.)(?=[A-Z])", "_", event).lower()
+        for position, group in enumerate(map(as_dict, as_list(groups))):
+            for index, handler in enumerate(map(as_dict, as_list(group.get("hooks")))):
+                found.append(
+                    Handler(
+                        event=event,
+                        key=f"{path}:{label}:{position}:{index}",
+                        hash=_hash(label, group, handler),
+                        is_ours=handler.get("command") == command(launchers, event),
+                        group=group,
+                    )
+                )
+    return found
+
+
+def _hash(label: str, group: Row, handler: Row) -> str:
+    identity = {"event_name": label, "hooks": [{"async": False, "timeout": 600, **handler}]}
+    if "matcher" in group:
+        identity["matcher"] = group["matcher"]
+    return "sha256:" + hashlib.sha256(canonical(identity).encode(errors="replace")).hexdigest()

@@ -1,0 +1,57 @@
+"""Our skills. They lie in Codex's own folders, since other agents list those in `.agents`."""
+
+from __future__ import annotations
+
+import json
+import shlex
+from pathlib import Path
+
+from te_core.api import Research
+
+COMMAND_SKILL = "tokeneconomizer"
+
+_COMMAND_DESCRIPTION = "Run a TokenEconomizer command: status, facts, toolprune, config, repos"
+_COMMAND_BODY = """\
+If TokenEconomizer's output is already in this turn, show it unchanged and run nothing.
+
+Otherwise run `{te} --host codex COMMAND` and show its output. COMMAND is what the user asked for:
+`status`, `microskills`, `toolprune`, `config` or `repos`; `--help` lists the rest. If the sandbox
+stops a command from writing, tell the user to run it in a terminal.
+"""
+_UNLISTED = """\
+# Written by TokenEconomizer. This keeps the skill out of every request.
+policy:
+  allow_implicit_invocation: false
+"""
+
+
+def command_folder(codex_home: Path) -> Path:
+    return codex_home / "skills" / COMMAND_SKILL
+
+
+def command_files(codex_home: Path, te: Path) -> dict[Path, str]:
+    """The policy comes first, so that the skill is never listed, even for a moment."""
+    folder = command_folder(codex_home)
+    body = _COMMAND_BODY.format(te=shlex.quote(str(te)))
+    return {
+        folder / "agents" / "openai.yaml": _UNLISTED,
+        folder / "SKILL.md": _skill(COMMAND_SKILL, _COMMAND_DESCRIPTION, body),
+    }
+
+
+def research_files(checkout: Path, research: Research) -> dict[Path, str]:
+    """The skill alone: Codex does not hold a subagent to being read-only."""
+    text = _skill(research.skill_name, research.skill_description, research.skill_body)
+    return {checkout / ".codex" / "skills" / research.skill_name / "SKILL.md": text}
+
+
+def has_listed_skills(home: Path, codex_home: Path, checkout: Path) -> bool:
+    """Whether there is a skill that the model would find only through the listing."""
+    roots = (home / ".agents", codex_home, checkout / ".agents", checkout / ".codex")
+    found = (file for root in roots for file in root.glob("skills/*/SKILL.md"))
+    return any(file.parent.name != COMMAND_SKILL for file in found)
+
+
+def _skill(name: str, description: str, body: str) -> str:
+    front = f"name: {name}\ndescription: {json.dumps(description, ensure_ascii=False)}"
+    return f"---\n# Written by TokenEconomizer.\n{front}\n---\n\n{body.rstrip()}\n"
