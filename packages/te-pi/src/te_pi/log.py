@@ -93,8 +93,7 @@ def prompt_uses(text: str) -> tuple[str, ...]:
 def _records(row: Row, place: _Place, waiting: dict[str, object]) -> Iterator[Record]:
     kind, message = row.get("type"), as_dict(row.get("message"))
     if kind == "session":
-        is_fork = row.get("parentSession") or row.get("branchedFrom")
-        place.forked_at = seconds(row.get("timestamp")) if is_fork else 0
+        place.forked_at = seconds(row.get("timestamp")) if row.get("parentSession") else 0
     elif kind == "model_change":
         place.model = as_text(row.get("modelId"))
     elif kind == "message" and message.get("role") == "system":
@@ -176,10 +175,7 @@ def _id(row: Row) -> str:
 
 
 def _time(row: Row) -> float:
-    message = as_dict(row.get("message"))
-    # Before rows had ids, a fork gave the rows that it copied a new time.
-    first, second = (row, message) if "id" in row else (message, row)
-    return seconds(first.get("timestamp")) or seconds(second.get("timestamp"))
+    return seconds(row.get("timestamp")) or seconds(as_dict(row.get("message")).get("timestamp"))
 
 
 def _digest(text: str) -> str:
