@@ -6,7 +6,7 @@ from attrs import frozen
 
 from te_core.costs.assumptions import Assumptions
 from te_core.costs.budget import choose_budget
-from te_core.costs.history import RECENT_REQUESTS, stored_traces
+from te_core.costs.history import recent_traces
 from te_core.mechanism import Context
 from te_core.pricing import Prices, Weights
 
@@ -15,10 +15,7 @@ USUAL = Assumptions()
 
 def best_budget(ctx: Context) -> int:
     """The budget of `context_budget=auto` here. It replays history, so keep it out of hooks."""
-    found = stored_traces(
-        ctx.store, Prices.load(ctx.root), ctx.repo.key, ctx.host.name, RECENT_REQUESTS
-    )
-    traces = list(found.values())
+    traces = list(recent_traces(ctx, Prices.load(ctx.root)).values())
     assumptions = USUAL.measuring(trace.charges for trace in traces)
     return choose_budget(traces, assumptions, ctx.host.info.min_budget)
 

@@ -28,8 +28,14 @@ class History:
 
     host: HostInfo
     traces: Sequence[Trace]
-    prunable: Callable[[Trace, Settings], int | None]
-    """What more pruning would take off that session's requests. None if sizes are unknown."""
+    prunable: Callable[[Settings], Sequence[int | None]]
+    """For each trace, what more pruning would take off a request. None if sizes are unknown."""
+    pruned_now: bool = False
+    """Its newest session was pruned already."""
+
+    def cutting(self, tokens: int) -> History:
+        """As if pruning took just `tokens` off every session's requests."""
+        return evolve(self, prunable=lambda _: [tokens] * len(self.traces))
 
 
 @frozen
@@ -125,7 +131,7 @@ def _cases(
         policy = evolve(policy, budget=budget, anchor=anchor)
     if Lever.PRUNING not in levers or settings.toolprune != "auto":
         return [(trace, policy) for trace in history.traces]
-    cuts = [history.prunable(trace, settings) for trace in history.traces]
+    cuts = history.prunable(settings)
     if None in cuts:
         notes.append(
             f"No tool sizes are known for {'some' if any(cuts) else 'these'} {host.title} "

@@ -1,0 +1,89 @@
+"""`te report`."""
+
+from __future__ import annotations
+
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from te_core.cli.app import App, json_option, pass_app, say, say_json
+from te_core.cli.money import documents
+from te_core.cli.money.books import (
+    Selection,
+    open_books,
+    sample_books,
+    selection_options,
+    settings_of,
+)
+from te_core.config import Settings
+from te_core.costs.history import RECENT_REQUESTS
+from te_core.costs.report import GROUPS, build
+from te_core.costs.suggestions import advise
+from te_core.model import Refusal
+
+
+@click.command("report")
+@selection_options
+@click.option("--by", type=click.Choice(GROUPS), help="Only this table, with all its rows.")
+@click.option("--sample", is_flag=True, help="Report on an invented history instead.")
+@click.option(
+    "--html",
+    "page",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Write one offline page with charts.",
+)
+@click.option("--csv", "as_csv", is_flag=True, help="Print a row for each session, day and model.")
+@json_option
+@pass_app
+def command(
+    app: App,
+    paths: tuple[Path, ...],
+    everywhere: bool,
+    since: datetime | None,
+    by: str | None,
+    sample: bool,
+    page: Path | None,
+    as_csv: bool,
+    as_json: bool,
+) -> None:
+    """Show what sessions cost, why, and what would save most.
+
+    It covers every agent's folded sessions in this repository. With PATHS (logs or folders of
+    them, of the agent that --host names) it reads just those, and stores nothing.
+    """
+    if as_csv and as_json:
+        raise click.UsageError("choose one of --csv and --json")
+    if sample and (paths or everywhere or since):
+        raise click.UsageError("--sample cannot be used with paths, --all or --since")
+    advised = bool(page) or as_json or not (as_csv or by)
+    selection = Selection(
+        paths=paths,
+        everywhere=everywhere,
+        since=since,
+        replayed=RECENT_REQUESTS if advised else 0,
+        shortening=advised,
+    )
+    books = sample_books() if sample else open_books(app, selection)
+    report = build(books.sessions, books.prices, books.overhead)
+    advice = advise(books.histories, Settings() if sample else settings_of(app), books.prices)
+    for warning in books.prices.warnings:
+        say(f"warning: {warning}", err=True)
+    if page:
+        from te_core.cli.money.page import write_page
+
+        write_page(page, books, report, advice)
+        say(f"wrote {app.show(page)}", err=as_json or as_csv)
+    if as_json:
+        say_json(documents.report_json(report, advice, [*books.prices.warnings, *books.problems]))
+    elif as_csv:
+        click.echo(documents.report_csv(report, by), nl=False)
+    elif not report.sessions:
+        hint = "" if since or paths else " `te history import` reads the agents' logs."
+        say(f"No sessions to report on in {books.title}.{hint}")
+    elif not page:
+        from te_core.cli.money.terminal import print_report
+
+        print_report(books, report, advice, by)
+    if books.problems:
+        raise Refusal("\n".join(["these logs were left out:", *books.problems]))

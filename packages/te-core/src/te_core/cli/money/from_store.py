@@ -1,0 +1,84 @@
+"""The books of the sessions that have been folded."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from te_core import pruning
+from te_core.cli.app import App
+from te_core.cli.money.books import Books, Selection
+from te_core.costs import history, tables
+from te_core.costs.report import SessionCost
+from te_core.costs.summary import stored_history
+from te_core.mechanism import Context
+from te_core.model import Refusal
+from te_core.pricing import Prices
+from te_core.store import SessionRecord, sessions
+
+
+def read_store(app: App, selection: Selection) -> Books:
+    store, prices = app.runtime().store, Prices.load(app.root)
+    where, values = _scope(app, selection)
+    records = sessions.select(store, f"folded_at > 0 AND {where} {history.NEWEST_FIRST}", *values)
+    stored = history.spending_by_session(store, [record.id for record in records])
+    spending = {session: selection.within(rows) for session, rows in stored.items()}
+    records = [record for record in records if spending.get(record.id) or not selection.since]
+    ids = [record.id for record in records]
+    prefixes, pruned = history.prefixes(store, ids), history.pruned_in(store, ids)
+    traces = history.stored_traces(store, prices, ids, selection.replayed)
+    labels = dict(store.execute("SELECT repo, label FROM repos"))
+
+    groups: dict[tuple[str, str], list[SessionRecord]] = defaultdict(list)
+    for record in records:
+        groups[record.repo, record.host].append(record)
+    found, histories = {}, []
+    for (repo, host), group in groups.items():
+        ctx = _context(app, group[0])
+        items = pruning.catalog_of(ctx).items if ctx else ()
+        for record in group:
+            gone = pruned[record.id].names
+            session = SessionCost(
+                agent=host,
+                repository=labels.get(repo, repo),
+                session_id=record.session_id,
+                spending=spending.get(record.id, ()),
+                prefix=prefixes.get(record.id, 0),
+                items={i.name: i.tokens for i in items if not {i.name, i.within} & {*gone}},
+            )
+            found[session] = record.id
+        if ctx and (own := {r.id: traces[r.id] for r in group if r.id in traces}):
+            histories.append(stored_history(ctx, own, _expected_tokens))
+    since = selection.since.timestamp() if selection.since else 0
+    sql = f"SELECT total(effective) FROM overhead WHERE {where} AND at >= ?"
+    title = "every repository" if selection.everywhere else app.repo.label
+    return Books(
+        title=f"{title} ({app.named_host.name})" if app.named_host else title,
+        prices=prices,
+        sessions=list(found),
+        histories=histories,
+        charges=lambda session: tables.charges_of(store, found[session]),
+        overhead=store.value(sql, *values, since),
+    )
+
+
+def _scope(app: App, selection: Selection) -> tuple[str, list[str]]:
+    wanted = {} if selection.everywhere else {"repo": app.repo.key}
+    if app.named_host:
+        wanted["host"] = app.named_host.name
+    return " AND ".join(f"{column} = ?" for column in wanted) or "1", list(wanted.values())
+
+
+def _context(app: App, newest: SessionRecord) -> Context | None:
+    """None if the agent's adapter has since been removed: its costs still count."""
+    try:
+        host = app.plugins.host(newest.host)
+    except Refusal:
+        return None
+    runtime = app.runtime()
+    repo = app.repo if newest.repo == app.repo.key else runtime.repository_of(newest, app.env)
+    return runtime.context(app.env, host, repo)
+
+
+def _expected_tokens(ctx: Context) -> int | None:
+    sized = any(item.tokens for item in pruning.catalog_of(ctx).items)
+    return pruning.expected_tokens(ctx) if sized else None

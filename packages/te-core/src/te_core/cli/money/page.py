@@ -1,0 +1,65 @@
+"""The report as one HTML file, with no script and nothing to fetch."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import jinja2
+
+from te_core.cli.money import charts, view
+from te_core.cli.money.books import Books
+from te_core.costs import wording
+from te_core.costs.report import GROUPS, UNDATED, Report
+from te_core.costs.suggestions import Advice
+from te_core.text import count, one_line
+
+SESSIONS_DRAWN = 2
+SESSIONS_TRIED = 20
+ROWS_SHOWN = 8
+MAX_ROWS = 400
+
+
+def write_page(path: Path, books: Books, report: Report, advice: Advice) -> None:
+    path.write_text(render(books, report, advice), encoding="utf-8")
+
+
+def render(books: Books, report: Report, advice: Advice) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__ or ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"tokens": count, "percent": wording.percent, "spread": wording.spread}
+    days = sorted(report.causes_by_day.keys() - {UNDATED})
+    groups = {group: view.group_rows(report, group) for group in GROUPS}
+    groups["day"].reverse()
+    return environment.get_template("report.html").render(
+        title=one_line(books.title, 200),
+        period=" to ".join(dict.fromkeys([*days[:1], *days[-1:]])),
+        report=report,
+        dollars=None if report.totals.dollars is None else wording.dollars_of(report.totals),
+        advice=advice,
+        lean_line=view.lean_line(advice.lean),
+        method=view.method_lines(advice.lean),
+        price_lines=view.price_lines(report, books.prices),
+        problems=[one_line(problem, 300) for problem in books.problems],
+        timeline=charts.timeline(report.causes_by_day),
+        causes=view.cause_rows(report),
+        overlaps=view.overlap_rows(report),
+        growths=_growths(books, report),
+        groups=groups,
+        figures=view.FIGURES,
+        rows_shown=ROWS_SHOWN,
+        max_rows=MAX_ROWS,
+    )
+
+
+def _growths(books: Books, report: Report) -> list[tuple[str, charts.Growth]]:
+    found: list[tuple[str, charts.Growth]] = []
+    for session, totals in report.sessions[:SESSIONS_TRIED]:
+        if len(found) < SESSIONS_DRAWN and (chart := charts.growth(books.charges(session))):
+            name = f"{session.day} {view.short_id(session.session_id)}"
+            found.append((f"{name}, {count(totals.effective)} effective tokens", chart))
+    return found
