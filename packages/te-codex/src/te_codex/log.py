@@ -57,4 +57,5 @@ def _place(header: Header, places: Mapping[str, Any]) -> Place:
         total=as_dict(stored.get("total")),
         has_usage_records=bool(stored.get("has_usage_records")),
         has_events=bool(stored.get("has_events")),
+        has_answered=bool(stored.get("has_answered")),
     )

@@ -76,6 +76,9 @@ class Script:
         elif not failed:
             calls += [Outcome(text="" if calls else printed).of(m) for m in unlogged]
             started = [m for m in missing if m.kind is ToolKind.SHELL]
+            if not calls and chunks and len(chunks) == len(started):
+                # A thread that an older version began logs no items at all.
+                return _sharing(list(map(_from_chunk, started, chunks)), sum(map(len, parts)))
             running = sum("session_id" in chunk for chunk in chunks) if calls or chunks else 1
             calls += [evolve(m, running=True, output=printed) for m in started[:running]]
         return _sharing(calls, sum(map(len, parts)))
@@ -93,6 +96,12 @@ class Script:
 
 def _has_item(call: Call) -> bool:
     return call.kind in (ToolKind.SHELL, ToolKind.EDIT, ToolKind.MCP)
+
+
+def _from_chunk(call: Call, chunk: Row) -> Call:
+    code = exit_code(chunk.get("exit_code"))
+    outcome = Outcome(text=as_text(chunk.get("output")), exit_code=code)
+    return evolve(outcome.of(call), running=code is None)
 
 
 def _culprit(candidates: list[Call], result: str) -> Call | None:

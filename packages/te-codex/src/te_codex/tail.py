@@ -58,8 +58,8 @@ def failed_patch(path: Path) -> Call | None:
             pairing.issue(payload, "")
             pairing.finish(results[key], seconds(row.get("timestamp")))
             for step in steps:
-                if isinstance(step, Call) and step.tool == calls.PATCH and step.is_error:
-                    return step
+                if isinstance(step, Call) and step.tool == calls.PATCH:
+                    return step if step.is_error else None
     return None
 
 

@@ -13,7 +13,7 @@ from te_codex.pairing import Pairing
 from te_codex.rollouts import Header
 from te_codex.skills import COMMAND_SKILL
 from te_codex.usage import difference, usage_of
-from te_core.api import Catalog, Compaction, Interruption, Prompt, Purpose, Request, Step
+from te_core.api import Call, Catalog, Compaction, Interruption, Prompt, Purpose, Request, Step
 from te_core.logfiles import Row, as_count, as_dict, as_text, block_text, rows, seconds
 
 CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
@@ -37,6 +37,7 @@ class Place:
     """The running total of the last `token_count` row."""
     has_usage_records: bool = False
     has_events: bool = False
+    has_answered: bool = False
 
 
 @frozen
@@ -51,7 +52,6 @@ class Thread:
         self._steps: list[Step] = []
         self._pairing = Pairing(self._steps, agent)
         self._replaying = header.replays and not place.offset
-        self._has_answered = bool(place.offset) or not header.forked_from
         self._at = header.started
         self._prefix: Prefix | None = None
         self._prompt_source = ""
@@ -79,7 +79,8 @@ class Thread:
             if kind in _TURN_LIMITS[1:]:
                 yield from self._release()
         if self._pairing.is_waiting or self._unpaid is not None or self._prefix:
-            yield from self._steps  # read again next time, from the last mark
+            # These are read again from the last mark, when a running command may have ended.
+            yield from (s for s in self._steps if not (isinstance(s, Call) and s.running))
         else:
             yield from self._release()
 
@@ -98,7 +99,6 @@ class Thread:
         )
 
     def _begin_response(self) -> Iterator[Step | Catalog | Mark]:
-        self._has_answered = True
         if self._prefix and not self._agent:
             yield self._prefix.catalog(self._header.version)
         self._prefix = None
@@ -107,6 +107,7 @@ class Thread:
             yield from self._release()
         if self._unpaid is None:
             self._unpaid = len(self._steps)
+        self._place.has_answered = True
 
     def _release(self) -> Iterator[Step | Mark]:
         self._pairing.give_up(self._at)
@@ -135,7 +136,9 @@ class Thread:
             self._add_request(key, as_dict(payload.get("usage")), payload)
         elif kind == "token_count":
             spent = self._spent(payload)
-            if self._has_answered and not self._place.has_usage_records:
+            # Until a fork has had an answer of its own, the counts are its parent's.
+            is_own = self._place.has_answered or not self._header.forked_from
+            if is_own and not self._place.has_usage_records:
                 self._add_request(self._row_id("request"), spent, as_dict(payload.get("info")))
         elif kind == "user_message":
             self._add_prompt(kind, self._row_id("prompt"), as_text(payload.get("message")))
