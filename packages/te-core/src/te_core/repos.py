@@ -57,6 +57,14 @@ def identify(directory: Path, env: Environment) -> Repository:
     return Repository(_key(main.as_posix()), main.name or str(main), str(main), basis, checkout)
 
 
+def main_checkout(checkout: Path) -> Path:
+    """The working copy that `checkout` is a linked worktree of, or else `checkout` itself."""
+    git_dir = _git_dir(checkout)
+    shared = _read(git_dir / "commondir").strip() if git_dir else ""
+    common = Path(os.path.realpath(git_dir / shared)) if git_dir and shared else None
+    return common.parent if common and common.name == ".git" else checkout
+
+
 def normalise_url(url: str) -> str:
     """One spelling for a remote, whichever protocol, port or login it is reached by."""
     url = url.strip()

@@ -7,7 +7,6 @@ import json
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from attrs import field, frozen
@@ -34,6 +33,8 @@ def size(value: object) -> int:
 @contextmanager
 def stub() -> Iterator[Stub]:
     """Keep the body of each request, and reject it in a way that agents do not retry."""
+    from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer  # slow to import
+
     bodies: list[Row] = []
 
     class Handler(BaseHTTPRequestHandler):

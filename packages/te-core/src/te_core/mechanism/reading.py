@@ -49,8 +49,7 @@ def read_parts(host: Host, log: Log, cursor: Mapping[str, Any]) -> Iterator[Part
                 steps[key] = step = _clipped(record)
                 weight += _weight(step)
             elif isinstance(record, Request) and isinstance(known, Request):
-                if record.usage.output >= known.usage.output:
-                    steps[key] = evolve(record, at=known.at)
+                steps[key] = _fuller(known, record)
         if weight > (PART_CHARS if isinstance(record, Bookmark) else 3 * PART_CHARS):
             yield Part(_session(host, log, steps.values(), catalog), cursor)
             steps, catalog, weight = {}, None, 0
@@ -79,6 +78,11 @@ def oldest_first(logs: Iterable[Log]) -> list[Log]:
 
 def _session(host: Host, log: Log, steps: Iterable[Step], catalog: Catalog | None) -> Session:
     return Session(host=host.name, log=log, steps=tuple(steps), catalog=catalog)
+
+
+def _fuller(known: Request, repeat: Request) -> Request:
+    """A response is logged while it streams, so its first rows can have too little output."""
+    return evolve(repeat, at=known.at) if repeat.usage.output >= known.usage.output else known
 
 
 def _joined(old: Catalog | None, new: Catalog) -> Catalog:

@@ -85,6 +85,8 @@ class SettingsFile:
     format: Literal["json", "jsonc", "toml"]
     schema: Mapping[str, Any] = field(factory=dict, eq=False)
     """A JSON Schema. A file that does not meet it, before or after a change, is left alone."""
+    checkout: Path | None = None
+    """The checkout that holds it, where that is another: one that linked worktrees share."""
 
 
 @frozen(kw_only=True)

@@ -1,0 +1,102 @@
+"""The plugin folder that registers our hooks and commands."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from te_claude import paths
+from te_claude.settings import markdown
+from te_core import Environment, Finding, Launchers, Refusal, __version__, documents
+from te_core.logfiles import as_dict
+from te_core.safe_files import remove_own_file, write_own_file
+
+_TIMEOUTS = {
+    "SessionStart": 15,
+    "UserPromptSubmit": 40,
+    "UserPromptExpansion": 60,
+    "PostToolUse": 15,
+    "PostToolUseFailure": 15,
+    "PostToolBatch": 15,
+    "Stop": 15,
+    "SessionEnd": 5,
+}
+_COMMANDS = {
+    "status": "What TokenEconomizer has learned and applied here",
+    "microskills": "The facts learned about this repository",
+    "facts": "The same as microskills",
+    "toolprune": "Show, apply or restore pruned tools",
+    "untool": "The same as toolprune",
+    "config": "Show or change TokenEconomizer's settings",
+    "repos": "The repositories that TokenEconomizer knows",
+}
+_UNANSWERED = "Say only: TokenEconomizer's hooks did not answer; run `te doctor` in a terminal."
+
+
+def install(env: Environment, launchers: Launchers) -> list[Path]:
+    folder = paths.plugin_folder(env)
+    for name, text in _files(launchers).items():
+        write_own_file(folder / name, text)
+    return [folder]
+
+
+def uninstall(env: Environment, launchers: Launchers) -> list[Path]:
+    folder = paths.plugin_folder(env)
+    removed = [remove_own_file(folder / name) for name in _files(launchers)]
+    for name in ("commands", "hooks", ".claude-plugin", "", ".."):
+        with contextlib.suppress(OSError):  # whatever else is there is not ours
+            Path(os.path.normpath(folder / name)).rmdir()
+    return [folder] if any(removed) else []
+
+
+def doctor(env: Environment, launchers: Launchers, checkout: Path) -> list[Finding]:
+    problem = next(_problems(env, launchers, checkout), "")
+    text = problem or f"registered in {paths.plugin_folder(env)}"
+    return [Finding(topic="hooks", text=text, ok=not problem)]
+
+
+def _problems(env: Environment, launchers: Launchers, checkout: Path) -> Iterator[str]:
+    name = "hooks/hooks.json"
+    file = paths.plugin_folder(env) / name
+    if not file.is_file():
+        yield "not registered: run `te setup`"
+    elif file.read_text("utf-8", "replace") != _files(launchers)[name]:
+        yield f"{file} is not what this version writes: run `te setup`"
+    project = [checkout / ".claude" / name for name in ("settings.json", "settings.local.json")]
+    for path in (paths.config_folder(env) / "settings.json", *project):
+        try:
+            settings = documents.load(path, "json")
+        except Refusal:
+            continue
+        if settings.get("disableAllHooks") is True:
+            yield f"switched off by disableAllHooks in {path}"
+        if as_dict(settings.get("enabledPlugins")).get(f"{paths.PLUGIN}@skills-dir") is False:
+            yield f"switched off by enabledPlugins in {path}"
+
+
+def _files(launchers: Launchers) -> dict[str, str]:
+    program = f"{launchers.hook}{'.cmd' if sys.platform == 'win32' else ''}"
+    hooks = {}
+    for event, timeout in _TIMEOUTS.items():
+        # With `args` there is no shell, and a program that is missing is harmless.
+        handler = {"type": "command", "command": program, "args": ["claude", event]}
+        matcher = {"matcher": f"^{paths.PLUGIN}:.*"} if event == "UserPromptExpansion" else {}
+        hooks[event] = [{**matcher, "hooks": [handler | {"timeout": timeout}]}]
+    manifest = {"name": paths.PLUGIN, "version": __version__, "description": "TokenEconomizer"}
+    module = Path(__file__).with_name("register.ts").read_text("utf-8")
+    registration = {"description": "TokenEconomizer", "modules": ["./register.ts"], "hooks": hooks}
+    return {
+        ".claude-plugin/plugin.json": json.dumps(manifest, indent=2) + "\n",
+        "hooks/register.ts": module.replace("'TE_HOOK'", json.dumps(program)),
+        "hooks/hooks.json": json.dumps(registration, indent=2) + "\n",
+        **{
+            f"commands/{name}.md": markdown(
+                {"description": description, "disable-model-invocation": True}, _UNANSWERED
+            )
+            for name, description in _COMMANDS.items()
+        },
+    }

@@ -1,0 +1,181 @@
+"""Reading a session's log into records."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve
+
+from te_claude import paths
+from te_claude.catalog import Offer
+from te_claude.finding import subagent_files
+from te_claude.tools import make_call
+from te_claude.unlogged import Unlogged
+from te_claude.usage import request_of
+from te_core import Bookmark, Call, Compaction, Interruption, Log, Prompt, Record, Request
+from te_core.logfiles import (
+    Row,
+    as_count,
+    as_dict,
+    as_list,
+    as_text,
+    block_text,
+    last_rows,
+    rows,
+    seconds,
+)
+
+NOT_A_PROMPT = (
+    *("<command-name>", "<local-command-", "<task-notification>"),
+    *("<bash-input>", "<bash-stdout>", "<bash-stderr>"),
+)
+_SKILL_COMMAND = re.compile(r"<command-name>/?([^<\s]+)</command-name>")
+_BOOKMARK_BYTES = 256 * 1024
+_IMAGE_CHARS = 6000  # about what a screenshot costs
+
+
+def read(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
+    file = Path(log.path)
+    reader = _Reader(file, cursor)
+    waiting = sorted((_first_time(child), child) for child in subagent_files(file))
+    for row, offset in rows(file, reader.offsets.get("", 0)):
+        # A subagent's records go where it ran, so that its turn pays for it.
+        while waiting and waiting[0][0] < seconds(row.get("timestamp")):
+            yield from reader.subagent(waiting.pop(0)[1])
+        yield from reader.row(row, "")
+        yield from reader.passed("", offset)
+    for _, child in waiting:
+        yield from reader.subagent(child)
+    yield from reader.finish()
+
+
+def last_request(log: Log) -> Request | None:
+    for row in last_rows(Path(log.path)):
+        if row.get("isSidechain"):
+            continue
+        if row.get("subtype") == "compact_boundary":
+            return None
+        if row.get("type") == "assistant" and (request := request_of(row)):
+            return request
+    return None
+
+
+def _first_time(file: Path) -> float:
+    return next(filter(None, (seconds(row.get("timestamp")) for row, _ in rows(file))), 0)
+
+
+class _Reader:
+    def __init__(self, file: Path, cursor: Mapping[str, Any]) -> None:
+        self.offsets: dict[str, int] = dict(cursor.get("offsets", {}))
+        self._unlogged = Unlogged.restored(cursor.get("unlogged", {}))
+        self._offer = Offer([file.parent.parent.parent])
+        self._version = self._cwd = ""
+        self._pending: dict[str, tuple[str, Row, str]] = {}
+        self._marked = sum(self.offsets.values())
+
+    def subagent(self, file: Path) -> Iterator[Record]:
+        agent = file.name.partition(".")[0]
+        for row, offset in rows(file, self.offsets.get(agent, 0)):
+            yield from self.row(row, agent)
+            yield from self.passed(agent, offset)
+
+    def passed(self, agent: str, offset: int) -> Iterator[Record]:
+        self.offsets[agent] = offset
+        if not self._pending and sum(self.offsets.values()) - self._marked > _BOOKMARK_BYTES:
+            self._marked = sum(self.offsets.values())
+            yield self._bookmark()
+
+    def finish(self) -> Iterator[Record]:
+        yield from self._abandoned()
+        if request := self._unlogged.request():
+            yield request
+        self._offer.own_folders += paths.project_folders(Path(self._cwd)) if self._cwd else []
+        if (catalog := self._offer.catalog(self._version)).items:
+            yield catalog
+        yield self._bookmark()
+
+    def row(self, row: Row, agent: str) -> Iterator[Record]:
+        kind = row.get("type")
+        if kind == "progress":  # older versions nest a subagent's rows in its parent's log
+            data = as_dict(row.get("data"))
+            row, agent = as_dict(data.get("message")), as_text(data.get("agentId")) or "subagent"
+            kind = row.get("type")
+        elif row.get("isSidechain") and not agent:
+            agent = as_text(row.get("agentId")) or "subagent"
+        if kind == "assistant":
+            yield from self._assistant(row, agent)
+        elif kind == "user":
+            yield from self._user(row, agent)
+        elif kind == "system" and row.get("subtype") == "compact_boundary":
+            identity, at = as_text(row.get("uuid")), seconds(row.get("timestamp"))
+            before = as_count(as_dict(row.get("compactMetadata")).get("preTokens"))
+            self._unlogged.compactions.append((identity, at, before))
+            yield Compaction(id=identity, at=at, agent=agent)
+        elif not agent:
+            self._note(kind, row)
+
+    def _note(self, kind: object, row: Row) -> None:
+        if kind == "cost-state":
+            self._unlogged.add_totals(row)
+        elif kind == "api-request-shape":
+            self._offer.add_tools(as_dict(row.get("shape")).get("tools"))
+        elif kind == "attachment":
+            self._offer.add_attachment(as_dict(row.get("attachment")))
+            self._version = as_text(row.get("version")) or self._version
+            self._cwd = self._cwd or as_text(row.get("cwd"))
+
+    def _assistant(self, row: Row, agent: str) -> Iterator[Record]:
+        if request := request_of(row, agent):
+            self._unlogged.add(request)
+            yield request
+        for block in _blocks(row, "tool_use"):
+            use = (as_text(block.get("name")), as_dict(block.get("input")), agent)
+            self._pending[as_text(block.get("id"))] = use
+
+    def _user(self, row: Row, agent: str) -> Iterator[Record]:
+        at, results = seconds(row.get("timestamp")), _blocks(row, "tool_result")
+        for block in results:
+            identity = as_text(block.get("tool_use_id"))
+            if use := self._pending.pop(identity, None):
+                yield _call(identity, use, block, at)
+        if results or agent or row.get("isMeta") or row.get("isCompactSummary"):
+            return
+        text, identity = (
+            block_text(as_dict(row.get("message")).get("content")),
+            as_text(row.get("uuid")),
+        )
+        if text.startswith("[Request interrupted"):
+            yield Interruption(id=identity, at=at)
+        elif text and row.get("promptSource") != "system" and not text.startswith(NOT_A_PROMPT):
+            yield from self._abandoned(only="")
+            # A skill's command begins with its message; a built-in one, which is no prompt, with its name.
+            skill = _SKILL_COMMAND.search(text) if text.startswith("<command-message>") else None
+            yield Prompt(
+                id=identity, at=at, text=text, uses=(f"skill:{skill[1]}",) if skill else ()
+            )
+
+    def _abandoned(self, only: str | None = None) -> Iterator[Record]:
+        """Calls that never got a result still show what the model wanted to use."""
+        for identity, use in list(self._pending.items()):
+            if only in (None, use[2]):
+                del self._pending[identity]
+                yield evolve(_call(identity, use, {}, 0), exit_code=None, refused=True)
+
+    def _bookmark(self) -> Bookmark:
+        return Bookmark(cursor={"offsets": dict(self.offsets), "unlogged": self._unlogged.stored()})
+
+
+def _blocks(row: Row, kind: str) -> list[Row]:
+    content = as_list(as_dict(row.get("message")).get("content"))
+    return [block for block in content if isinstance(block, dict) and block.get("type") == kind]
+
+
+def _call(identity: str, use: tuple[str, Row, str], result: Row, at: float) -> Call:
+    tool, arguments, agent = use
+    text, failed = block_text(result.get("content")), result.get("is_error") is True
+    call = make_call(tool, arguments, text, failed=failed, id=identity, at=at, agent=agent)
+    images = sum(as_dict(b).get("type") == "image" for b in as_list(result.get("content")))
+    return evolve(call, output_chars=call.output_chars + images * _IMAGE_CHARS) if images else call

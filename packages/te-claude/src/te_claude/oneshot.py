@@ -1,0 +1,42 @@
+"""Running `claude -p` for a purpose of our own."""
+
+from __future__ import annotations
+
+from te_claude.usage import from_summary
+from te_core import Finished, Invocation, ModelReply, Question, Usage
+from te_core.logfiles import as_dict, as_text, parse_row
+
+CHEAP_MODEL = "haiku"
+NOT_NESTED = {"CLAUDECODE": ""}  # some versions refuse to start inside another session
+_SIGNED_OUT = ("not logged in", "/login", "invalid api key", "authentication", "oauth token")
+
+
+def question(question: Question) -> Invocation:
+    # Not `--bare`, which ignores a subscription's login.
+    argv = (
+        *(question.executable or "claude", "-p", "--model", question.model or CHEAP_MODEL),
+        *("--tools", "", "--safe-mode", "--strict-mcp-config", "--no-session-persistence"),
+        *("--system-prompt", question.system, "--output-format", "json"),
+    )
+    return Invocation(argv=argv, stdin=question.prompt, variables=NOT_NESTED)
+
+
+def reply(finished: Finished) -> ModelReply:
+    rows = filter(None, (parse_row(line.encode()) for line in finished.stdout.split("\n")[::-1]))
+    result = parse_row(finished.stdout.encode()) or next(rows, {})
+    by_model = {m: from_summary(as_dict(u)) for m, u in as_dict(result.get("modelUsage")).items()}
+    usage = sum(by_model.values(), Usage()) if by_model else None
+    model, text = next(iter(by_model), ""), as_text(result.get("result"))
+    if finished.exit_code == 0 and text and not result.get("is_error"):
+        return ModelReply(text=text, model=model, usage=usage)
+    error = text or finished.stderr.strip() or "no reply"
+    signed_out = any(sign in error.lower() for sign in _SIGNED_OUT)
+    return ModelReply(model=model, usage=usage, error=error, signed_out=signed_out)
+
+
+def task(prompt: str, model: str) -> Invocation:
+    argv = (
+        *("claude", "-p", "--permission-mode", "default", *(("--model", model) if model else ())),
+        *("--allowedTools", "Bash,Read,Edit,Write,Grep,Glob"),
+    )
+    return Invocation(argv=argv, stdin=prompt, variables=NOT_NESTED)

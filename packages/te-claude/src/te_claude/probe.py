@@ -1,0 +1,86 @@
+"""Measuring a new session's first request, by pointing the agent at a stub on loopback."""
+
+from __future__ import annotations
+
+import json
+import re
+from pathlib import Path
+
+from attrs import evolve
+
+from te_claude import paths
+from te_claude.catalog import Offer, listing
+from te_claude.oneshot import NOT_NESTED
+from te_claude.settings import is_trusted
+from te_claude.tools import tool_spelling
+from te_core import Catalog, Environment, Invocation, Refusal, Trial
+from te_core.logfiles import Row, as_dict, as_list, as_text, block_text, parse_row
+from te_core.processes import run_aside
+from te_core.safe_files import write_atomic
+from te_core.stub import size, stub
+from te_core.text import one_line
+
+_SECONDS = 120
+# Of an untrusted checkout's settings, only these are passed on: none of them can run anything.
+_HARMLESS = ("permissions", "skillOverrides", "deniedMcpServers")
+_PROVIDERS = ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS")
+_INSTRUCTIONS = re.compile(r"^## (.+)\n(?:(?!## |</?system-reminder).*\n?)*", re.MULTILINE)
+
+
+def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
+    trusted = is_trusted(env, checkout)
+    settings = {k: v for k, v in trial.settings.items() if trusted or k in _HARMLESS}
+    with stub() as server:
+        # In the settings as well as the environment, since a settings file's `env` would win.
+        variables = {
+            "ANTHROPIC_BASE_URL": server.url,
+            "ANTHROPIC_API_KEY": "only-measuring",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "NO_PROXY": "127.0.0.1",
+            # Behind a custom address, older versions would stop deferring tools.
+            "ENABLE_TOOL_SEARCH": env.get("ENABLE_TOOL_SEARCH") or "true",
+            **{f"CLAUDE_CODE_USE_{provider}": "" for provider in _PROVIDERS},
+        }
+        settings |= {"disableAllHooks": True, "env": as_dict(settings.get("env")) | variables}
+        file = trial.folder / "settings.json"
+        write_atomic(file, json.dumps(settings))
+        argv = (
+            *("claude", "-p", "--no-session-persistence", "--permission-mode", "default"),
+            *("--output-format", "stream-json", "--verbose", "--settings", str(file)),
+            *("--setting-sources", "user,project" if trusted else "user"),
+            *(() if trusted and trial.requested else ("--strict-mcp-config",)),
+        )
+        command = Invocation(argv=argv, stdin="Hello", variables=variables | NOT_NESTED)
+        finished = run_aside(command, env, checkout, _SECONDS)
+    body = next((body for body in server.bodies if body.get("tools")), None)
+    rows = (parse_row(line.encode()) or {} for line in finished.stdout.split("\n"))
+    init = next((row for row in rows if row.get("subtype") == "init"), None)
+    if body is None or init is None:
+        cause = one_line(finished.stderr or finished.stdout, 200) or "it timed out"
+        raise Refusal(f"Claude Code sent no request to measure: {cause}")
+    return _catalog(body, init, [paths.config_folder(env), *paths.project_folders(checkout)])
+
+
+def _catalog(body: Row, init: Row, own_folders: list[Path]) -> Catalog:
+    def names(key: str) -> list[str]:
+        return [name for name in map(as_text, as_list(init.get(key))) if name]
+
+    offer = Offer(own_folders)
+    offer.add_tools(body.get("tools"))
+    messages = [as_dict(message) for message in as_list(body.get("messages"))]
+    text = "\n\n".join(block_text(message.get("content")) for message in messages)
+    lines = set(text.split("\n"))
+    offer.add_deferred([name for name in names("tools") if name in lines])
+    for paragraph in text.replace("</system-reminder>", "\n").split("\n\n"):
+        offer.agents |= listing(paragraph, names("agents") or ["-"])
+        offer.skills |= listing(paragraph, [*names("skills"), *names("slash_commands")] or ["-"])
+    servers = {as_text(as_dict(server).get("name")) for server in as_list(init.get("mcp_servers"))}
+    blocks = (block for block in _INSTRUCTIONS.finditer(text) if block[1] in servers)
+    offer.instructions = {tool_spelling(b[1]): size(b[0].partition("\n\n")[0]) for b in blocks}
+    offer.texts["system prompt"] = size(body.get("system"))
+
+    loaded = [tool for tool in as_list(body.get("tools")) if not as_dict(tool).get("defer_loading")]
+    whole = size([loaded, body.get("system"), messages])
+    named = sum(item.tokens for item in offer.catalog("").items)
+    offer.texts["environment, instructions and headings"] = max(whole - named, 0)
+    return evolve(offer.catalog(as_text(init.get("claude_code_version"))), tokens=whole)

@@ -1,0 +1,96 @@
+"""The checkout's `.claude/settings.local.json`, and the files of the research skill."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from te_claude import paths
+from te_claude.catalog import is_hosted
+from te_core import (
+    CatalogItem,
+    Entry,
+    Environment,
+    ItemKind,
+    Refusal,
+    Research,
+    SettingsFile,
+    documents,
+    repos,
+)
+from te_core.logfiles import as_dict
+
+# The agent compacts this far below the window that is set, and ignores a window under 100,000.
+_COMPACTION_MARGIN = 35_000
+_WINDOWS = (100_000, 1_000_000)
+MIN_BUDGET = _WINDOWS[0] - _COMPACTION_MARGIN
+_SAFE_NAME = re.compile(r"[A-Za-z0-9][\w:.-]*", re.ASCII)
+_STRINGS = {"type": "array", "items": {"type": "string"}}
+# One invalid value voids the whole file, the user's own deny rules included.
+_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "permissions": {"type": "object", "properties": {"deny": _STRINGS}},
+        "skillOverrides": {"type": "object", "additionalProperties": {"type": "string"}},
+        "deniedMcpServers": {"type": "array", "items": {"type": "object"}},
+        "autoCompactWindow": {"type": "integer"},
+    },
+}
+
+
+def settings_file(checkout: Path) -> SettingsFile:
+    """The main checkout's file applies in its linked worktrees too, so that is the one to keep."""
+    main = repos.main_checkout(checkout)
+    path = main / ".claude" / "settings.local.json"
+    holder = None if main == checkout else main
+    return SettingsFile(path=path, format="json", schema=_SCHEMA, checkout=holder)
+
+
+def prune_entries(item: CatalogItem) -> list[Entry]:
+    name = item.name if item.kind is ItemKind.TOOL else item.name.partition(":")[2]
+    if not _SAFE_NAME.fullmatch(name):
+        return []
+    if item.kind is ItemKind.SKILL:
+        return [Entry(("skillOverrides", name), "user-invocable-only")]
+    if item.kind is ItemKind.MCP_SERVER and not is_hosted(name):
+        return [Entry(("deniedMcpServers",), {"serverName": name}, member=True)]
+    rules = {ItemKind.TOOL: "{}", ItemKind.SUBAGENT: "Agent({})", ItemKind.MCP_SERVER: "mcp__{}"}
+    rule = rules.get(item.kind)
+    return [Entry(("permissions", "deny"), rule.format(name), member=True)] if rule else []
+
+
+def budget_entries(budget: int) -> list[Entry]:
+    window = min(max(budget + _COMPACTION_MARGIN, _WINDOWS[0]), _WINDOWS[1])
+    return [Entry(("autoCompactWindow",), window)]
+
+
+def research_files(checkout: Path, research: Research) -> dict[Path, str]:
+    skill = {"name": research.skill_name, "description": research.skill_description}
+    files = {f"skills/{research.skill_name}/SKILL.md": markdown(skill, research.skill_body)}
+    if research.agent_name:
+        agent: dict[str, object] = {
+            "name": research.agent_name,
+            "description": research.agent_description,
+            "model": research.model or "haiku",
+            "tools": "Read, Grep, Glob, WebFetch, WebSearch",
+            "omitClaudeMd": True,
+        }
+        files[f"agents/{research.agent_name}.md"] = markdown(agent, research.agent_prompt)
+    return {checkout / ".claude" / name: text for name, text in files.items()}
+
+
+def markdown(front_matter: Mapping[str, object], body: str) -> str:
+    """JSON values are YAML too, so no text can break out of its field."""
+    lines = "".join(f"{key}: {json.dumps(value)}\n" for key, value in front_matter.items())
+    return f"---\n# Written by TokenEconomizer\n{lines}---\n{body}\n"
+
+
+def is_trusted(env: Environment, checkout: Path) -> bool:
+    try:
+        projects = as_dict(documents.load(paths.state_file(env), "json").get("projects"))
+    except (Refusal, OSError):
+        return False
+    folders = (checkout, *checkout.parents, repos.main_checkout(checkout))
+    return any(as_dict(projects.get(f.as_posix())).get("hasTrustDialogAccepted") for f in folders)

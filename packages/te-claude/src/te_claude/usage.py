@@ -1,0 +1,47 @@
+"""Token counts, as Claude Code's logs and command line give them."""
+
+from __future__ import annotations
+
+from attrs import astuple
+
+from te_core import Request, Usage
+from te_core.logfiles import Row, as_count, as_dict, as_text, seconds
+
+
+def from_api(usage: Row) -> Usage:
+    written = as_count(usage.get("cache_creation_input_tokens"))
+    for_an_hour = as_count(as_dict(usage.get("cache_creation")).get("ephemeral_1h_input_tokens"))
+    return Usage(
+        input=as_count(usage.get("input_tokens")),
+        cache_read=as_count(usage.get("cache_read_input_tokens")),
+        cache_write=written,
+        output=as_count(usage.get("output_tokens")),
+        cache_write_1h=min(for_an_hour, written),
+    )
+
+
+def from_summary(usage: Row) -> Usage:
+    """One model's entry in `modelUsage`."""
+    written = as_count(usage.get("cacheCreationInputTokens"))
+    return Usage(
+        input=as_count(usage.get("inputTokens")),
+        cache_read=as_count(usage.get("cacheReadInputTokens")),
+        cache_write=written,
+        output=as_count(usage.get("outputTokens")),
+        cache_write_1h=min(as_count(usage.get("cacheCreationEphemeral1hInputTokens")), written),
+    )
+
+
+def request_of(row: Row, agent: str = "") -> Request | None:
+    """The request behind an `assistant` row. The agent's own error messages have none."""
+    message = as_dict(row.get("message"))
+    usage, model = as_dict(message.get("usage")), as_text(message.get("model"))
+    if not usage or model == "<synthetic>":
+        return None
+    identity = as_text(message.get("id") or row.get("requestId") or row.get("uuid"))
+    at = seconds(row.get("timestamp"))
+    return Request(id=identity, at=at, model=model, usage=from_api(usage), agent=agent)
+
+
+def minus(total: Usage, part: Usage) -> Usage:
+    return Usage(*(a - b for a, b in zip(astuple(total), astuple(part), strict=True)))

@@ -1,0 +1,64 @@
+"""`te history`."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from te_core.cli.app import App, json_option, pass_app, progress, say, say_json
+from te_core.hosts import Host
+from te_core.model import Log, Refusal
+from te_core.repos import Repository
+from te_core.runtime import history
+
+
+@click.group("history")
+def command() -> None:
+    """Learn from earlier sessions."""
+
+
+@command.command("import")
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@click.option("--all", "everywhere", is_flag=True, help="Every repository's, not only this one's.")
+@json_option
+@pass_app
+def import_(app: App, paths: tuple[Path, ...], everywhere: bool, as_json: bool) -> None:
+    """Read the agents' logs of this repository, or those at PATHS, oldest first.
+
+    No model is called, and a log that was read before is not counted again.
+    """
+    if paths and everywhere:
+        raise click.UsageError("--all cannot be used with paths")
+    runtime = app.runtime(write=True)
+    counts: dict[str, int] = {}
+    problems: list[str] = []
+    for host in [app.host] if paths else app.hosts:
+        for repo, logs in _logs(app, host, paths, everywhere).items():
+            ctx = runtime.context(app.env, host, repo)
+            done = history.import_logs(runtime, ctx, logs, progress=progress(host.info.title))
+            counts[host.name] = counts.get(host.name, 0) + done.sessions
+            problems += done.problems
+    if as_json:
+        say_json({"imported": sum(counts.values()), "hosts": counts, "problems": problems})
+    else:
+        parts = ", ".join(f"{name} {count}" for name, count in counts.items())
+        say(f"{sum(counts.values())} session(s) imported" + (f" ({parts})" if parts else ""))
+    if problems:
+        raise Refusal("\n".join(problems))
+
+
+def _logs(
+    app: App, host: Host, paths: tuple[Path, ...], everywhere: bool
+) -> dict[Repository, list[Log]]:
+    if everywhere:
+        return history.logs_by_repository(host, app.env)
+    if not paths:
+        own = history.logs_of(app.context(write=True, host=host))
+        return {app.repo: own} if own else {}
+    logs: list[Log] = []
+    for path in paths:
+        if not (found := host.logs_at(path.absolute())):
+            raise Refusal(f"{path} holds no {host.info.title} log; is --host right?")
+        logs += found
+    return {app.repo: logs}

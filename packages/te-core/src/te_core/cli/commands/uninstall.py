@@ -1,0 +1,36 @@
+"""`te uninstall`."""
+
+from __future__ import annotations
+
+import sys
+
+import click
+
+from te_core.cli.app import App, pass_app, say
+from te_core.model import Refusal
+from te_core.runtime import installed, setup
+
+
+@click.command("uninstall")
+@click.option("--yes", is_flag=True, help="Do not ask first.")
+@click.option("--purge", is_flag=True, help="Also erase all that has been learned.")
+@pass_app
+def command(app: App, yes: bool, purge: bool) -> None:
+    """Take everything of ours out of the agents' and checkouts' settings."""
+    named = app.named_host
+    if purge and named and (others := sorted(installed.since(app.root).keys() - {named.name})):
+        raise Refusal(f"--purge erases what {', '.join(others)} still use(s); leave out --host")
+    if purge and not yes and sys.stdin.isatty():
+        click.confirm(f"Erase all that is stored in {app.show(app.root.path)}?", abort=True)
+    app.root.require_writable()
+    everything = named is None or purge
+    files, problems = setup.unregister(app.root, app.hosts, app.env, everything=everything)
+    for path in files:
+        say(f"took ours out of {app.show(path)}")
+    if problems:
+        raise Refusal("\n".join([*problems, "mend that, and run `te uninstall` again"]))
+    if purge:
+        setup.purge(app.root)
+    what = "erased" if purge else f"kept in {app.show(app.root.path)}"
+    say(f"TokenEconomizer is uninstalled{f' from {named.info.title}' if named else ''}.")
+    say(f"What it learned is {what}.")

@@ -1,0 +1,124 @@
+"""What may be pruned, and what must come back. Nothing here does I/O."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable, Mapping
+from fnmatch import fnmatchcase
+
+from attrs import frozen
+
+from te_core.config import Settings
+from te_core.model import CatalogItem, ItemKind, Tier
+
+Items = Mapping[str, CatalogItem]
+_RARE_FACTOR = 3
+# `research=on` works through these, whether or not they have been used yet.
+_RESEARCH_KINDS = (ItemKind.SKILL, ItemKind.SUBAGENT)
+_RESEARCH_NAME = "research"
+
+
+@frozen
+class Evidence:
+    used: bool = False
+    unused_sessions: int = 0
+    unused_prompts: int = 0
+
+
+def is_unneeded(item: CatalogItem, evidence: Evidence, settings: Settings) -> bool:
+    factor = _RARE_FACTOR if item.rare else 1
+    by_prompts = (
+        evidence.unused_prompts >= settings.toolprune_evidence * factor
+        and evidence.unused_sessions >= settings.toolprune_min_sessions
+    )
+    by_sessions = evidence.unused_sessions >= settings.toolprune_sessions * factor
+    return not evidence.used and (by_prompts or by_sessions)
+
+
+def protected(items: Items, settings: Settings) -> set[str]:
+    """The items that stay, even when the person names them."""
+    globs = [glob for glob in settings.toolprune_protect.split(",") if glob]
+    names = {
+        item.name
+        for item in items.values()
+        if any(fnmatchcase(name, glob) for glob in globs for name in spellings(item))
+    }
+    if settings.research == "on":
+        own = [item for item in items.values() if item.kind in _RESEARCH_KINDS]
+        names |= {item.name for item in own if _RESEARCH_NAME in item.name}
+        names |= {item.within for item in own}
+    # Keeping an item is no use if what it lies within goes.
+    names |= {items[name].within for name in names if name in items}
+    return names | {
+        i.name for i in items.values() if i.tier is Tier.NEVER or i.kind is ItemKind.TEXT
+    }
+
+
+def allowed(items: Items, settings: Settings) -> set[str]:
+    """The items that this profile may propose."""
+    lean = settings.profile == "lean"
+    return {i.name for i in items.values() if lean or i.tier is Tier.STANDARD} - protected(
+        items, settings
+    )
+
+
+def paying(items: Items, settings: Settings) -> set[str]:
+    """The items that save enough, counting what can only go together with each."""
+    return {
+        item.name
+        for item in items.values()
+        if size(items, {item.name, *_partners(items, item)})
+        >= max(settings.toolprune_min_tokens, 1)
+    }
+
+
+def closed(items: Items, names: Iterable[str]) -> set[str]:
+    """`names` without those that may only go along with something that is staying."""
+    left = set(names)
+    while blocked := {n for n in left if n in items and not left.issuperset(items[n].goes_with)}:
+        left -= blocked
+    return left
+
+
+def with_companions(items: Items, names: Iterable[str]) -> set[str]:
+    """`names`, and all that has to go along with them."""
+    found = set(names)
+    while more := {c for n in found if n in items for c in items[n].goes_with} - found:
+        found |= more
+    return found
+
+
+def returning(items: Items, pruned: Collection[str], wanted: Iterable[str]) -> set[str]:
+    """The pruned items that have to come back for `wanted` to work again."""
+    names = set(wanted)
+    names |= {items[name].within for name in names if name in items}
+    return set(pruned) - closed(items, set(pruned) - names) if names & set(pruned) else set()
+
+
+def size(items: Items, names: Collection[str]) -> int:
+    """The tokens that pruning `names` takes off a request."""
+    return sum(item.tokens for item in items.values() if is_gone(item, names))
+
+
+def is_gone(item: CatalogItem, pruned: Collection[str]) -> bool:
+    return item.name in pruned or item.within in pruned
+
+
+def spellings(item: CatalogItem) -> tuple[str, ...]:
+    return (item.name, item.name.partition(":")[2] or item.name, *item.aliases)
+
+
+def named_in(prompt: str, items: Iterable[CatalogItem]) -> set[str]:
+    """The items that a prompt asks for. A phrase with a capital must match its case."""
+    lowered = prompt.lower()
+    names = set()
+    for item in items:
+        for phrase in item.mentions or spellings(item)[1:2]:
+            text = lowered if phrase.islower() else prompt
+            if phrase in text and re.search(rf"(?<![\w/.-]){re.escape(phrase)}(?![\w/-])", text):
+                names.add(item.name)
+    return names
+
+
+def _partners(items: Items, item: CatalogItem) -> list[str]:
+    return [name for name in item.goes_with if name in items and item.name in items[name].goes_with]

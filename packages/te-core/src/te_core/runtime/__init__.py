@@ -1,0 +1,1 @@
+"""Hooks, the worker, folds and setup: where adapters and mechanisms meet."""

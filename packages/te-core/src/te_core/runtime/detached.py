@@ -1,0 +1,119 @@
+"""Starting, finding and stopping our own background processes.
+
+Each one holds a lock on `run/<name>.<pid>.alive` for as long as it lives, so a pid is only ever
+signalled while it still belongs to the process that recorded it.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from te_core import processes
+from te_core.mechanism import Context
+from te_core.safe_files import locked
+from te_core.state_root import StateRoot
+
+_KEPT_VARIABLES = ("HOME", "USERPROFILE", "APPDATA", "SYSTEMROOT", "LD_LIBRARY_PATH", "LANG", "TZ")
+
+
+def start_job(ctx: Context, name: str, arguments: Mapping[str, Any]) -> None:
+    """The caller's environment goes through a pipe, so it is never on disk."""
+    order = {
+        "job": name,
+        "arguments": arguments,
+        "host": ctx.host.name,
+        "repo": ctx.repo.key,
+        "checkout": str(ctx.repo.checkout),
+        "session": ctx.session.session_id if ctx.session else "",
+        "variables": dict(ctx.env.variables),
+        "stops": stop_count(ctx.root),
+    }
+    child = subprocess.Popen(
+        [sys.executable, "-E", "-m", "te_core.runtime.job", str(ctx.root.path)],
+        cwd=ctx.root.path,
+        env={key: os.environ[key] for key in _KEPT_VARIABLES if key in os.environ},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        **processes.own_group(),
+    )
+    assert child.stdin
+    with child.stdin:
+        child.stdin.write(json.dumps(order).encode())
+    threading.Thread(target=child.wait, daemon=True).start()
+
+
+@contextlib.contextmanager
+def registered(root: StateRoot, name: str) -> Iterator[None]:
+    """Let `running` find this process."""
+    path = root.run / f"{name}.{os.getpid()}.alive"
+    signal.signal(signal.SIGTERM, lambda *_: leave())
+    try:
+        with locked(path, 5):
+            yield
+    finally:
+        with contextlib.suppress(OSError):
+            path.unlink()
+
+
+def leave() -> None:
+    """Exit now, from any thread. What was committed stays, and the rest is rolled back."""
+    processes.end_children()
+    os._exit(0)
+
+
+def running(root: StateRoot, name: str = "*") -> list[int]:
+    """The pids of the live processes whose name matches a glob."""
+    return [_pid(path) for path in root.run.glob(f"{name}.*.alive") if _is_held(path)]
+
+
+def stop_count(root: StateRoot) -> int:
+    """A number that changes at each `stop_all`. A process that was starting then must leave."""
+    try:
+        return (root.run / "stopped").stat().st_mtime_ns
+    except OSError:
+        return 0
+
+
+def stop_all(root: StateRoot) -> list[int]:
+    """Stop the workers and their jobs, and wait until they are gone."""
+    with contextlib.suppress(OSError):
+        (root.run / "stopped").touch(0o600)
+    pids = running(root)
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            os.kill(pid, signal.SIGTERM)
+    deadline = time.monotonic() + 2
+    while (left := running(root)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    for pid in left:
+        processes.end_tree(pid)
+    return pids
+
+
+def _pid(path: Path) -> int:
+    return int(path.suffixes[-2][1:])
+
+
+def _is_held(path: Path) -> bool:
+    try:
+        with locked(path, 0):
+            pass
+    except TimeoutError:
+        return True
+    except OSError:  # a read-only root, where no lock can be tried
+        return processes.is_alive(_pid(path))
+    if not processes.is_alive(_pid(path)):
+        with contextlib.suppress(OSError):
+            path.unlink()
+    return False

@@ -1,0 +1,155 @@
+"""One event: find its session, keep count of turns, and ask the mechanisms."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+
+from attrs import evolve
+
+from te_core import repos
+from te_core.hosts import Host
+from te_core.mechanism import Context
+from te_core.model import NOTHING, Answer, Channel, Environment, Event, EventKind
+from te_core.runtime import delivery, fold
+from te_core.runtime.services import Runtime
+from te_core.store import SessionRecord, sessions
+from te_core.store.slots import from_json, to_json
+
+PIN_SECONDS = 30 * 86400
+
+
+def dispatch(
+    runtime: Runtime, host: Host, env: Environment, event: Event, key: str, agent_pid: int = 0
+) -> Answer:
+    """`key` names this delivery of the event: a second one with the same key changes nothing."""
+    if not event.session_id and event.kind not in (EventKind.LOAD, EventKind.RESULT):
+        return NOTHING
+    session = sessions.find(runtime.store, host.name, event.session_id)
+    if session and runtime.clock() - session.last_active < PIN_SECONDS:
+        repo = runtime.repository_of(session, env)
+    else:
+        repo = repos.identify(env.cwd / event.cwd, env)
+    ctx = runtime.context(env, host, repo, session)
+    if not ctx.settings.enabled:
+        return NOTHING
+    if event.kind is EventKind.LOAD:
+        return Answer(plan=delivery.new_plan(runtime, ctx))
+    stranger = session is None and event.kind is EventKind.END
+    if stranger and host.locate(env, event.session_id, event.log_path) is None:
+        return NOTHING
+
+    answer = NOTHING
+    if event.kind is not EventKind.RESULT and not (event.call and event.call.agent):
+        answer = _once(ctx, key, lambda: _apply(runtime, ctx, event, agent_pid))
+        runtime.start_jobs(ctx)
+    answer += _afterwards(runtime, ctx, event, key)
+    runtime.start_jobs(ctx)
+    return answer
+
+
+def _once(ctx: Context, key: str, apply: Callable[[], Answer]) -> Answer:
+    with ctx.store.transaction():
+        if earlier := ctx.store.rows("SELECT answer FROM events WHERE id = ?", key):
+            return (earlier[0][0] and from_json(earlier[0][0], Answer)) or NOTHING
+        answer = apply()
+        stored = None if answer == NOTHING else to_json(answer)
+        ctx.store.execute("INSERT INTO events VALUES (?, ?, ?)", key, ctx.now, stored)
+    return answer
+
+
+def _apply(runtime: Runtime, ctx: Context, event: Event, agent_pid: int) -> Answer:
+    ctx.session = session = _pinned_session(ctx, event)
+    answer = NOTHING
+    if session.turn_open and event.kind in (EventKind.PROMPT, EventKind.END):
+        stop = Event(kind=EventKind.STOP, session_id=event.session_id, interrupted=True)
+        _count(ctx, session, stop)
+        delivery.deliver(ctx, stop, _ask(runtime, ctx, stop))
+    if event.kind is EventKind.STOP and not session.turn_open:
+        return delivery.deliver(ctx, event, answer)  # some hosts stop twice
+    _count(ctx, session, event)
+    sessions.update(
+        ctx.store,
+        session,
+        last_active=ctx.now,
+        live=True,
+        ended=event.kind is EventKind.END,
+        agent_pid=agent_pid,
+        log_path=event.log_path or session.log_path,
+        version=event.version or session.version,
+        headless=session.headless if event.headless is None else event.headless,
+    )
+    if event.kind is EventKind.START:
+        answer = delivery.on_start(runtime, ctx, event)
+        if runtime.rebuild_marker.exists():
+            ctx.spawn("rebuild")
+    answer += delivery.deliver(ctx, event, _ask(runtime, ctx, event))
+    if event.kind is EventKind.END or (event.kind is EventKind.START and fold.is_overdue(ctx)):
+        ctx.spawn("fold")
+    return answer
+
+
+def _pinned_session(ctx: Context, event: Event) -> SessionRecord:
+    """Read again under the lock, because hooks of parallel calls race to create it."""
+    session = sessions.find(ctx.store, ctx.host.name, event.session_id)
+    if session is None:
+        digest = hashlib.sha256(event.session_id.encode(errors="replace")).digest()
+        session = SessionRecord(
+            host=ctx.host.name,
+            session_id=event.session_id,
+            repo=ctx.repo.key,
+            checkout=str(ctx.repo.checkout),
+            start_dir=str(ctx.env.cwd / event.cwd),
+            started=ctx.now,
+            last_active=ctx.now,
+            shadow=ctx.settings.shadow,
+            holdout=int.from_bytes(digest[:4], "big") / 2**32 < ctx.settings.holdout,
+        )
+        sessions.insert(ctx.store, session, ctx.repo)
+    elif session.repo != ctx.repo.key:
+        sessions.remember(ctx.store, ctx.repo)
+        sessions.update(ctx.store, session, repo=ctx.repo.key, checkout=str(ctx.repo.checkout))
+    return session
+
+
+def _count(ctx: Context, session: SessionRecord, event: Event) -> None:
+    if event.kind is EventKind.STOP:
+        values = (session.id, session.turn, session.turn_calls, event.interrupted)
+        ctx.store.execute("INSERT OR REPLACE INTO turns VALUES (?, ?, ?, ?)", *values)
+        sessions.update(ctx.store, session, turn_open=False)
+    # A call with no prompt before it opens a turn too: a background task has woken the agent.
+    if event.kind in (EventKind.PROMPT, EventKind.CALL) and not session.turn_open:
+        sessions.update(ctx.store, session, turn=session.turn + 1, turn_open=True, turn_calls=0)
+    if event.kind is EventKind.CALL:
+        sessions.update(ctx.store, session, turn_calls=session.turn_calls + 1)
+
+
+def _ask(runtime: Runtime, ctx: Context, event: Event) -> Answer:
+    answer = NOTHING
+    for mechanism in runtime.mechanisms:
+        with runtime.guard(mechanism.name), ctx.store.transaction():
+            if (given := mechanism.on_event(ctx, event)) is not NOTHING:
+                answer += given
+    return answer
+
+
+def _afterwards(runtime: Runtime, ctx: Context, event: Event, key: str) -> Answer:
+    answer = NOTHING
+    for mechanism in runtime.mechanisms:
+        with runtime.guard(mechanism.name):
+            if (given := mechanism.after_event(ctx, event)) is not NOTHING:
+                answer += given
+    if answer is NOTHING:
+        return answer
+    words = Answer(injections=answer.injections, notices=answer.notices)
+    delivered = NOTHING
+    if ctx.session and words != NOTHING:
+        delivered = _once(ctx, f"{key}.after", lambda: delivery.deliver(ctx, event, words))
+    if not ctx.treated:
+        return delivered
+    replacement = answer.replacement if Channel.RESULT in event.channels else None
+    if replacement is not None and ctx.session and event.call:
+        sizes = (event.call.output_chars, len(replacement))
+        sql = "INSERT OR IGNORE INTO replacements VALUES (?, ?, ?, ?, ?)"
+        ctx.store.execute(sql, ctx.session.id, key, ctx.now, *sizes)
+    return evolve(delivered, replacement=replacement, masking=answer.masking)

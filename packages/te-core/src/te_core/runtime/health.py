@@ -1,0 +1,124 @@
+"""The checks behind `te doctor`. One that fails is a finding, and the others still run."""
+
+from __future__ import annotations
+
+import platform
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+
+from attrs import frozen
+
+from te_core.hosts import Host
+from te_core.model import Environment, Finding, Refusal
+from te_core.repos import Repository
+from te_core.runtime import detached, history, installed
+from te_core.runtime.services import Runtime
+from te_core.state_root import StateRoot
+from te_core.store import sessions
+
+OLDEST_PYTHON = (3, 10)
+
+
+@frozen
+class Report:
+    findings: dict[str, list[Finding]]
+    """By host; those that concern none come first, under an empty name."""
+    usable: bool
+
+
+def examine(runtime: Runtime, env: Environment, repo: Repository, hosts: Sequence[Host]) -> Report:
+    vital = [
+        Finding(
+            topic="python", text=platform.python_version(), ok=sys.version_info >= OLDEST_PYTHON
+        ),
+        _state(runtime.root),
+    ]
+    settings = runtime.settings(env, repo)
+    general = [
+        *vital,
+        *_checked("database", partial(_database, runtime)),
+        *_checked("worker", partial(_worker, runtime.root)),
+        Finding(topic="repository", text=f"{repo.label} ({repo.key}), identified by {repo.how}"),
+        *(Finding(topic="settings", text=warning, ok=False) for warning in settings.warnings),
+    ]
+    if not settings.enabled:
+        general.append(Finding(topic="settings", text="switched off here", ok=False))
+    findings = {"": general}
+    for host in hosts:
+        findings[host.name] = _checked("adapter", partial(_host, runtime, env, repo, host))
+    for name, failure in runtime.plugins.failures.items():
+        general.append(Finding(topic="plugin", text=f"{name} failed to load: {failure}", ok=False))
+    return Report(findings, all(finding.ok for finding in vital))
+
+
+def is_tested(version: str, tested: Sequence[str]) -> bool:
+    def numbers(text: str) -> list[int]:
+        return [int(part) for part in re.findall(r"\d+", text)[:3]]
+
+    known = sorted(map(numbers, tested))
+    return bool(known) and known[0] <= numbers(version) <= known[-1]
+
+
+def _checked(topic: str, check: Callable[[], Iterable[Finding]]) -> list[Finding]:
+    found: list[Finding] = []
+    try:
+        for finding in check():
+            found.append(finding)
+    except Exception as error:
+        found.append(Finding(topic=topic, text=str(error) or repr(error), ok=False))
+    return found
+
+
+def _state(root: StateRoot) -> Finding:
+    try:
+        root.require_writable()
+    except Refusal as refusal:
+        return Finding(topic="state", text=str(refusal).partition(";")[0], ok=False)
+    return Finding(topic="state", text=f"{root.path} is writable")
+
+
+def _database(runtime: Runtime) -> Iterator[Finding]:
+    for path in sorted(runtime.root.path.glob("te.db.corrupt-*[0-9]")):
+        yield Finding(topic="database", text=f"a corrupt one was set aside as {path}", ok=False)
+    verdict = runtime.store.value("PRAGMA quick_check(1)")
+    text = "sound" if verdict == "ok" else f"corrupt: {verdict}"
+    yield Finding(topic="database", text=text, ok=verdict == "ok")
+
+
+def _worker(root: StateRoot) -> Iterator[Finding]:
+    pids = detached.running(root, "worker-*")
+    text = f"running (pid {pids[0]})" if pids else "not running; the next hook starts it"
+    yield Finding(topic="worker", text=text)
+
+
+def _host(runtime: Runtime, env: Environment, repo: Repository, host: Host) -> Iterator[Finding]:
+    info, root = host.info, runtime.root
+    set_up_at = installed.since(root).get(host.name)
+    if host.is_present(env):
+        version = host.version(env)
+        tested = is_tested(version, info.tested_versions)
+        text = f"{info.title} {version or 'of unknown version'} at {env.which(info.executable)}"
+        outside = f"; outside the tested range ({', '.join(info.tested_versions)})"
+        yield Finding(topic="agent", text=text + ("" if tested else outside), ok=tested)
+    else:
+        yield Finding(topic="agent", text=f"{info.executable} is not on PATH")
+        if set_up_at is None:
+            return
+    yield from _checked("hooks", partial(host.doctor, env, root.launchers, repo.checkout))
+    if set_up_at is not None and not root.launchers.hook.exists():
+        yield Finding(topic="hooks", text=f"{root.launchers.hook} is gone: `te setup`", ok=False)
+    if host.implements("te_distrust"):
+        distrust = host.distrust(env, repo.checkout)
+        yield Finding(topic="trust", text=distrust or "this folder is trusted", ok=not distrust)
+    ctx = runtime.context(env, host, repo)
+    if set_up_at is not None and ctx.settings.enabled:
+        recent = [log for log in history.logs_of(ctx) if log.started > set_up_at]
+        newest = max(recent, key=lambda log: log.started, default=None)
+        record = newest and sessions.find(ctx.store, host.name, newest.session_id)
+        if newest and not (record and record.live):
+            text = f"not firing: none saw the latest session here ({newest.session_id})"
+            yield Finding(topic="hooks", text=text, ok=False)
+    for mechanism in runtime.mechanisms:
+        yield from _checked(mechanism.name, partial(mechanism.doctor, ctx))

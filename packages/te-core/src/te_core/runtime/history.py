@@ -1,0 +1,175 @@
+"""Learning from sessions that no hook saw, catching up, and re-filing sessions."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+from attrs import evolve, frozen
+
+from te_core import config, repos
+from te_core.hosts import Host
+from te_core.mechanism import Context, read_parts
+from te_core.mechanism.reading import oldest_first, step_key
+from te_core.model import Environment, Log, Refusal
+from te_core.repos import Repository
+from te_core.runtime import fold, installed
+from te_core.runtime.services import Runtime
+from te_core.safe_files import write_atomic
+from te_core.store import SessionRecord, sessions
+
+Progress = Callable[[Sequence[Log]], Iterable[Log]]
+
+
+@frozen
+class Imported:
+    sessions: int
+    """Those that were new, or had grown."""
+    problems: tuple[str, ...] = ()
+
+
+def logs_by_repository(host: Host, env: Environment) -> dict[Repository, list[Log]]:
+    """The user's logs, by the checkout in which each session started."""
+    identify = cache(lambda cwd: repos.identify(Path(cwd), env))
+    found: dict[Repository, list[Log]] = defaultdict(list)
+    for log in host.logs(env):
+        if log.cwd:
+            found[identify(log.cwd)].append(log)
+    return found
+
+
+def logs_of(ctx: Context) -> list[Log]:
+    """The logs of every checkout of `ctx`'s repository."""
+    groups = logs_by_repository(ctx.host, ctx.env)
+    return [log for repo, logs in groups.items() if repo.key == ctx.repo.key for log in logs]
+
+
+def import_logs(
+    runtime: Runtime,
+    ctx: Context,
+    logs: Iterable[Log],
+    *,
+    progress: Progress = iter,
+    at_once: bool = False,
+) -> Imported:
+    """Fold `logs` into `ctx`'s repository, oldest first, with no model call."""
+    ctx = evolve(ctx, importing=True, session=None)
+    count, problems = 0, []
+    with fold.exclusive(ctx):
+        sessions.remember(ctx.store, ctx.repo)
+        for log in progress(oldest_first(logs)):
+            session = _record_of(ctx, log)
+            own = evolve(ctx, session=session, repo=runtime.repository_of(session, ctx.env))
+            try:
+                count += fold.fold_log(runtime, own, log)
+            except Refusal as refusal:
+                problems.append(str(refusal))
+        fold.settle(runtime, ctx, at_once=at_once)
+    return Imported(count, tuple(problems))
+
+
+def rebuild(runtime: Runtime, env: Environment) -> None:
+    """Refill a new database from the logs, after a corrupt one was set aside."""
+    try:
+        runtime.rebuild_marker.unlink()
+    except FileNotFoundError:
+        return
+    for name in installed.since(runtime.root):
+        with runtime.guard(f"rebuild for {name}"):
+            host = runtime.plugins.host(name)
+            for repo, logs in logs_by_repository(host, env).items():
+                # Only repositories that had been learned from: each has a folder.
+                if (runtime.root.repo(repo.key) / name).is_dir():
+                    import_logs(runtime, runtime.context(env, host, repo), logs)
+
+
+def sync(runtime: Runtime, env: Environment, hosts: Sequence[Host], here: Repository) -> int:
+    """Fold every session that is not in the middle of a turn, and apply what is due."""
+    store = runtime.store
+    rebuild(runtime, env)
+    folded = 0
+    for host in hosts:
+        sql = (
+            "SELECT repo, checkout, max(last_active) FROM sessions WHERE host = ? AND repo != ? "
+            "AND live AND NOT unreadable AND last_active > folded_at GROUP BY repo"
+        )
+        rows = store.rows(sql, host.name, here.key)
+        places = [sessions.repository(store, row[0], row[1]) for row in rows]
+        known = "SELECT 1 FROM sessions WHERE host = ? AND repo = ?"
+        if host.name in installed.since(runtime.root) or store.value(known, host.name, here.key):
+            places.append(here)
+        for repo in filter(None, places):
+            folded += fold.fold_due(runtime, runtime.context(env, host, repo), between_turns=True)
+    return folded
+
+
+def refile(runtime: Runtime, env: Environment) -> int:
+    """Move each session to the key that its start folder has now. Returns how many moved."""
+    identify = cache(lambda cwd: repos.identify(Path(cwd), env))
+    moves: dict[tuple[str, str, Repository], list[SessionRecord]] = defaultdict(list)
+    for session in sessions.select(runtime.store, "1 ORDER BY started"):
+        # A folder that is gone can no longer say which repository it was.
+        if Path(session.start_dir).is_dir():
+            repo = identify(session.start_dir)
+            if repo.key != session.repo:
+                moves[session.host, session.repo, repo].append(session)
+    for (host, old_key, repo), moving in moves.items():
+        ctx = evolve(runtime.context(env, runtime.plugins.host(host), repo), importing=True)
+        with fold.exclusive(ctx):
+            _inherit_settings(ctx, old_key)
+            for session in moving:
+                _move(runtime, evolve(ctx, session=session), session)
+            for mechanism in runtime.mechanisms:
+                with runtime.guard(mechanism.name), ctx.store.transaction():
+                    mechanism.merge(ctx, old_key)
+            fold.settle(runtime, ctx)
+    return sum(map(len, moves.values()))
+
+
+def _inherit_settings(ctx: Context, old_key: str) -> None:
+    old, new = ctx.root.repo_config(old_key), ctx.root.repo_config(ctx.repo.key)
+    if old.is_file() and not new.exists():
+        write_atomic(new, old.read_bytes())
+        ctx.settings = config.load([ctx.root.config, new], ctx.env)
+
+
+def _move(runtime: Runtime, ctx: Context, session: SessionRecord) -> None:
+    with ctx.store.transaction():
+        sessions.remember(ctx.store, ctx.repo)
+        sessions.update(ctx.store, session, repo=ctx.repo.key, checkout=str(ctx.repo.checkout))
+        ctx.store.execute(
+            "UPDATE overhead SET repo = ? WHERE session = ?", ctx.repo.key, session.id
+        )
+    log = ctx.host.locate(ctx.env, session.session_id, session.log_path)
+    if log is None or not session.folded_at:
+        return
+    own = {row[0] for row in ctx.store.rows("SELECT key FROM seen WHERE session = ?", session.id)}
+    for index, part in enumerate(read_parts(ctx.host, log, {})):
+        steps = tuple(s for s in part.session.steps if step_key(session.host, log, s) in own)
+        for mechanism in runtime.mechanisms:
+            with runtime.guard(mechanism.name), ctx.store.transaction():
+                mechanism.relearn(ctx, evolve(part.session, steps=steps), index == 0)
+
+
+def _record_of(ctx: Context, log: Log) -> SessionRecord:
+    with ctx.store.transaction():
+        session = sessions.find(ctx.store, ctx.host.name, log.session_id)
+        if session is None:
+            # Logs named by path may come from another machine, where the folder means nothing.
+            theirs = repos.identify(Path(log.cwd), ctx.env) if log.cwd else None
+            repo = theirs if theirs and theirs.key == ctx.repo.key else ctx.repo
+            session = SessionRecord(
+                host=ctx.host.name,
+                session_id=log.session_id,
+                repo=repo.key,
+                checkout=str(repo.checkout),
+                start_dir=log.cwd if repo is theirs else str(repo.checkout),
+                log_path=log.path,
+                started=log.started or log.modified,
+                last_active=min(log.modified or log.started, ctx.now),
+                ended=True,
+            )
+            sessions.insert(ctx.store, session, repo)
+    return session

@@ -1,0 +1,106 @@
+"""TokenEconomizer's hook: passes an event to the worker, prints the reply, and exits 0.
+
+`te setup` copies this file to `bin/te-hook`. It starts on every tool call, so it stays short and,
+while the worker answers, imports only what is built into the interpreter.
+"""
+
+import marshal
+import sys
+
+ROOT = PYTHON = WORKER = ""  # filled in by `te setup`
+system = __import__("nt" if sys.platform == "win32" else "posix")
+OFF = ("0", "off", "false", "no", "disable", "disabled")
+
+
+def variable(name: str) -> str:
+    value = system.environ.get(name.encode()) or system.environ.get(name) or ""
+    return value if isinstance(value, str) else value.decode(errors="surrogateescape")
+
+
+def ask_worker(name: str, message: bytes) -> bytes:
+    import _socket
+
+    link = _socket.socket(_socket.AF_UNIX)
+    link.settimeout(1.2)
+    system.chdir(ROOT + "/run")  # a socket's whole path can be too long to name
+    link.connect(name + ".sock")
+    link.sendall(message)
+    link.shutdown(1)
+    return b"".join(iter(lambda: link.recv(1 << 16), b""))
+
+
+def ask_new_process(python: str, message: bytes, words: "list[str]") -> bytes:
+    import os
+    import subprocess
+    import threading
+
+    kept = ("HOME", "USERPROFILE", "APPDATA", "SYSTEMROOT", "LD_LIBRARY_PATH", "LANG", "TZ")
+    child = subprocess.Popen(
+        [python, "-E", "-m", "te_core.runtime.hook", ROOT, *words],
+        cwd=ROOT,
+        env={name: os.environ[name] for name in kept if name in os.environ},
+        stdin=-1,
+        stdout=-1,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    threading.Timer(58, finish).start()
+    assert child.stdin and child.stdout
+    with child.stdin:
+        child.stdin.write(message)
+    return child.stdout.read()
+
+
+def answer() -> bytes:
+    payload = sys.stdin.buffer.read((64 << 20) + 1)
+    if variable("TE_SIDECALL") or (variable("TE_DISABLE").lower() or "0") not in OFF:
+        return b""
+    if len(payload) > 64 << 20:
+        raise ValueError("the payload is over 64 MiB")
+    try:
+        cwd = system.getcwd()
+    except OSError:
+        cwd = ROOT
+    call = (system.urandom(12).hex(), sys.argv[1:3], cwd, system.environ, system.getppid(), payload)
+    message = marshal.dumps(call, 4)
+    python, name, words = variable("TE_PYTHON") or PYTHON, WORKER, []
+    if python != PYTHON:
+        name += f"-{int.from_bytes(python.encode(errors='replace'), 'big') % 999983}"
+    if variable("TE_WORKER").lower() not in OFF:
+        words = [name]
+        try:
+            reply = ask_worker(name, message)
+            if reply[-1:] == b"\0":
+                return reply[:-1]
+        except TimeoutError:
+            words.append("hung")
+        except (OSError, AttributeError, ImportError):
+            pass
+    reply = ask_new_process(python, message, words)
+    if reply[-1:] != b"\0":
+        raise OSError(f"{python} could not run te_core")
+    return reply[:-1]
+
+
+def finish(reply: bytes = b"") -> None:
+    try:
+        sys.stdout.buffer.write(reply or b"{}")
+        sys.stdout.flush()
+    finally:
+        system._exit(0)
+
+
+if __name__ == "__main__":
+    try:
+        finish(answer())
+    except BaseException as error:
+        import time
+
+        log = system.open(
+            ROOT + "/errors.log", system.O_WRONLY | system.O_APPEND | system.O_CREAT, 0o600
+        )
+        if system.fstat(log).st_size < 1 << 18:
+            stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+            system.write(log, f"{stamp} te-hook: {error}\n".encode(errors="replace"))
+    finally:
+        finish()

@@ -1,0 +1,44 @@
+"""The mechanisms, in the order in which they answer, and what they borrow from each other."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from pathlib import Path
+
+from te_core.mechanism import Mechanism
+from te_core.model import Call
+
+
+def saved_chars(call: Call, checkout: Path) -> int:
+    """What shortening would take off a result. The ledger stores it, for the simulator."""
+    from te_core.compaction.estimate import saved_chars
+
+    return saved_chars(call, checkout)
+
+
+def mechanisms(on_error: Callable[[str, BaseException], None]) -> list[Mechanism]:
+    """A mechanism that cannot be loaded is reported and left out."""
+    found: list[Mechanism] = []
+    for package, name, arguments in (
+        ("costs", "Ledger", (saved_chars,)),
+        ("facts", "MicroSkills", ()),
+        ("pruning", "Pruner", ()),
+        ("loopguard", "LoopGuard", ()),
+        ("context", "Governor", (_advice,)),
+        ("compaction", "Shortener", ()),
+        ("playbooks", "Playbooks", ()),
+        ("repomap", "RepoMap", ()),
+    ):
+        module = f"te_core.{package}.mechanism"
+        if not (Path(__file__).parents[1] / package / "mechanism.py").exists():
+            continue
+        try:
+            found.append(getattr(importlib.import_module(module), name)(*arguments))
+        except Exception as error:
+            on_error(module, error)
+    return found
+
+
+def _advice() -> object:
+    return importlib.import_module("te_core.costs.advice")

@@ -1,0 +1,70 @@
+"""Keeping the store bounded, and erasing a repository from it."""
+
+from __future__ import annotations
+
+import os
+import shutil
+
+from attrs import frozen
+
+from te_core.mechanism import Context
+from te_core.runtime.services import Runtime
+from te_core.store import Scope, Slot, Store
+
+_DAY = 86400
+SESSION_STATE_DAYS = 30
+_RETRY_SECONDS = 600
+
+
+@frozen
+class _Tidied:
+    at: float = 0
+
+
+_TIDIED = Slot("tidied", _Tidied, Scope.MACHINE)
+
+
+def tidy_if_due(runtime: Runtime, ctx: Context) -> None:
+    store = ctx.store
+    store.execute("DELETE FROM events WHERE abs(? - at) > ?", ctx.now, _RETRY_SECONDS)
+    if abs(ctx.now - ctx.load(_TIDIED).at) < _DAY:
+        return
+    ctx.save(_TIDIED, _Tidied(ctx.now))
+    for mechanism in runtime.mechanisms:
+        with runtime.guard(mechanism.name):
+            mechanism.tidy(ctx)
+    cutoff = ctx.now - SESSION_STATE_DAYS * _DAY
+    old = "SELECT id FROM sessions WHERE last_active < ?"
+    # What a session went without stays: savings are worked out from it.
+    store.execute(f"DELETE FROM slots WHERE session IN ({old}) AND name != 'pruned'", cutoff)
+    store.execute(f"DELETE FROM turns WHERE session IN ({old})", cutoff)
+    # A record can only be met again, in a fork or a second reading, while its log is there.
+    marked = "EXISTS (SELECT 1 FROM seen WHERE session = sessions.id)"
+    sql = f"SELECT id, log_path FROM sessions WHERE last_active < ? AND {marked}"
+    gone = [(row[0],) for row in store.rows(sql, cutoff) if not os.path.exists(row[1])]
+    with store.transaction():
+        store.execute_many("DELETE FROM seen WHERE session = ?", gone)
+
+
+def forget(runtime: Runtime, repo: str) -> None:
+    """Erase all that is stored about a repository, leaving nothing of it in the database's file."""
+    store = runtime.store
+    store.execute("PRAGMA secure_delete = ON")
+    with store.transaction():
+        for table in _tables_with_repo(store):
+            store.execute(f'DELETE FROM "{table}" WHERE repo = ?', repo)
+        store.execute("DELETE FROM events")
+        sql = "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE VIRTUAL TABLE%fts5%'"
+        for (index,) in store.rows(sql):
+            store.execute(f'INSERT INTO "{index}" ("{index}") VALUES (\'optimize\')')
+    store.execute("VACUUM")
+    store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    shutil.rmtree(runtime.root.repo(repo), ignore_errors=True)
+
+
+def _tables_with_repo(store: Store) -> list[str]:
+    sql = (
+        "SELECT t.name FROM sqlite_master t JOIN pragma_table_info(t.name) c "
+        "WHERE t.type = 'table' AND c.name = 'repo'"
+    )
+    return [row[0] for row in store.rows(sql)]
