@@ -135,7 +135,7 @@ def test_a_budget_makes_pi_compact_mid_prompt_and_go_on(agent, box, core, env):
     assert box.run("git", "status", "--porcelain", "--ignored").stdout == ""
 
     core.answer(
-        {"session_start": Answer(plan=Plan(budget=25_000)), "session_compact": say("AGAIN")}
+        {"session_start": Answer(plan=Plan(budget=40_000)), "session_compact": say("AGAIN")}
     )
     resumed = agent.session("More", "Done.", resume=True)
     assert not resumed.requests[0].tools, "it compacts before a prompt too"

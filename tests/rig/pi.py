@@ -44,8 +44,10 @@ class Pi(Agent):
         with self.box.edit_json(self.folder / "mcp.json") as config:
             config.setdefault("mcpServers", {})[name] = {"command": command, "args": args}
 
-    def mcp(self, server: str, tool: str) -> list[Call]:
+    def mcp(self, server: str, tool: str, exposure: str = "codemode") -> list[Call]:
         """By default MCP tools are called from a script."""
+        if exposure == "direct":
+            return [Call(f"mcp__{server}__{tool}", {})]
         return [Call("codemode", {"code": f"return await tools.mcp__{server}__{tool}({{}})"})]
 
     def shell(self, command: str) -> Call:

@@ -9,7 +9,7 @@ const HOOK = "@HOOK@";
 const WAIT_MS = 15_000; // Pi itself waits for a handler without limit
 const LONG_WAIT_MS = 60_000;
 const REST_MS = 300_000; // after a time-out, so that a hung hook is not waited for on every call
-const DEFAULT_RESERVE = 16_384;
+const PI_COMPACTION = { reserveTokens: 16_384, keepRecentTokens: 20_000 }; // its defaults
 
 /** The hook's answer: `{}` on any failure, and null after a time-out. */
 function runHook(name, payload, wait) {
@@ -181,15 +181,18 @@ function connect(pi) {
   // window, so the window is narrowed only while Pi decides, and never for a request.
   function narrow(ctx) {
     widen();
+    if (!(plan.budget > 0)) return;
     const { model } = ctx;
-    const tokens = plan.budget > 0 && ctx.getContextUsage()?.tokens;
-    if (!tokens || tokens <= plan.budget) return;
-    const settings = pi.getSettings().compaction;
-    const own = settings?.modelOverrides?.[`${model.provider}/${model.id}`];
-    const reserve = own?.reserveTokens ?? settings?.reserveTokens ?? DEFAULT_RESERVE;
+    const general = pi.getSettings().compaction;
+    const own = general?.modelOverrides?.[`${model.provider}/${model.id}`];
+    const { reserveTokens, keepRecentTokens } = { ...PI_COMPACTION, ...general, ...own };
+    // Near what a compaction keeps anyway, one would follow every call.
+    const budget = Math.max(plan.budget, 2 * keepRecentTokens);
+    const tokens = ctx.getContextUsage()?.tokens;
+    if (!(tokens > budget)) return;
     const window = model.contextWindow;
     // Below the size of the last request, Pi would take it for an overflow.
-    model.contextWindow = Math.min(window, Math.max(plan.budget + reserve, tokens));
+    model.contextWindow = Math.min(window, Math.max(budget + reserveTokens, tokens));
     widen = () => {
       model.contextWindow = window;
       widen = () => {};

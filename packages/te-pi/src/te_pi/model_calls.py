@@ -15,7 +15,9 @@ _BARE = (
     *("--append-system-prompt", ""),  # keeps the user's APPEND_SYSTEM.md out
 )
 _SIGNED_OUT = re.compile(
-    r"no api key|no models available|/login|authentication[_ ](?:error|failed)|\A401\b", re.I
+    r"no api key|no models available|no matching provider is authenticated|/login"
+    r"|authentication[_ ](?:error|failed)|\A401\b",
+    re.IGNORECASE,
 )
 
 

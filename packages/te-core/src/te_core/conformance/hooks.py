@@ -113,7 +113,7 @@ class Hooks(Base):
     def test_missing_and_wrongly_typed_fields_are_survived(
         self, host: Host, env: Environment, hook_sample: HookSample
     ) -> None:
-        for payload in ({}, *variants(dict(hook_sample.payload))):
+        for payload in [*variants(dict(hook_sample.payload)), {}]:
             events = host.decode(hook_sample.name, payload, env)
             assert not mistyped(tuple(events)), payload
             parsed(host.render(hook_sample.name, payload, fullest_answer(host, events)[0]))
