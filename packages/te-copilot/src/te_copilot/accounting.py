@@ -3,10 +3,13 @@
 The store has a row for each request. Newer logs have a record for each too. Older logs have only
 running totals, written when a process shuts down, and those count only for a run of the program
 that neither other source itemises.
+
+The sources share no id. So a request is named by its place: the n-th of one agent in one run.
 """
 
 from __future__ import annotations
 
+import math
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 
@@ -16,6 +19,7 @@ from te_copilot.usage_store import usage_of
 from te_core import Purpose, Request, Usage
 from te_core.logfiles import Row, as_count, as_dict, as_text, seconds
 
+_MAX_RUN_REQUESTS = 20_000
 _Totals = dict[tuple[str, str], tuple[int, Usage]]
 """Requests and their usage, by agent and model."""
 
@@ -44,93 +48,101 @@ def logged_request(row: Row) -> Request | None:
 class Accounts:
     """One reading of a session's usage. Every row of its log passes through `read`, in order.
 
-    Two times carry over between readings, in case the store has come or gone meanwhile:
-    `stored_until`, of the last row taken from it, and `totalled_until`, of the last total used.
+    `stored_until` carries over between readings: the time of the last row taken from the store.
     """
 
-    def __init__(
-        self, session_id: str, stored: Iterable[Request], stored_until: float, totalled_until: float
-    ) -> None:
-        self.stored_until, self.totalled_until = stored_until, totalled_until
+    def __init__(self, session_id: str, stored: Iterable[Request], stored_until: float) -> None:
+        self.stored_until = self._known_until = stored_until
         self._session_id = session_id
-        self._known_until = stored_until
-        in_store: Counter[Usage] = Counter()
-        self._stored = deque(self._named(request, in_store) for request in stored)
-        self._in_log: Counter[Usage] = Counter()
-        self._given: set[str] = set()
+        self._stored = deque(stored)
         self._totals: _Totals = {}
         self._begin_run(0)
 
     def stored_before(self, at: float) -> Iterator[Request]:
-        """The store's requests up to that time that no reading has given yet."""
+        """The store's requests up to that time that have not been given yet."""
         while self._stored and self._stored[0].at <= at:
             request = self._stored.popleft()
-            if request.at <= self.totalled_until:
-                continue
             self.stored_until = max(self.stored_until, request.at)
-            if self._is_first(request) and request.at >= self._known_until:
-                yield request
+            named = self._itemise(request, self._in_store)
+            if request.at >= self._known_until:
+                yield from named
+
+    def stored_since(self) -> Iterator[Request]:
+        """Those past the log's end. After a shutdown they wait for their run to be logged."""
+        return self.stored_before(0 if self._over else math.inf)
 
     def read(self, row: Row, at: float) -> list[Request]:
         kind, data = row.get("type"), as_dict(row.get("data"))
         if request := logged_request(row):
-            request = self._named(request, self._in_log)
-            return [request] if self._is_first(request) else []
+            return self._itemise(request, self._in_log)
         if kind in ("session.start", "session.resume"):
             self._begin_run(at)
         elif kind == "assistant.message" and (call := as_text(data.get("apiCallId"))):
-            self._responses.add(call)
+            self._responses[call] = as_text(row.get("agentId"))
         elif kind == "session.compaction_start":
             self._compacted = True
         elif kind == "session.shutdown":
-            return self._shut_down(data, at)
+            now = _totals(data)
+            added = _difference(now, self._totals if self._carries_on(now) else {})
+            self._totals, self._over = now, True
+            return [] if self._itemised else list(self._totalled(added, at))
         return []
 
     def _begin_run(self, at: float) -> None:
         self._began = at
         self._itemised = bool(self._known_until) and self._known_until >= at
-        self._compacted = False
-        self._responses: set[str] = set()
+        self._compacted = self._over = False
+        self._responses: dict[str, str] = {}
+        self._in_store: Counter[str] = Counter()
+        self._in_log: Counter[str] = Counter()
 
-    def _named(self, request: Request, earlier: Counter[Usage]) -> Request:
-        """The store and the log share no id, so both name a request after its figures."""
-        earlier[request.usage] += 1
-        figures = "-".join(map(str, astuple(request.usage)))
-        return evolve(request, id=f"{self._session_id}:{figures}:{earlier[request.usage]}")
+    def _name(self, lane: str, number: int) -> str:
+        return f"{self._session_id}:{self._began:.3f}:{lane}:{number}"
 
-    def _is_first(self, request: Request) -> bool:
-        if request.purpose is Purpose.WORK and request.at >= self._began:
-            self._itemised = True
-        first = request.id not in self._given
-        self._given.add(request.id)
-        return first and request.usage != Usage()  # all zeros: the provider reported nothing
-
-    def _shut_down(self, data: Row, at: float) -> list[Request]:
-        now = _totals(data)
-        before = self._totals if self._carries_on(now) else {}
-        self._totals = now
-        if self._itemised:
+    def _itemise(self, request: Request, source: Counter[str]) -> list[Request]:
+        """The request under its name, unless the other source has got that far already."""
+        is_work = request.purpose is Purpose.WORK
+        lane = request.agent if is_work else request.purpose.value
+        self._itemised |= is_work
+        given = max(self._in_store[lane], self._in_log[lane])
+        source[lane] += 1
+        if source[lane] <= given or request.usage == Usage():  # zeros: nothing was reported
             return []
-        added = []
-        for (agent, model), (count, usage) in now.items():
-            old_count, old = before.get((agent, model), (0, Usage()))
-            more = Usage(
-                *(max(a - b, 0) for a, b in zip(astuple(usage), astuple(old), strict=True))
-            )
-            if more != Usage():
-                name = f"{self._session_id}:total:{at}:{agent}:{model}"
-                count = max(count - old_count, 1)
-                added.append(
-                    Request(id=name, at=at, model=model, usage=more, agent=agent, count=count)
-                )
-        if added:
-            self.totalled_until = max(self.totalled_until, at)
-        return added
+        return [evolve(request, id=self._name(lane, source[lane]))]
 
     def _carries_on(self, now: _Totals) -> bool:
         """Totals run on over a resume, but some versions start them again at a compaction."""
         before, after = (sum(count for count, _ in t.values()) for t in (self._totals, now))
         return after >= before + (len(self._responses) if self._compacted else 0)
+
+    def _totalled(self, added: _Totals, at: float) -> Iterator[Request]:
+        """One record for each total, and empty ones that take the names of its other requests.
+
+        Those keep a later reading, which has the store, from counting the same requests again.
+        """
+        # Totals that began again at a compaction cover the run's last requests only.
+        passed = Counter(self._responses.values() if self._compacted else ())
+        for (agent, _), (count, _) in added.items():
+            passed[agent] = max(passed[agent] - count, 0)
+        for (agent, model), (count, usage) in added.items():
+            first = passed[agent] + 1
+            passed[agent] += count
+            name = self._name(agent, first)
+            total = Request(id=name, at=at, model=model, usage=usage, agent=agent, count=count)
+            yield total
+            empty = evolve(total, usage=Usage(), count=0, purpose=Purpose.ASIDE)
+            for number in range(first + 1, first + min(count, _MAX_RUN_REQUESTS)):
+                yield evolve(empty, id=self._name(agent, number))
+
+
+def _difference(now: _Totals, before: _Totals) -> _Totals:
+    added = {}
+    for key, (count, usage) in now.items():
+        old_count, old = before.get(key, (0, Usage()))
+        more = Usage(*(max(a - b, 0) for a, b in zip(astuple(usage), astuple(old), strict=True)))
+        if more != Usage():
+            added[key] = (max(count - old_count, 1), more)
+    return added
 
 
 def _totals(shutdown: Row) -> _Totals:

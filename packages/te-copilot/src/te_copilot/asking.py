@@ -76,7 +76,8 @@ def _plain_token(env: Environment, state: dict[str, object]) -> dict[str, str]:
     """Without a keychain the token is in `config.json`. It is handed on, never copied to disk."""
     user = as_dict(state.get("lastLoggedInUser"))
     key = f"{user.get('host')}:{user.get('login')}"
-    token = as_text(as_dict(state.get("copilotTokens")).get(key))
+    saved = (as_dict(state.get("copilotTokens")) | as_dict(state.get("authTokens"))).get(key)
+    token = as_text(saved) or as_text(as_dict(saved).get("token"))
     if not token or any(map(env.get, _TOKEN_VARIABLES)):
         return {}
     host = as_text(user.get("host")).removeprefix("https://")

@@ -38,11 +38,14 @@ def uninstall(env: Environment, ownership: Ownership) -> list[Path]:
 
 def hook_file(launchers: Launchers) -> str:
     program = shlex.quote(str(launchers.hook))
+    # With `exec` the hook's parent is Copilot itself, by which a session is known to be running.
+    # With `execfail`, a hook that has been removed still ends in success.
+    run = f"shopt -s execfail; exec {program} {HOST}"
     hooks = {
         name: [
             {
                 "type": "command",
-                "bash": f"{program} {HOST} {name} 2>/dev/null || true # TokenEconomizer",
+                "bash": f"{run} {name} 2>/dev/null; true # TokenEconomizer",
                 "timeoutSec": 60 if name == events.PROMPT else 15,
             }
         ]

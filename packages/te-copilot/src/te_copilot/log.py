@@ -6,7 +6,6 @@ counting, totals are differences, and a rewind makes Copilot cut the file short.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -25,7 +24,6 @@ def read(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
         log.session_id,
         usage_store.requests(home.store_beside(path), log.session_id),
         stored_until=seconds(cursor.get("stored_until")),
-        totalled_until=seconds(cursor.get("totalled_until")),
     )
     conversation = _Conversation(log.session_id)
     read_offset, read_until = as_count(cursor.get("offset")), seconds(cursor.get("until"))
@@ -33,12 +31,7 @@ def read(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
 
     def bookmark() -> Bookmark:
         return Bookmark(
-            cursor={
-                "offset": offset,
-                "until": until,
-                "stored_until": accounts.stored_until,
-                "totalled_until": accounts.totalled_until,
-            }
+            cursor={"offset": offset, "until": until, "stored_until": accounts.stored_until}
         )
 
     for row, at, end in _own_rows(path):
@@ -53,7 +46,7 @@ def read(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
             if step:
                 yield step
         offset, until = end, max(until, at)
-    yield from accounts.stored_before(math.inf)
+    yield from accounts.stored_since()
     yield bookmark()
 
 

@@ -17,7 +17,7 @@ _READ_ONLY_TOOLS = ["view", "grep", "rg", "glob", "web_fetch", "web_search"]
 
 
 def file(checkout: Path) -> SettingsFile:
-    return SettingsFile(path=checkout / home.LOCAL_SETTINGS, format="jsonc", schema=_SCHEMA)
+    return SettingsFile(path=checkout / home.LOCAL_SETTINGS, format="json", schema=_SCHEMA)
 
 
 def distrust(env: Environment, checkout: Path) -> str | None:

@@ -1,0 +1,90 @@
+"""An interactive Copilot CLI on a pseudo-terminal: forking and `/compact` exist only there."""
+
+from __future__ import annotations
+
+import os
+import re
+import select
+import signal
+import struct
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+from rig.sandbox import Sandbox
+
+PATIENCE = 90
+_ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
+
+
+class Terminal:
+    """A context manager. Leaving it normally types `/exit`; the process is ended either way."""
+
+    def __init__(self, box: Sandbox, *args: str) -> None:
+        import fcntl
+        import termios
+
+        self._master, slave = os.openpty()
+        fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 60, 200, 0, 0))
+        self._output = b""
+        self._process = subprocess.Popen(
+            ["copilot", "--allow-all-tools", *args],
+            cwd=box.repo,
+            env=box.environ(),
+            stdin=slave,
+            stdout=slave,
+            stderr=slave,
+            start_new_session=True,
+        )
+        os.close(slave)
+
+    def __enter__(self) -> Terminal:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        try:
+            if failure is None:
+                self.enter("/exit")
+                self.wait(lambda: self._process.poll() is not None)
+        finally:
+            if self._process.poll() is None:
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+            os.close(self._master)
+
+    def shows(self, text: str) -> bool:
+        """Whether `text` was drawn. Spaces are left out: the cursor may jump over them."""
+        return "".join(text.split()) in "".join(self.text.split())
+
+    @property
+    def text(self) -> str:
+        return _ESCAPES.sub("", self._output.decode(errors="replace"))
+
+    def enter(self, line: str, until: str = "") -> None:
+        """Type a line once the screen is still, and wait for `until` to be drawn."""
+        self.wait(lambda: len(self.text) > 200)
+        self._settle(1.5)
+        self._output = self._output[-4000:] if not until else b""
+        os.write(self._master, line.encode())
+        self._settle(0.5)
+        os.write(self._master, b"\r")
+        self.wait(lambda: self.shows(until))
+
+    def wait(self, condition: Callable[[], object]) -> None:
+        deadline = time.monotonic() + PATIENCE
+        while not condition():
+            assert time.monotonic() < deadline, f"waited in vain, with:\n{self.text[-3000:]}"
+            self._read(0.1)
+
+    def _settle(self, seconds: float) -> None:
+        deadline = time.monotonic() + 10 * seconds
+        while self._read(seconds) and time.monotonic() < deadline:
+            pass
+
+    def _read(self, seconds: float) -> bool:
+        before = len(self._output)
+        if select.select([self._master], [], [], seconds)[0]:
+            with suppress(OSError):  # the program has closed its end
+                self._output += os.read(self._master, 1 << 16)
+        return len(self._output) > before
