@@ -1,0 +1,6 @@
+"""Asking a model one question through the user's own agent, and paying for it."""
+
+from te_core.modelcalls.asking import TIME_LIMIT, ask
+from te_core.modelcalls.pauses import available, doctor, resume
+
+__all__ = ["TIME_LIMIT", "ask", "available", "doctor", "resume"]

@@ -1,0 +1,101 @@
+"""One call, from the question to the charge and the checked answer."""
+
+from __future__ import annotations
+
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from attrs import evolve
+
+from te_core.mechanism import Context
+from te_core.model import ModelReply, Question, Refusal, Usage
+from te_core.modelcalls import pauses
+from te_core.modelcalls.replies import document_in, without_echo
+from te_core.pricing import Prices
+from te_core.processes import run_aside
+from te_core.secrets import mask
+from te_core.text import printable, tokens
+
+TIME_LIMIT = 180
+_OUTPUT_WEIGHT = 5
+
+
+def ask(
+    ctx: Context, *, purpose: str, system: str, prompt: str, schema: Mapping[str, Any]
+) -> Any | None:
+    """The JSON in the model's reply, if it meets `schema`, or else None.
+
+    This takes up to `TIME_LIMIT` seconds: call it from a job, `study` or `settle`, with no
+    transaction open. `system` must say what JSON to write, since the schema is not sent. The cost
+    goes to `ctx.session`, or to the repository alone if that is None.
+    """
+    if ctx.in_worker or not pauses.available(ctx):
+        return None
+    system, prompt = mask(printable(system)), mask(printable(prompt))
+    sent = f"{system}\n{prompt}"
+    began = time.monotonic()
+    reply, started = _run(ctx, system, prompt)
+    ctx = evolve(ctx, now=ctx.now + time.monotonic() - began)
+    if reply.usage or (started and not reply.signed_out):
+        _charge(ctx, purpose, sent, reply)
+
+    document = None if reply.error else document_in(reply.text, schema)
+    if document is not None:
+        pauses.resume(ctx)
+        return document
+    unusable = "the reply is not the JSON that was asked for" if reply.text else "an empty reply"
+    problem = without_echo(reply.error, sent) if reply.error else unusable
+    ctx.root.log_error(f"model call ({purpose}, {ctx.host.name})", problem)
+    pauses.failed(ctx, signed_out=reply.signed_out)
+    return None
+
+
+def _run(ctx: Context, system: str, prompt: str) -> tuple[ModelReply, bool]:
+    """The reply, and whether the agent was started at all."""
+    host, own = ctx.host, ctx.settings.per_host
+    model = ctx.settings.paid_model or host.info.cheap_model
+    extensions = (name.strip() for name in own.get(f"{host.name}_extensions", "").split(","))
+    started = False
+    try:
+        with tempfile.TemporaryDirectory(prefix="te-call-", ignore_cleanup_errors=True) as folder:
+            question = Question(
+                system=system,
+                prompt=prompt,
+                model=model,
+                folder=Path(folder),
+                executable=own.get(f"{host.name}_cli", ""),
+                extensions=tuple(filter(None, extensions)),
+            )
+            invocation = host.question(ctx.env, question)
+            finished = run_aside(invocation, ctx.env, question.folder, TIME_LIMIT)
+            started = True
+            reply = host.reply(question, finished)
+    except Exception as error:  # an adapter's fault must not fail the caller's fold
+        cause = str(error) if isinstance(error, Refusal) else f"{type(error).__name__}: {error}"
+        return ModelReply(model=model, error=cause), started
+    if finished.exit_code is None:
+        reply = evolve(reply, error=f"no answer within {TIME_LIMIT} s")
+    usage = None if reply.usage == Usage() else reply.usage
+    return evolve(reply, model=reply.model or model, usage=usage), started
+
+
+def _charge(ctx: Context, purpose: str, sent: str, reply: ModelReply) -> None:
+    if usage := reply.usage:
+        effective = Prices.load(ctx.root).effective(reply.model, usage)
+    else:
+        usage = Usage(input=tokens(sent), output=tokens(reply.text))
+        effective = usage.input + _OUTPUT_WEIGHT * usage.output
+    with ctx.store.transaction():
+        # The session may have been erased or re-filed meanwhile. A held-out one is the control of
+        # a comparison, and gets nothing from any call.
+        sql = "SELECT repo, id FROM sessions WHERE id = ? AND NOT holdout"
+        owners = ctx.store.rows(sql, ctx.session.id) if ctx.session else []
+        repo, session = owners[0] if owners else (ctx.repo.key, None)
+        ctx.store.execute(
+            "INSERT INTO overhead VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            *(repo, ctx.host.name, session, ctx.now, purpose, reply.model),
+            *(usage.input, usage.cache_read, usage.cache_write, usage.output, effective),
+        )
