@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -80,11 +81,30 @@ class Opencode(Agent):
     def edit(self, path: str, old: str, new: str) -> Call:
         return Call("edit", self._file(path) | {"oldString": old, "newString": new})
 
-    def subagent(self, prompt: str) -> Call:
+    def subagent(self, prompt: str, kind: str = "general") -> Call:
         task = {"description": "Look around", "prompt": prompt}
         if self.is_2x:
-            return Call("subagent", task | {"agent": "general"})
-        return Call("task", task | {"subagent_type": "general"})
+            return Call("subagent", task | {"agent": kind})
+        return Call("task", task | {"subagent_type": kind})
+
+    def skill(self, name: str) -> Call:
+        return Call("skill", {"id" if self.is_2x else "name": name})
+
+    def command(self, name: str, text: str) -> str:
+        """Run a slash command in a new session, and return all that the person is shown."""
+        if not self.is_2x:
+            done = self.box.run(self.name, "run", f"--command={name}", stdin=text)
+            return done.stdout + done.stderr
+
+        def api(method: str, path: str, body: object = None) -> str:
+            data = [] if body is None else ["--data", json.dumps(body)]
+            return self.box.run(self.name, "api", method, path, *data, check=True).stdout
+
+        # `run` has no commands in 2.x, so this takes the service, which the sandbox then ends.
+        created = api("post", "/api/session", {"location": {"directory": str(self.box.repo)}})
+        session = f"/api/session/{json.loads(created)['data']['id']}"
+        api("post", f"{session}/command", {"name": name, "text": text})
+        return api("get", f"{session}/inbox")
 
     def _file(self, path: str) -> dict[str, str]:
         return {"path" if self.is_2x else "filePath": str(self.box.repo / path)}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from attrs import evolve
 
@@ -39,10 +40,15 @@ _FIELD_TOKENS = 45
 
 def build(offer: Row, version: str = "", whole: int = 0) -> Catalog:
     """`offer` has the `system` text and the `tools`, and may have `servers` (MCP's), `own` (tools
-    that are not theirs), `agents` (where no description lists them) and `nested` (Code Mode's)."""
+    that are not theirs), `nested` (Code Mode's), and from 1.x its `agents` and the permission
+    `rules` that are still to be applied to both lists."""
     system = as_text(offer.get("system"))
     servers = sorted(filter(None, map(as_text, as_list(offer.get("servers")))), key=len)[::-1]
     tools = {as_text(as_dict(t).get("name")): as_dict(t) for t in as_list(offer.get("tools"))}
+    rules = [as_dict(rule) for rule in as_list(offer.get("rules"))]
+    tools = {name: tool for name, tool in tools.items() if not _denied(rules, name, "*")}
+    agents = map(as_dict, as_list(offer.get("agents")))
+    allowed = [agent for agent in agents if not _denied(rules, "task", as_text(agent.get("name")))]
     items: dict[str, CatalogItem] = {}
 
     def add(item: CatalogItem) -> None:
@@ -55,7 +61,7 @@ def build(offer: Row, version: str = "", whole: int = 0) -> Catalog:
         if server and name not in KINDS and name not in as_list(offer.get("own")):
             add(_server(server, _size(tool) if tool.get("input") else _MCP_TOOL_TOKENS, name))
         elif name and name != "invalid":
-            for item in _tool(name, tool, as_list(offer.get("agents"))):
+            for item in _tool(name, tool, allowed):
                 add(item)
 
     listed = dict(_namespaces(system))
@@ -91,6 +97,18 @@ def build(offer: Row, version: str = "", whole: int = 0) -> Catalog:
     return Catalog(items=tuple(items.values()), version=version, tokens=whole)
 
 
+def _denied(rules: list[Row], tool: str, subject: str) -> bool:
+    """The last rule that matches wins, and a tool goes only if all of its use is denied."""
+    permission = "edit" if KINDS.get(tool) is ToolKind.EDIT else tool
+    for rule in reversed(rules):
+        if fnmatchcase(permission, as_text(rule.get("permission"))):
+            if fnmatchcase(subject, as_text(rule.get("pattern"))):
+                return rule.get("action") == "deny"
+            if subject == "*":
+                break
+    return False
+
+
 def _size(tool: Row) -> int:
     shown = {"name": tool.get("name"), "description": tool.get("description")}
     unseen = 0 if tool.get("input") else as_count(tool.get("fields")) * _FIELD_TOKENS
@@ -108,7 +126,7 @@ def _tool(name: str, tool: Row, agents: list[Row]) -> Iterator[CatalogItem]:
         listing = "".join(description.partition(heading)[2] for heading in _AGENT_LISTS)
         lines = [line for line in listing.splitlines() if line.startswith("- ") and ": " in line]
         size -= sum(map(tokens, lines))
-        lines += [f"- {a.get('name')}: {a.get('description') or ''}" for a in map(as_dict, agents)]
+        lines += [f"- {a.get('name')}: {a.get('description') or ''}" for a in agents]
         for line in lines:
             agent = line[2:].partition(": ")[0]
             yield CatalogItem(

@@ -46,10 +46,13 @@ def decode(name: str, payload: Payload, env: Environment) -> list[Event]:
             return [base]
         case "prompt":
             return _prompt(base, payload, env)
+        case "start":
+            return [_start(base, env, _BOTH - {Channel.PERSON})]
         case "call":
             return [_call(base, payload, env)]
         case "compacted":
-            return [evolve(base, kind=EventKind.START, source=Source.COMPACT, channels=_BOTH)]
+            channels = _to_person(base) | {Channel.MODEL}
+            return [evolve(base, kind=EventKind.START, source=Source.COMPACT, channels=channels)]
         case "history":
             results = map(as_dict, as_list(payload.get("results")))
             past = (
@@ -83,13 +86,17 @@ def _prompt(base: Event, payload: Payload, env: Environment) -> list[Event]:
     prompt = evolve(base, kind=EventKind.PROMPT, prompt=text, channels=_BOTH)
     if not payload.get("first"):
         return [prompt]
+    start = _start(base, env, _BOTH)
+    # The prompt goes first, so that a pruned item which it names is back before the plan is fixed.
+    return [prompt, start] if start.source is Source.NEW else [start, prompt]
+
+
+def _start(base: Event, env: Environment, channels: frozenset[Channel]) -> Event:
     source, parent, path = Source.NEW, "", ""
     with suppress(Refusal):  # a session must start even while its database cannot be read
         source, parent, path = log.origin(env, base.session_id)
-    start = evolve(
-        base, kind=EventKind.START, source=source, parent_id=parent, log_path=path, channels=_BOTH
-    )
-    return [start, prompt]
+    start = evolve(base, kind=EventKind.START, source=source, parent_id=parent)
+    return evolve(start, log_path=path, channels=channels)
 
 
 def _call(base: Event, payload: Payload, env: Environment) -> Event:
@@ -127,9 +134,16 @@ def _stop(base: Event, payload: Payload) -> Event:
         kind=EventKind.STOP,
         interrupted=payload.get("interrupted") is True,
         catalog=catalog.build(offer, base.version) if offer else None,
-        # On 2.x, which never says whether it is headless, a note at this point starts a request.
-        channels=frozenset() if base.headless is None else frozenset({Channel.PERSON}),
+        channels=_to_person(base),
     )
+
+
+def _to_person(base: Event) -> frozenset[Channel]:
+    """Where a turn may be about to end, a notice makes 2.x send one more request.
+
+    Only 1.x says whether it is headless.
+    """
+    return frozenset() if base.headless is None else frozenset({Channel.PERSON})
 
 
 def _texts(payload: Payload) -> list[str]:

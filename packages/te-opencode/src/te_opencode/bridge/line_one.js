@@ -2,6 +2,7 @@
 
 const OUTPUT_TOKENS = 32_000
 const RESERVED_TOKENS = 20_000
+const HEALTH = "/global/health"
 const ownLimits = new WeakMap()
 
 // 1.x compacts at `limit.input` less a reserve. It reads that from the object that hooks are given.
@@ -64,11 +65,12 @@ async function lineOne({ client, directory }) {
     hidesTool(session, tool) || named(session.root.plan, "mcp:").includes(serverOf(tool))
 
   const offerOf = (session) => () =>
-    session.offered && {
+    session.offered && agents && {
+      rules: [agents.find(({ name }) => name === session.agent)?.permission, session.rules].flat(),
       system: session.system,
       servers: servers(),
       own: Object.keys(definitions),
-      agents: agents?.filter(({ name }) => !named(loaded ?? {}, "agent:").includes(name)),
+      agents: agents.filter(({ mode }) => mode !== "primary").map(({ name, description }) => ({ name, description })),
       tools: [...session.offered].map((name) => ({ name, ...definitions[name] })),
     }
 
@@ -123,7 +125,6 @@ async function lineOne({ client, directory }) {
       const session = sessions.known.get(properties?.sessionID ?? properties?.info?.sessionID)
       if (!session) return
       const { info, error } = properties
-      if (info?.version) base.version = info.version
       if (type === "message.updated" && info.finish && !info.summary) session.tokens = info.tokens
       if (type === "session.error") session.interrupted = error?.name === "MessageAbortedError"
       if (type === "session.idle") await sessions.stop(session, offerOf(session))
@@ -132,7 +133,7 @@ async function lineOne({ client, directory }) {
     "chat.message": safe(async ({ sessionID }, { message, parts }) => {
       const session = await sessions.open(sessionID)
       session.agent = message.agent
-      session.since ??= message.time.created
+      session.since = message.time.created
       if (isResearcher(session)) {
         const { providers } = (await client.config.providers()).data
         const wanted = session.root.plan.research.model || config.small_model
@@ -144,6 +145,7 @@ async function lineOne({ client, directory }) {
       const typed = parts.filter((part) => !part.synthetic && !part.ignored)
       if (session !== session.root || (session.started && !typed.length)) return
       session.model = message.model.modelID
+      base.version ??= await safe(async () => (await client._client.get({ url: HEALTH })).data.version)()
       const context = await sessions.prompt(session, textOf(typed))
       if (context) noteAfter(parts, context)
     }),
@@ -161,6 +163,7 @@ async function lineOne({ client, directory }) {
           .sort((one, other) => one.info.time.created - other.info.time.created)
           .at(-1)
       if (session.compacting) return
+      await sessions.start(session.root)
       const last = newest("assistant")
       const unseen = last && last.info.id !== session.seen
       session.seen = last?.info.id
@@ -209,8 +212,6 @@ async function lineOne({ client, directory }) {
       report({ servers: servers(), own: Object.keys(definitions) })
       applyBudget(model, session.root.plan.budget, config)
       agents ??= (await client.app.agents()).data
-        .filter(({ mode }) => mode !== "primary")
-        .map(({ name, description }) => ({ name, description }))
     }),
 
     "tool.execute.after": safe(async ({ tool, sessionID, callID, args }, result) => {

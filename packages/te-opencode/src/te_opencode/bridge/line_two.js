@@ -89,6 +89,8 @@ async function registries(ctx, sessions, plan) {
   }
 }
 
+const isSummary = ({ type, status }) => type === "compaction" && status === "completed"
+
 function resultsOf(messages) {
   // A response and its results count as one message, as they do in 1.x.
   let age = messages.filter(({ role }) => role !== "tool").length
@@ -123,7 +125,7 @@ async function lineTwo(ctx) {
     if (session.head !== messages[0].id) {
       session.head = messages[0].id
       const stored = data(await ctx.session.context({ sessionID: session.id }))
-      const summary = stored.findLast((m) => m.type === "compaction" && m.status === "completed")
+      const summary = stored.findLast(isSummary)
       session.anchor = summary && (await ctx.storage.get(key))
       if (summary && session.anchor?.id !== summary.id) {
         session.anchor = { id: summary.id, text: (await sessions.compacted(session)) ?? "" }
@@ -135,8 +137,11 @@ async function lineTwo(ctx) {
   }
 
   const shape = (working) => safe(async (request) => {
-    request.messages = request.messages.filter((m) => m.role !== "user" || textOf(m.content) !== SHOWN)
+    const rest = request.messages.filter((m) => m.role !== "user" || textOf(m.content) !== SHOWN)
+    // Providers refuse a request that ends with the model's own words.
+    if (!working || (rest.length && rest.at(-1).role !== "assistant")) request.messages = rest
     const session = await sessions.open(request.sessionID)
+    await sessions.start(session.root)
     const { tools, messages } = request
     if (working) session.agent = request.agent
     for (const name in tools) if (hidesTool(session, name)) delete tools[name]
@@ -150,8 +155,10 @@ async function lineTwo(ctx) {
     if (session.standing) request.system.push({ type: "text", text: session.standing })
     if (!session.plan.masking) return
     // The event with the last response's size may come only after this request has gone.
-    session.tokens = data(await ctx.session.context({ sessionID: session.id }))
-      .findLast((m) => m.tokens && m.type === "assistant")?.tokens
+    const stored = data(await ctx.session.context({ sessionID: session.id }))
+    const since = stored.findLast(isSummary)?.time.created ?? 0
+    const last = stored.findLast((m) => m.type === "assistant" && m.tokens)
+    session.tokens = last?.time.created > since ? last.tokens : undefined
     await sessions.mask(session, resultsOf(messages))
   })
   await ctx.session.hook("context", shape(true))

@@ -64,7 +64,7 @@ function tracker(base, host) {
     const info = await host.info(id)
     const parent = info.parentID && (await open(info.parentID))
     if (known.has(id)) return known.get(id)
-    const session = { id, agent: info.agent, plan: {}, queue: Promise.resolve() }
+    const session = { id, agent: info.agent, rules: info.permission, plan: {}, queue: Promise.resolve() }
     session.root = parent ? parent.root : session
     const oldest = known.size >= MAX_SESSIONS && [...known.values()].find((old) => !old.busy)
     if (oldest) known.delete(oldest.id)
@@ -75,6 +75,7 @@ function tracker(base, host) {
   // One conversation's events go out in order, also those of handlers that opencode does not await.
   function send(session, event, fields = {}, limit = HOOK_MS) {
     const { root } = session
+    if (event === "call" && session === root) root.busy = true // a background job can wake it
     const own = session === root ? { tokens: root.tokens } : { agent: session.agent || "subagent" }
     const payload = { ...base, session: root.id, model: root.model, ...own, ...fields }
     root.queue = root.queue.then(async () => {
@@ -89,7 +90,13 @@ function tracker(base, host) {
     known,
     open,
     send,
-    // A resume fires nothing, so a session starts with the first prompt that is seen of it.
+    // A resume fires nothing, so a session starts with the first prompt or request that is seen.
+    async start(session) {
+      if (session.started) return
+      session.started = true
+      const { plan = {}, standing } = await send(session, "start", {}, PROMPT_MS)
+      Object.assign(session, { plan, standing })
+    },
     async prompt(session, text) {
       const first = !session.started
       Object.assign(session, { started: true, busy: true, interrupted: false })
