@@ -27,24 +27,21 @@ POLLING = "polling"
 
 LONG_TOKENS = 100_000
 IDLE_SECONDS = 300
-# Text runs at about this many characters a token. Each request's own growth corrects the figure,
-# down to the densest that text gets.
-USUAL_CHARS = 3.3
-DENSEST_CHARS = 2.0
+# Characters a token. Each request's own growth gives the figure, within these limits.
+DENSEST_CHARS, USUAL_CHARS, SPARSEST_CHARS = 2.0, 3.3, 4.5
 
 
 def share_growth(growth: int, own: float, chars: Mapping[str, int]) -> dict[str, float]:
     """`growth` tokens by cause, given the model's last output and the `chars` of what followed."""
-    text = sum(chars.values())
-    expected = own + text / USUAL_CHARS
     if growth <= 0:
         return {}
-    if growth <= expected:
-        own, per_char = own * growth / expected, growth / expected / USUAL_CHARS
-    else:
-        per_char = min((growth - own) / text, 1 / DENSEST_CHARS) if text else 0
+    text, per_char = sum(chars.values()), 0.0
+    if text:
+        plausible = min(max((growth - own) / text, 1 / SPARSEST_CHARS), 1 / DENSEST_CHARS)
+        per_char = min(plausible, growth / text)
+    rest = max(growth - text * per_char, 0)
     shares = {cause: size * per_char for cause, size in chars.items()}
-    add_to(shares, [(OWN_OUTPUT, own), (OTHER, max(growth - own - text * per_char, 0))])
+    add_to(shares, [(OWN_OUTPUT, min(own, rest)), (OTHER, max(rest - own, 0))])
     return shares
 
 

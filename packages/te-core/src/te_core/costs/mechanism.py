@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -40,20 +41,12 @@ class Ledger(Mechanism):
 
     def study(self, ctx: Context, part: Session) -> Studied:
         from te_core.calls import read_call
-        from te_core.costs.notes import note_call
+        from te_core.costs.notes import guarded, note_call
 
         checkout = Path(ctx.session.checkout) if ctx.session else ctx.repo.checkout
-        skip = not ctx.host.can(Capability.REPLACE_RESULTS)
-
-        def saved_chars(call: Call, checkout: Path) -> int:
-            nonlocal skip
-            try:
-                return 0 if skip else self._saved_chars(call, checkout)
-            except Exception as error:  # an estimate must not cost the ledger its totals
-                ctx.root.log_error("costs: estimating shortening", error)
-                skip = True
-                return 0
-
+        saved_chars = None
+        if ctx.host.can(Capability.REPLACE_RESULTS):
+            saved_chars = guarded(self._saved_chars, partial(ctx.root.log_error, self.name))
         calls = part.calls
         return Studied(
             Prices.load(ctx.root),

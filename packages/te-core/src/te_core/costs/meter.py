@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
-from attrs import define, field, frozen
+from attrs import define, evolve, field, frozen
 
 from te_core.costs import causes
 from te_core.costs.records import MAIN, Charge, Spending, add_to
@@ -120,6 +120,8 @@ class Meter:
 
     def _request(self, request: Request, weights: Weights, spending: Spending) -> Charge:
         usage, number = request.usage, _number(request.agent)
+        if usage.cache_write_1h > usage.cache_write:  # or sums would be priced wrongly
+            usage = evolve(usage, cache_write_1h=usage.cache_write)
         cost, output = weights.cost(usage), usage.output * weights.output
         spending.requests += request.count
         spending.usage += usage

@@ -18,6 +18,23 @@ SavedChars = Callable[[Call, Path], int]
 MIN_SHORTENED_CHARS = 2000
 
 
+def guarded(saved_chars: SavedChars, on_error: Callable[[Exception], None]) -> SavedChars:
+    """An estimate must not cost anyone their totals. Its first failure is passed on."""
+    failed = False
+
+    def estimate(call: Call, checkout: Path) -> int:
+        nonlocal failed
+        try:
+            return saved_chars(call, checkout)
+        except Exception as error:
+            if not failed:
+                on_error(error)
+            failed = True
+            return 0
+
+    return estimate
+
+
 def note_call(call: Call, checkout: Path, saved_chars: SavedChars | None) -> CallNote:
     top, saved = checkout.as_posix(), 0
     if saved_chars and call.output_chars >= MIN_SHORTENED_CHARS:

@@ -64,7 +64,7 @@ class Report:
     """Causes and their parts are in effective tokens."""
 
     sessions: list[tuple[SessionCost, Totals]] = field(factory=list)
-    """The dearest first."""
+    """The costliest first."""
     totals: Totals = field(factory=Totals)
     lines: list[Line] = field(factory=list)
     causes: dict[str, float] = field(factory=dict)
@@ -74,7 +74,7 @@ class Report:
     overlaps: dict[str, float] = field(factory=dict)
 
     def by(self, group: str) -> list[tuple[str, Totals]]:
-        """One of `GROUPS`: days in order, and the others dearest first."""
+        """One of `GROUPS`: days in order, and the others costliest first."""
         if group == "session":
             return [(session.session_id, totals) for session, totals in self.sessions]
         sums: dict[str, Totals] = defaultdict(Totals)

@@ -86,13 +86,13 @@ def command(
         raise Refusal("\n".join(["these logs were left out:", *books.problems]))
 
 
-def _changes(pairs: tuple[str, ...]) -> dict[str, object]:
+def _changes(pairs: tuple[str, ...]) -> dict[str, str]:
     if bad := [pair for pair in pairs if "=" not in pair]:
         raise click.BadParameter(f"{bad[0]!r} is not KEY=VALUE", param_hint="--set")
     return dict(pair.split("=", 1) for pair in pairs)
 
 
-def _notes(changes: dict[str, object], settings: Settings, sessions: int) -> list[str]:
+def _notes(changes: dict[str, str], settings: Settings, sessions: int) -> list[str]:
     notes = []
     if not sessions:
         notes.append("There is nothing to replay: `te history import` reads the agents' logs.")

@@ -9,10 +9,10 @@ from pathlib import Path
 from attrs import define, field
 
 from te_core import repos
-from te_core.cli.app import App, progress
+from te_core.cli.app import App, progress, say
 from te_core.cli.money.books import Books, Selection
 from te_core.config import Settings
-from te_core.costs.notes import SavedChars, note_call
+from te_core.costs.notes import SavedChars, guarded, note_call
 from te_core.costs.replay import Trace
 from te_core.costs.report import SessionCost
 from te_core.costs.simulation import History
@@ -55,7 +55,7 @@ def read_logs(app: App, selection: Selection) -> Books:
     if selection.shortening and host.can(Capability.REPLACE_RESULTS):
         from te_core.runtime.registry import saved_chars
 
-        reader.saved_chars = saved_chars
+        reader.saved_chars = guarded(saved_chars, _warn)
     label = cache(lambda cwd: repos.identify(Path(cwd), app.env).label if cwd else "unknown")
     found: dict[SessionCost, tuple[Tally, Catalog]] = {}
     problems = []
@@ -85,6 +85,10 @@ def read_logs(app: App, selection: Selection) -> Books:
         charges=lambda session: found[session][0].charges,
         problems=problems,
     )
+
+
+def _warn(error: Exception) -> None:
+    say(f"warning: shortening could not be estimated for every result: {error!r}", err=True)
 
 
 def _logs(host: Host, paths: Sequence[Path]) -> list[Log]:

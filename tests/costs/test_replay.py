@@ -1,0 +1,144 @@
+import pytest
+from attrs import evolve
+
+from support.conversations import MODEL, Talk, tally
+from te_core.config import Settings, with_values
+from te_core.costs.advice import cold_return, masking_pays
+from te_core.costs.assumptions import Assumptions
+from te_core.costs.budget import choose_budget
+from te_core.costs.replay import Policy, replay
+from te_core.costs.simulation import History, Lever, simulate
+from te_core.costs.suggestions import advise
+from te_core.model import Capability, HostInfo, ToolKind
+from te_core.pricing import Prices
+
+USUAL = Assumptions()
+WEIGHTS = Prices().weights(MODEL)
+HOST = HostInfo(
+    name="h",
+    title="The Agent",
+    executable="h",
+    tested_versions=(),
+    capabilities=frozenset({Capability.BUDGET, Capability.REPLACE_RESULTS}),
+)
+LEAN = with_values(Settings(), {"profile": "lean"})
+
+
+def eventful(prefix, result):
+    """With a break and a compaction of the agent's own."""
+    talk = Talk(prefix).work(12, result, 100).pause().work(5, result, 100)
+    return talk.compact().work(6, result, 100).request()
+
+
+def history(*traces, cut=5000, host=HOST):
+    return History(host=host, traces=traces, prunable=lambda _: [cut] * len(traces))
+
+
+def test_pruning_predicts_the_same_session_run_with_a_smaller_prefix():
+    predicted = replay(eventful(20_000, 3000).trace(), Policy(prefix_cut=8000), USUAL, 0)
+    assert predicted.cost == pytest.approx(eventful(12_000, 3000).cost)
+
+
+def test_shortening_predicts_the_same_session_run_with_shorter_results():
+    predicted = replay(eventful(20_000, 3000).trace(0.5), Policy(shorten=True), USUAL, 0)
+    assert predicted.cost == pytest.approx(eventful(20_000, 1500).cost)
+
+
+def test_a_budget_predicts_an_agent_that_summarises_and_reads_again():
+    agent = Talk()
+    for _ in range(41):
+        if agent.size > 80_000:
+            agent.request(output=4000).compact(kept=4000 + 15_000)
+            for _ in range(4):
+                agent.request()
+        agent.request().result(5000)
+    predicted = replay(Talk().work(41, 5000).trace(), Policy(budget=80_000), USUAL, 15_000)
+    assert predicted.compactions == 4
+    assert predicted.cost == pytest.approx(agent.cost)
+
+
+def test_a_budget_too_near_the_prefix_does_not_compact_at_every_request():
+    assert (
+        replay(Talk(90_000).work(30, 100).trace(), Policy(budget=80_000), USUAL, 0).compactions == 0
+    )
+
+
+def test_a_compaction_just_before_the_end_shows_as_a_loss():
+    trace = Talk().work(14, 5000).trace()
+    settings = with_values(Settings(), {"context_budget": 80_000})
+    assert simulate([history(trace)], settings, [Lever.BUDGET], USUAL).combined.saving.high < 0
+
+
+def test_levers_together_save_more_than_each_and_less_than_their_sum():
+    found = simulate([history(Talk().work(150, 2000).trace(0.3))], LEAN, list(Lever), USUAL)
+    alone = [estimate.saving.mid for estimate in found.levers.values()]
+    together = found.combined.saving
+    assert len(alone) == 3
+    assert max(alone) < together.mid < sum(alone)
+    assert together.low < together.mid < together.high
+
+
+def test_a_lever_that_the_agent_lacks_or_the_logs_cannot_size_saves_nothing_and_says_so():
+    plain = history(
+        Talk().work(150, 2000).trace(0.3), cut=None, host=evolve(HOST, capabilities=frozenset())
+    )
+    found = simulate([plain], LEAN, list(Lever), USUAL)
+    assert found.combined.cost == found.baseline
+    assert len(found.notes) == 3
+
+
+def test_a_budget_below_the_agents_minimum_is_replayed_at_the_minimum():
+    own = history(Talk().work(50, 2000).trace(), host=evolve(HOST, min_budget=65_000))
+    settings = with_values(Settings(), {"context_budget": 40_000})
+    assert simulate([own], settings, [Lever.BUDGET], USUAL).budgets == (65_000,)
+
+
+def test_rework_is_measured_once_there_are_enough_compactions():
+    def charges(compactions):
+        talk = Talk()
+        for _ in range(compactions + 1):
+            talk.work(12, 2500, command="cat src/app.py").compact(kept=4000 + 1000)
+        return tally(talk.steps).charges
+
+    assert USUAL.measuring([charges(3)]) == USUAL
+    found = USUAL.measuring([charges(5), charges(4)])
+    assert (found.measured_from, found.rework) == (9, 1000 + 2500)
+
+
+def test_the_automatic_budget_is_the_largest_that_saves_nearly_the_most():
+    trace = Talk().work(300, 1500).trace()
+
+    def saving(budget):
+        return trace.cost - replay(trace, Policy(budget=budget), USUAL, 30_000).cost
+
+    chosen, best = choose_budget([trace], USUAL), max(map(saving, range(70_000, 200_000, 10_000)))
+    assert best > saving(chosen) >= 0.9 * best
+    assert all(saving(larger) < 0.9 * best for larger in (chosen + 40_000, chosen * 2))
+
+
+def test_the_automatic_budget_without_long_sessions_is_120k_or_clear_of_the_prefix():
+    assert choose_budget([], USUAL) == 120_000
+    assert choose_budget([Talk().work(5, 100).trace()], USUAL) == 120_000
+    assert choose_budget([Talk(95_000).work(5, 100).trace()], USUAL) == 150_000
+
+
+def test_masking_pays_only_if_enough_requests_remain_to_repay_the_cache():
+    # Rewriting 40,000 tokens costs 46,000; each later request saves 4,000.
+    assert not masking_pays(40_000, 100_000, WEIGHTS, remaining=11, kept=20_000)
+    assert masking_pays(40_000, 100_000, WEIGHTS, remaining=12, kept=20_000)
+    assert not masking_pays(0, 100_000, WEIGHTS, remaining=1000)
+
+
+def test_a_cold_return_to_a_large_conversation_costs_more_than_compacting_or_starting_afresh():
+    found = cold_return(200_000, 20_000, WEIGHTS, one_hour=True)
+    assert found.cold == 400_000
+    assert found.afresh < found.compacted < found.compacting + found.compacted < found.cold
+
+
+def test_the_three_largest_changes_are_suggested_and_none_already_made():
+    talk = Talk().work(80, 2000).pause().work(80, 2000, kind=ToolKind.READ)
+    own = [history(talk.trace(0.3), cut=500)]
+    names = [s.name for s in advise(own, Settings(), Prices()).suggestions]
+    assert names == ["budget", "shortening", "cold_cache"]
+    pruned = [evolve(own[0], pruned_now=True)]
+    assert [s.name for s in advise(pruned, LEAN, Prices()).suggestions] == ["cold_cache"]
