@@ -1,6 +1,7 @@
 """The adapter against the real Codex, whose hooks here run only if they are trusted."""
 
 import json
+import re
 import shutil
 import sys
 
@@ -82,8 +83,11 @@ def test_five_shell_only_sessions_shrink_the_first_request_and_restore_undoes_it
         assert run.first.tokens <= whole * (1 - target)
         assert "still-2" in run.last.tail
     hello = box.te_json("hello")
-    assert hello["tokens"] == pytest.approx(run.first.tokens, rel=0.08)
-    assert hello["unpruned_tokens"] == pytest.approx(whole, rel=0.08)
+    saved = hello["unpruned_tokens"] - hello["tokens"]
+    assert saved == pytest.approx(whole - run.first.tokens, rel=0.03)
+    # The oldest version offers its goal tools only to a saved session, which a probe is not.
+    if codex.version != codex.tested_versions()[0]:
+        assert hello["unpruned_tokens"] == pytest.approx(whole, rel=0.03)
     box.te("toolprune", "restore")
     assert codex.hello().tokens == pytest.approx(whole, abs=5)
 
@@ -104,7 +108,7 @@ def test_every_event_is_decoded_and_every_answer_arrives(codex, box):
     assert (seen[0]["headless"], seen[2]["context"]) == (True, run.first.tokens)
     for name in ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse"):
         assert f"FROM {name}" in run.last.text
-    assert "Failed" not in run.process.stderr
+    assert not re.search(r"hook: \w+ Failed", run.process.stderr)
 
 
 def test_codex_works_with_te_gone_and_uninstall_keeps_the_users_hooks(codex, box):

@@ -41,13 +41,20 @@ def test_the_skill_listing_needs_lean_once_it_names_a_skill_of_the_users():
     assert listed(bundled + "\n- mine: (file: r1/mine/SKILL.md)").tier is Tier.LEAN
 
 
-def test_the_skill_listing_returns_when_a_skill_is_added(env):
+def test_the_skill_listing_returns_when_the_user_adds_a_skill(env):
     assert keys(env, "skills")
+    (env.home / ".agents/skills/mine").mkdir(parents=True)
+    (env.home / ".agents/skills/mine/SKILL.md").touch()
+    assert not keys(env, "skills")
+    assert keys(env, "skills", tier=Tier.LEAN)
+
+
+def test_the_research_skill_keeps_the_listing_even_under_lean(env):
     research = Research(skill_name="look", skill_description="Use: always", skill_body="Look.")
     for path, text in HOST.research_files(env.cwd, research).items():
         path.parent.mkdir(parents=True)
         path.write_text(text)
-    assert not keys(env, "skills")
+    assert not keys(env, "skills", tier=Tier.LEAN)
 
 
 def test_nothing_is_prunable_on_a_version_older_than_those_tested():

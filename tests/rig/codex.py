@@ -3,7 +3,14 @@
 from __future__ import annotations
 
 import json
+import os
+import re
+import select
 import shlex
+import signal
+import struct
+import subprocess
+import time
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,6 +19,8 @@ import tomlkit
 
 from rig.agent import KEY, Agent
 from rig.exchange import Call, Json, Reply, Request
+
+_ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07]*\x07)")
 
 
 class Codex(Agent):
@@ -60,6 +69,36 @@ class Codex(Agent):
         if fork or resume:
             words += ["fork" if fork else "resume", self._latest_thread()]
         return [*words, "--", prompt], ""
+
+    def terminal(self, prompt: str, *, until: str) -> str:
+        """Open the terminal UI with a prompt, and return what it has drawn once `until` shows."""
+        import fcntl
+        import termios
+
+        screen, own_end = os.openpty()
+        fcntl.ioctl(own_end, termios.TIOCSWINSZ, struct.pack("4H", 60, 200, 0, 0))
+        words = ["--dangerously-bypass-hook-trust"] if self.bypass_hook_trust else []
+        process = subprocess.Popen(
+            [self.name, *words, "--no-alt-screen", "--", prompt],
+            cwd=self.box.repo,
+            env=self.box.environ(),
+            **dict.fromkeys(("stdin", "stdout", "stderr"), own_end),
+            start_new_session=True,
+        )
+        drawn, deadline = b"", time.monotonic() + 90
+        try:
+            while until not in (text := _ESCAPES.sub(b"", drawn).decode(errors="replace")):
+                assert time.monotonic() < deadline, f"waited in vain, with:\n{text[-3000:]}"
+                if select.select([screen], [], [], 0.2)[0]:
+                    drawn += (piece := os.read(screen, 1 << 16))
+                    if b"\x1b[6n" in piece:  # It asks where the cursor is.
+                        os.write(screen, b"\x1b[1;1R")
+            return text
+        finally:
+            os.killpg(process.pid, signal.SIGKILL)
+            process.wait()
+            os.close(screen)
+            os.close(own_end)
 
     def _latest_thread(self) -> str:
         """The id of the session that was written last; a subagent's log names its root."""

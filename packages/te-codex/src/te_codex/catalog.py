@@ -33,10 +33,8 @@ _SKILL_ROOT = re.compile(r"^- `(r\d+)` = `(.*)`$", re.M)
 class Prefix:
     """Adds up the tools and messages that a conversation opens with."""
 
-    def __init__(self, *, has_servers: bool = True) -> None:
+    def __init__(self) -> None:
         self._sizes: Counter[str] = Counter()
-        self._own_skills = False
-        self._has_servers = has_servers
 
     def add_item(self, item: Row) -> None:
         self.add_tools(as_list(item.get("tools")))
@@ -52,18 +50,20 @@ class Prefix:
             rest = size(tool)
             if name == "exec":
                 for nested, tokens in _sections(as_text(tool.get("description"))):
-                    self._sizes[self._owner(nested)] += tokens
+                    self._sizes[_owner(nested)] += tokens
                     rest -= tokens
-            self._sizes[self._owner(name)] += rest
+            self._sizes[_owner(name)] += rest
 
     def add_text(self, text: str) -> None:
         rest = size(text)
         if text.startswith("<tools>"):
             for line in _DEFERRED.finditer(text):
-                self._sizes[self._owner(line[1])] += size(line[0])
+                self._sizes[_owner(line[1])] += size(line[0])
                 rest -= size(line[0])
         name = next((n for start, n in _OPENINGS.items() if text.startswith(start)), "other")
-        self._own_skills |= name == SKILLS and _lists_own_skills(text)
+        for skill, tokens in _own_skills(text) if name == SKILLS else ():
+            self._sizes[f"skill:{skill}"] += tokens
+            rest -= tokens
         self._sizes[name] += rest
 
     def catalog(self, version: str, tokens: int = 0) -> Catalog:
@@ -72,15 +72,13 @@ class Prefix:
         items = tuple(self._item(name, count, version) for name, count in sizes.most_common())
         return Catalog(items=items, version=version, tokens=sum(sizes.values()) if tokens else 0)
 
-    def _owner(self, tool: str) -> str:
-        # Any MCP server brings these, and then they stay when apps are switched off.
-        if tool in RESOURCE_TOOLS and self._has_servers:
-            return CORE_TOOLS
-        return item_of(tool) or CORE_TOOLS
-
     def _item(self, name: str, tokens: int, version: str) -> CatalogItem:
         if name.startswith("mcp:"):
             return CatalogItem(name=name, kind=ItemKind.MCP_SERVER, tokens=tokens, tier=Tier.NEVER)
+        if name.startswith("skill:"):  # a checkout cannot switch off one skill alone
+            kind = ItemKind.SKILL
+            return CatalogItem(name=name, kind=kind, tokens=tokens, tier=Tier.NEVER, within=SKILLS)
+        lists_own = name == SKILLS and any(other.startswith("skill:") for other in self._sizes)
         package = PACKAGES.get(name)
         # An older Codex may refuse to start over a switch that it reads in another way.
         if package is None or () < _numbers(version) < _numbers(TESTED_VERSIONS[0]):
@@ -89,11 +87,16 @@ class Prefix:
             name=name,
             kind=ItemKind.PACKAGE,
             tokens=tokens,
-            tier=Tier.LEAN if name == SKILLS and self._own_skills else package.tier,
+            tier=Tier.LEAN if lists_own else package.tier,
             rare=package.rare,
             aliases=tuple(a for a in (*package.namespaces, *package.tools) if a != name),
             mentions=package.mentions,
         )
+
+
+def _owner(tool: str) -> str:
+    # Apps are used through these, but switching apps off seldom takes them away.
+    return CORE_TOOLS if tool in RESOURCE_TOOLS else item_of(tool) or CORE_TOOLS
 
 
 def _sections(description: str) -> Iterator[tuple[str, int]]:
@@ -103,11 +106,13 @@ def _sections(description: str) -> Iterator[tuple[str, int]]:
             yield heading[1] or heading[2], size(section)
 
 
-def _lists_own_skills(listing: str) -> bool:
-    """Whether it names a skill other than those that come with Codex, which lie in `.system`."""
+def _own_skills(listing: str) -> Iterator[tuple[str, int]]:
+    """The listed skills with their sizes, but for Codex's own, which lie in `.system`."""
     roots = dict(_SKILL_ROOT.findall(listing))
-    paths = [line.rpartition("(file: ")[2] for line in listing.splitlines() if "(file: " in line]
-    return any(".system" not in roots.get(path.partition("/")[0], path) for path in paths)
+    for line in listing.split("\n"):
+        _, found, path = line.rpartition("(file: ")
+        if found and ".system" not in roots.get(path.partition("/")[0], path):
+            yield line.removeprefix("- ").partition(": ")[0], size(line)
 
 
 def _numbers(version: str) -> tuple[int, ...]:

@@ -26,7 +26,6 @@ _SECONDS = 90
 def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
     user = home.user_config(env)
     project = home.config(home.project_path(checkout)) if home.is_trusted(env, checkout) else {}
-    servers = as_dict(user.get("mcp_servers")) | as_dict(project.get("mcp_servers"))
     settings = {**overrides.ASIDE, "analytics.enabled": False, **_switches(user, project, trial)}
     if not trial.requested:
         settings |= overrides.without_servers(as_dict(project.get("mcp_servers")))
@@ -39,7 +38,7 @@ def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
         cause = done.stderr[-600:] or done.stdout[-600:] or "it gave no reason"
         raise Refusal(f"Codex sent no request to measure: {one_line(mask(cause), 300)}")
     body = model.bodies[0]
-    prefix = Prefix(has_servers=any(as_dict(s).get("enabled", True) for s in servers.values()))
+    prefix = Prefix()
     prefix.add_tools(as_list(body.get("tools")))
     prefix.add_text(as_text(body.get("instructions")))
     for item in as_list(body.get("input")):

@@ -48,6 +48,8 @@ def prune_entries(env: Environment, checkout: Path, item: CatalogItem) -> list[E
     user = home.user_config(env)
     if item.name == MULTI_AGENT and _forces_subagents(user):
         return []
+    if item.name == SKILLS and skills.has_research_skill(checkout):
+        return []
     # The user has added a skill since the listing was seen to hold only Codex's own.
     is_bundled_only = item.name == SKILLS and item.tier is Tier.STANDARD
     if is_bundled_only and skills.has_listed_skills(env.home, home.folder(env), checkout):

@@ -6,7 +6,9 @@ import json
 import shlex
 from pathlib import Path
 
+from te_core import documents
 from te_core.api import Research
+from te_core.safe_files import is_ours
 
 COMMAND_SKILL = "tokeneconomizer"
 
@@ -50,6 +52,11 @@ def has_listed_skills(home: Path, codex_home: Path, checkout: Path) -> bool:
     roots = (home / ".agents", codex_home, checkout / ".agents", checkout / ".codex")
     found = (file for root in roots for file in root.glob("skills/*/SKILL.md"))
     return any(file.parent.name != COMMAND_SKILL for file in found)
+
+
+def has_research_skill(checkout: Path) -> bool:
+    files = checkout.glob(".codex/skills/*/SKILL.md")
+    return any(file.is_file() and is_ours(documents.read(file) or b"") for file in files)
 
 
 def _skill(name: str, description: str, body: str) -> str:
