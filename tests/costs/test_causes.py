@@ -82,7 +82,7 @@ def test_a_subagent_has_a_context_of_its_own():
     main = Talk(10_000).request()
     main.steps += Talk(3000, agent="helper").request().result(500).request().steps
     report = report_of(main.request().steps)
-    assert report.prefix_items["(subagents' prefixes)"] == pytest.approx(3000 * 1.35)
+    assert report.prefix_items["(subagents' first requests)"] == pytest.approx(3000 * 1.35)
     assert report.causes["tool_results"] == pytest.approx(500 * 1.25)
 
 

@@ -15,10 +15,12 @@ from support.bench import FakeAgent
 from support.conversations import Talk, tally
 from support.schemas import validated
 from te_core import Capability, Catalog, CatalogItem, ItemKind, Log, Refusal, hookimpl
+from te_core.cli.money import reading
 from te_core.costs.assumptions import Assumptions
 from te_core.costs.replay import Policy, Trace, replay
 from te_core.hosts import Plugins
 from te_core.mechanism import read_sessions
+from te_core.mechanism.reading import oldest_first
 from te_core.pricing import Prices
 
 CORPUS_FOLDERS = {
@@ -166,3 +168,19 @@ def test_every_corpus_session_replays_to_its_logged_cost(corpus, name):
         assert replay(trace, Policy(), Assumptions(), 15_000).cost == logged
         replayed += logged
     assert replayed > 0
+
+
+@pytest.mark.skipif(not find_spec("te_codex"), reason="needs the Codex adapter")
+def test_logs_read_in_several_processes_give_what_one_process_does(corpus, monkeypatch):
+    host = Plugins().host("codex")
+    logs = oldest_first(host.logs_at(corpus / "codex/session-bridge"))[:4] * 2
+    monkeypatch.setattr(os, "cpu_count", lambda: 2)
+
+    def charges(bytes_a_process):
+        monkeypatch.setattr(reading, "BYTES_A_PROCESS", bytes_a_process)
+        return [read.tally.charges for read in reading.read_all(host, logs, Prices(), False)]
+
+    several = charges(1)
+    assert several == charges(10**12)
+    assert any(several[:4])
+    assert not any(several[4:])

@@ -29,7 +29,7 @@ OVERLAPS = {
 }
 GROUPS = ("day", "repository", "agent", "model", "session")
 NOT_ITEMISED = "(not itemised)"
-SUBAGENTS = "(subagents' prefixes)"
+SUBAGENTS = "(subagents' first requests)"
 UNDATED = "undated"
 
 

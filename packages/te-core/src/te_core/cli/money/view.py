@@ -14,6 +14,7 @@ from te_core.pricing import Prices
 from te_core.text import count, one_line
 
 PARTS_SHOWN = 5
+SMALLEST_PART = 0.001
 NAME_CHARS = 60
 FIGURES = ("Requests", "Input", "Cache read", "Cache write", "Output", "Effective", "Cost")
 
@@ -96,9 +97,10 @@ def _largest(shares: Mapping[str, float]) -> tuple[Share, ...]:
     if list(shares) == [NOT_ITEMISED]:
         return ()
     rows = [Share("", one_line(name, NAME_CHARS), share) for name, share in shares.items()]
-    if len(rest := rows[PARTS_SHOWN:]) > 1:
-        rows[PARTS_SHOWN:] = [Share("", f"{len(rest)} more", sum(row.share for row in rest))]
-    return tuple(rows)
+    shown = sum(row.share >= SMALLEST_PART for row in rows[:PARTS_SHOWN])
+    if len(rest := rows[shown:]) > 1 and shown:
+        rows[shown:] = [Share("", f"{len(rest)} more", sum(row.share for row in rest))]
+    return tuple(rows[: PARTS_SHOWN + 1])
 
 
 def _figures(totals: Totals) -> tuple[str, ...]:

@@ -1,0 +1,103 @@
+"""Tallying many logs, on several cores where that pays."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Generator, Iterator, Sequence, Set
+from functools import cache, partial
+from pathlib import Path
+
+from attrs import define, field
+
+from te_core.costs.notes import guarded, note_call
+from te_core.costs.tally import Tally
+from te_core.hosts import Host, Plugins
+from te_core.mechanism.reading import read_parts, step_key
+from te_core.model import Call, CatalogItem, Log, Prompt, Refusal
+from te_core.pricing import Prices
+from te_core.runtime import registry
+
+# Less than this is read sooner than a process can be started.
+BYTES_A_PROCESS = 4 * 1024 * 1024
+MAX_PROCESSES = 4
+
+
+@define
+class Read:
+    """What one log showed, without any of its text."""
+
+    log: Log
+    tally: Tally = field(factory=Tally)
+    keys: set[int] = field(factory=set)
+    used: set[str] = field(factory=set)
+    items: dict[str, CatalogItem] = field(factory=dict)
+    problem: str = ""
+    """Why it could not be read."""
+    warning: str = ""
+
+
+def read_all(host: Host, logs: Sequence[Log], prices: Prices, shortening: bool) -> Iterator[Read]:
+    """One for each of `logs`, in order. A step counts in the first log that holds it."""
+    seen: set[int] = set()
+    with contextlib.closing(_each_alone(host, logs, prices, shortening)) as ahead:
+        for log in logs:
+            read = next(ahead, None)
+            if read is None or not seen.isdisjoint(read.keys):  # a fork repeats its parent
+                read = _read(host, prices, shortening, seen, log)
+            if not read.problem:
+                seen |= read.keys
+            read.keys.clear()
+            yield read
+
+
+def _each_alone(
+    host: Host, logs: Sequence[Log], prices: Prices, shortening: bool
+) -> Generator[Read, None, None]:
+    """Each log as if there were no other. It stops early if processes do not pay or work."""
+    size = sum(log.size for log in logs)
+    processes = min(size // BYTES_A_PROCESS, os.cpu_count() or 1, MAX_PROCESSES, len(logs))
+    if processes < 2:
+        return
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
+    # A sandbox may allow no processes or semaphores.
+    with contextlib.suppress(OSError, NotImplementedError, BrokenExecutor):
+        pool = ProcessPoolExecutor(processes)
+        try:
+            yield from pool.map(partial(_read_alone, host.name, prices, shortening), logs)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+@cache
+def _installed(name: str) -> Host:
+    return Plugins().host(name)
+
+
+def _read_alone(host: str, prices: Prices, shortening: bool, log: Log) -> Read:
+    return _read(_installed(host), prices, shortening, frozenset(), log)
+
+
+def _read(host: Host, prices: Prices, shortening: bool, seen: Set[int], log: Log) -> Read:
+    """A stretch at a time, so that no log's text has to fit in memory."""
+    read = Read(log)
+
+    def warn(error: Exception) -> None:
+        read.warning = f"shortening could not be estimated for every result: {error!r}"
+
+    saved_chars = guarded(registry.saved_chars, warn) if shortening else None
+    note = partial(note_call, checkout=Path(log.cwd), saved_chars=saved_chars)
+    try:
+        for part in read_parts(host, log, {}):
+            keyed = {step_key(host.name, log, step): step for step in part.session.steps}
+            steps = [s for key, s in keyed.items() if key not in seen and key not in read.keys]
+            read.keys.update(keyed)
+            read.tally.add(steps, prices, note)
+            read.used.update(n for s in steps if isinstance(s, Call | Prompt) for n in s.uses)
+            for item in part.session.catalog.items if part.session.catalog else ():
+                if item.tokens or item.name not in read.items:
+                    read.items[item.name] = item
+    except Refusal as refusal:
+        read.problem = str(refusal)
+    return read
