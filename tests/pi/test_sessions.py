@@ -64,5 +64,6 @@ def test_codemode_goes_with_the_last_server_after_five_shell_only_sessions(agent
     after = agent.hello()
     print(f"only server: {runs[-1].first.tokens} -> {after.tokens}")
     assert "codemode" in runs[-1].first.tool_names
-    assert "codemode" not in after.text
+    assert after.tool_names == ["read", "bash", "edit", "write"]
+    assert "Use codemode" not in after.text
     assert after.tokens < 0.8 * runs[-1].first.tokens

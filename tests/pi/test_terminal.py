@@ -4,12 +4,14 @@ import os
 import select
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
 from pi.stand_in import StandIn
-from te_core import Answer, Notice, Source
+from te_core import Answer, Interruption, Notice, Source
 from te_core.text import strip_ansi
+from te_pi import plugin
 
 pytestmark = pytest.mark.agent("pi")
 
@@ -75,6 +77,8 @@ def test_notices_and_commands_show_and_escape_is_an_interruption(agent, box, mod
     (stop,) = core.events("agent_settled")
     assert (stop.interrupted, stop.headless) == (True, False)
     assert core.events("tool_result")[1].call.refused
+    records = plugin.te_read_log(plugin.te_logs_at(Path(stop.log_path))[0], {})
+    assert any(isinstance(record, Interruption) for record in records)
     first, second = core.events("session_start")
     assert (second.source, second.session_id != first.session_id) == (Source.NEW, True)
     assert [event.session_id for event in core.events("session_shutdown")] == [first.session_id]

@@ -281,7 +281,8 @@ function connect(pi) {
   });
 
   on("turn_end", ({ message, toolResults }, ctx) => {
-    stopReason = message.stopReason;
+    // Older versions report Esc during a tool call as an error.
+    stopReason = ctx.signal?.aborted ? "aborted" : message.stopReason;
     goesOn = toolResults.length > 0;
     if (goesOn) narrow(ctx); // a summary after the last answer might never be read
   });

@@ -127,7 +127,7 @@ def _message(
         waiting.clear()
         for request in _request(message, key, at, place.model):
             yield evolve(request, agent=agent)
-        if message.get("stopReason") == "aborted" and not agent:
+        if _was_stopped(message) and not agent:
             yield Interruption(id=f"{key}:interruption", at=at)
         for block in map(as_dict, as_list(message.get("content"))):
             if block.get("type") == "toolCall":
@@ -141,6 +141,12 @@ def _message(
                 yield evolve(request, purpose=Purpose.ASIDE, agent=agent)
         arguments = waiting.pop(as_text(message.get("toolCallId")), None)
         yield call(message, arguments, at=at, agent=agent, skills=place.skills)
+
+
+def _was_stopped(message: Row) -> bool:
+    """Older versions record Esc during a tool call as an error."""
+    cancelled = message.get("errorMessage") == "This operation was aborted"
+    return cancelled or message.get("stopReason") == "aborted"
 
 
 def _subagents(result: Row, key: str, at: float, place: _Place) -> Iterator[Record]:

@@ -11,6 +11,7 @@ from te_core.conformance.damage import variants
 from te_core.conformance.samples import HookSample
 from te_core.conformance.typing_check import mistyped
 from te_core.hosts import Host
+from te_core.logfiles import Row
 from te_core.model import (
     NOTHING,
     Answer,
@@ -113,7 +114,8 @@ class Hooks(Base):
     def test_missing_and_wrongly_typed_fields_are_survived(
         self, host: Host, env: Environment, hook_sample: HookSample
     ) -> None:
-        for payload in [*variants(dict(hook_sample.payload)), {}]:
+        payloads: list[Row] = [{}, *variants(dict(hook_sample.payload))]
+        for payload in payloads:
             events = host.decode(hook_sample.name, payload, env)
             assert not mistyped(tuple(events)), payload
             parsed(host.render(hook_sample.name, payload, fullest_answer(host, events)[0]))
