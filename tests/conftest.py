@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from rig import DRIVERS, ModelServer, Sandbox, isolation, npm
+from support.bench import bench  # noqa: F401
 
 TESTS = Path(__file__).parent
 CORPUS = Path(os.environ.get("TE_TEST_CORPUS") or TESTS.parent.parent / "shared/corpus")

@@ -151,7 +151,7 @@ class _Reader:
             yield Interruption(id=identity, at=at)
         elif text and row.get("promptSource") != "system" and not text.startswith(NOT_A_PROMPT):
             yield from self._abandoned(only="")
-            # A skill's command begins with its message; a built-in one, which is no prompt, with its name.
+            # A built-in command, which is no prompt, begins with its name instead.
             skill = _SKILL_COMMAND.search(text) if text.startswith("<command-message>") else None
             yield Prompt(
                 id=identity, at=at, text=text, uses=(f"skill:{skill[1]}",) if skill else ()

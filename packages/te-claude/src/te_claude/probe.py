@@ -72,8 +72,11 @@ def _catalog(body: Row, init: Row, own_folders: list[Path]) -> Catalog:
     lines = set(text.split("\n"))
     offer.add_deferred([name for name in names("tools") if name in lines])
     for paragraph in text.replace("</system-reminder>", "\n").split("\n\n"):
-        offer.agents |= listing(paragraph, names("agents") or ["-"])
-        offer.skills |= listing(paragraph, [*names("skills"), *names("slash_commands")] or ["-"])
+        entries = listing(paragraph, [])
+        if entries.keys() & set(names("agents")):
+            offer.agents |= listing(paragraph, names("agents"))
+        elif entries.keys() & set(names("skills")):
+            offer.skills |= entries  # some of them are missing from `skills`
     servers = {as_text(as_dict(server).get("name")) for server in as_list(init.get("mcp_servers"))}
     blocks = (block for block in _INSTRUCTIONS.finditer(text) if block[1] in servers)
     offer.instructions = {tool_spelling(b[1]): size(b[0].partition("\n\n")[0]) for b in blocks}

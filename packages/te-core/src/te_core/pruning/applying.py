@@ -68,7 +68,7 @@ def wait_for_quiet(ctx: Context, arguments: Mapping[str, Any]) -> None:
     with contextlib.suppress(TimeoutError), locked(lock, 0):
         pause = float(arguments["pause"])
         while pause:
-            time.sleep(pause + 1)
+            time.sleep(max(pause, 1))
             files = [ctx.root.config, ctx.root.repo_config(ctx.repo.key)]
             ctx = evolve(ctx, settings=config.load(files, ctx.env), now=time.time())
             wanted = ctx.settings.enabled and lock.exists() and ctx.repo.checkout.is_dir()

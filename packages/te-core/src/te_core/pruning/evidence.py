@@ -12,6 +12,7 @@ from te_core.mechanism import Context
 from te_core.pruning.policy import Evidence
 
 _JOINED = "tool_evidence e JOIN sessions s ON s.id = e.session"
+_OFFERS = "LEFT JOIN offers ON offers.id = offer"
 _HERE = "s.repo = ? AND s.host = ?"
 # A session whose turns hooks saw had a prompt, even if its log shows none.
 _PROMPTS = "max(s.prompts, s.turn > 0)"
@@ -50,7 +51,7 @@ def observed(ctx: Context) -> Observed:
     sql = f"SELECT DISTINCT u.value FROM {_JOINED}, json_each(e.used) u WHERE {_HERE}"
     used = {row[0] for row in ctx.store.rows(sql, *key)}
     groups = ctx.store.rows(
-        f"SELECT names, count(*), sum({_PROMPTS}) FROM {_JOINED} LEFT JOIN offers ON offers.id = offer "
+        f"SELECT names, count(*), sum({_PROMPTS}) FROM {_JOINED} {_OFFERS} "
         f"WHERE {_HERE} AND {_PROMPTS} > 0 AND (s.folded_at > 0 OR s.prompts > 0) GROUP BY offer",
         *key,
     )
@@ -66,6 +67,6 @@ def observed(ctx: Context) -> Observed:
 
 
 def _of_session(ctx: Context) -> tuple[list[str], list[str]]:
-    sql = "SELECT names, used FROM tool_evidence LEFT JOIN offers ON offers.id = offer WHERE session = ?"
+    sql = f"SELECT names, used FROM tool_evidence {_OFFERS} WHERE session = ?"
     rows = ctx.store.rows(sql, ctx.session.id if ctx.session else 0)
     return (json.loads(rows[0][0] or "[]"), json.loads(rows[0][1])) if rows else ([], [])

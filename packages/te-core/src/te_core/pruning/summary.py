@@ -25,8 +25,10 @@ def prunable_tokens(catalog: Catalog, used: Collection[str], settings: Settings)
     return policy.size(items, _prunable(items, used, settings))
 
 
-def expected_tokens(ctx: Context) -> int:
-    """The same for this repository, from all its sessions so far."""
+def expected_tokens(ctx: Context) -> int | None:
+    """The same for this repository, from all its sessions so far. None if no size is known."""
+    if not catalog_of(ctx).tokens:
+        return None
     seen = evidence.observed(ctx)
     used = {name for name, item in seen.items.items() if item.used}
     return prunable_tokens(catalog_of(ctx), used | set(lists.marks(ctx).kept), ctx.settings)

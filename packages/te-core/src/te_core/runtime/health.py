@@ -12,6 +12,7 @@ from attrs import frozen
 
 from te_core.hosts import Host
 from te_core.model import Environment, Finding, Refusal
+from te_core.ownership import Ownership
 from te_core.repos import Repository
 from te_core.runtime import detached, history, installed
 from te_core.runtime.services import Runtime
@@ -43,6 +44,8 @@ def examine(runtime: Runtime, env: Environment, repo: Repository, hosts: Sequenc
         Finding(topic="repository", text=f"{repo.label} ({repo.key}), identified by {repo.how}"),
         *(Finding(topic="settings", text=warning, ok=False) for warning in settings.warnings),
     ]
+    if problem := Ownership(runtime.root.path).problem():
+        general.append(Finding(topic="ownership", text=problem, ok=False))
     if not settings.enabled:
         general.append(Finding(topic="settings", text="switched off here", ok=False))
     findings = {"": general}

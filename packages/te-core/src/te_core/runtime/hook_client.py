@@ -45,7 +45,8 @@ def ask_new_process(python: str, message: bytes, words: "list[str]") -> bytes:
         start_new_session=True,
     )
     threading.Timer(58, finish).start()
-    assert child.stdin and child.stdout
+    assert child.stdin
+    assert child.stdout
     with child.stdin:
         child.stdin.write(message)
     return child.stdout.read()

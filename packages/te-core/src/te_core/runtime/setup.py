@@ -16,8 +16,8 @@ from te_core.runtime import detached, installed, launchers
 from te_core.state_root import StateRoot
 
 # All that `te` creates in its state root. The root may be a folder that holds other things too.
-_OWN_NAMES = ("te.db*", "config.json", "config.lock", "errors.log*", "owned.*", "ownership.*")
-_OWN_FOLDERS = ("run", "repos", "hosts", "originals")
+_OWN_NAMES = ("te.db*", "config.json", "config.lock", "errors.log*", "ownership.*")
+_OWN_FOLDERS = ("run", "repos", "hosts")
 
 
 @frozen

@@ -7,9 +7,10 @@ import sys
 import click
 
 from te_core.cli.app import App, pass_app, progress, say, say_rows
+from te_core.costs.summary import history_summary, sample_summary
 from te_core.hosts import Host
 from te_core.model import Refusal
-from te_core.pruning.summary import setup_rows
+from te_core.pruning.summary import expected_tokens, setup_rows
 from te_core.runtime import history, launchers, setup
 from te_core.store import sessions
 
@@ -39,19 +40,9 @@ def command(app: App, yes: bool) -> None:
             problems.append(f"{host.info.title}: {error}")
     if not known:
         say("\nThere is no history in this repository yet.")
-        say("\n".join(_summary("sample_summary")))
+        say("\n".join(sample_summary()))
     if problems:
         raise Refusal("\n".join(problems))
-
-
-def _summary(name: str, *arguments: object) -> list[str]:
-    import importlib.util
-
-    if not importlib.util.find_spec("te_core.costs") or not importlib.util.find_spec(
-        "te_core.costs.summary"
-    ):
-        return []
-    return list(getattr(importlib.import_module("te_core.costs.summary"), name)(*arguments))
 
 
 def _set_up(app: App, host: Host, yes: bool) -> int:
@@ -75,6 +66,7 @@ def _set_up(app: App, host: Host, yes: bool) -> int:
     known = sessions.folded_count(ctx.store, ctx.repo.key, host.name)
     say_rows([("history", f"{known} session(s) in {ctx.repo.label}, {imported.sessions} new")])
     say_rows([("warning", problem) for problem in imported.problems])
-    say_rows([("", line) for line in (_summary("history_summary", ctx) if known else ())])
+    if known:
+        say_rows([("", line) for line in history_summary(ctx, expected_tokens)])
     say_rows(setup_rows(ctx))
     return known
