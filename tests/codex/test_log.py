@@ -130,6 +130,19 @@ def test_a_nested_command_without_an_item_takes_its_printed_outcome(log):
     assert [(c.command, c.exit_code, c.output) for c in log.end().calls] == [("make", 3, "no")]
 
 
+def test_an_empty_item_takes_its_output_from_a_result_that_codex_cut(log):
+    cut = 'Warning: truncated output\n\n{"chunk_id":"a","exit_code":2,"output":"1\\n\n…\n9\\n"}'
+    source = "text(await tools.exec_command({cmd: 'make'}))"
+    log.call("exec", source, DONE, cut, items=[command("make", "", 2)])
+    assert [call.output for call in log.end().calls] == ["1\n\n…\n9\n"]
+
+
+def test_a_nested_command_that_never_started_was_refused(log):
+    item = command("rm -rf x", code=None) | {"status": "failed"}
+    log.call("exec", "await tools.exec_command({cmd: 'rm -rf x'})", FAILED, "no", items=[item])
+    assert [call.refused for call in log.end().calls] == [True]
+
+
 def test_an_error_of_the_script_itself_blames_no_tool(log):
     log.call("exec", "oops(); tools.exec_command({cmd: 'ls'})", FAILED, "Script error:\noops")
     assert log.end().calls == []

@@ -94,6 +94,8 @@ def from_item(item: Row) -> Call | None:
         cwd = as_text(item.get("cwd"))
         cwd = unquote(cwd.removeprefix("file://")) if cwd.startswith("file://") else cwd
         call, text = describe("exec_command", item, cwd), as_text(item.get("aggregated_output"))
+        if status == "failed" and item.get("exit_code") is None and not text:
+            status = "declined"  # a rule kept it from starting
     elif kind == "FileChange":
         changes = as_dict(item.get("changes"))
         call = evolve(describe(PATCH, ""), paths=tuple(changes), arguments=canonical(changes))

@@ -21,6 +21,8 @@ _STRING = (
 )
 _TOKEN = re.compile(rf"\btools\.(\w+)\(|//[^\n]*|(\bcmd:\s*|\"cmd\":\s*)?({_STRING})", re.S)
 _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.S)
+# Codex cuts the middle out of a long result, which is then no longer JSON.
+_CUT_CHUNK = re.compile(r'\{"chunk_id":.{0,200}?"output":(?=")')
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r"}
 _ERROR = "Script error:\n"
 _MAX_MENTIONS = 200
@@ -64,8 +66,12 @@ class Script:
         chunks = [chunk for part in parts if "chunk_id" in (chunk := json_object(part))]
         if len(chunks) == 1:
             printed = as_text(chunks[0].get("output"))
+        elif not chunks and (cut := _CUT_CHUNK.search(printed, 0, 500)):
+            printed = _value(printed[cut.end() :].removesuffix("}"))
         failed = whole.startswith(("Script failed", "aborted"))
         calls = _with_outputs(logged, chunks)
+        if len(calls) == len(self.mentions) == 1 and calls[0].kind is ToolKind.SHELL:
+            calls = [evolve(calls[0], output=calls[0].output or printed)]
         unlogged = [m for m in self.mentions if not _has_item(m)]
         missing = self._missing(logged)
         if failed and (culprit := _culprit(missing + unlogged, whole)):
