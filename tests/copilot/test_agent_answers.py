@@ -153,4 +153,4 @@ def test_the_probe_matches_a_real_request_and_runs_nothing_of_the_checkout(host,
     smaller = probe("untrusted", requested=True, pruned=(items["task"],))
     assert "task" not in {item.name for item in smaller.items}
     assert not mark.exists()
-    assert len(model.requests) == len(list(agent.folder.glob("session-state/*"))) == 1
+    assert len(model.requests) == len(list(agent.folder.glob("session-state/*/events.*"))) == 1

@@ -126,11 +126,13 @@ def test_a_session_folded_after_every_few_rows_is_counted_once(host, home, name,
     assert sum(kind is Prompt for kind, _ in folds.steps) == EXPECTED[name]["prompts"]
 
 
-def test_a_second_reading_repeats_no_prompt_or_call(host, home):
-    home.add("1.0.83/fix")
+def test_a_second_reading_repeats_nothing_even_if_the_log_was_overwritten(host, home):
+    path = home.add("1.0.83/resume")
     folds = Folds(host, home)
     folds.fold()
-    assert {type(record) for record in folds.fold()} <= {Bookmark, Request}
+    assert [type(record) for record in folds.fold()] == [Bookmark]
+    path.write_text('{"type": "session.info", "data": {"infoType": "fork"}}\n')
+    assert [type(record) for record in folds.fold()] == [Bookmark]
 
 
 def test_what_follows_a_rewind_is_read_although_the_file_is_shorter(host, home):
@@ -193,7 +195,7 @@ def test_only_what_the_person_asked_the_model_is_a_prompt(host, home):
     rows = [{"type": kind, "data": data, "id": str(n)} for n, (kind, data) in enumerate(script)]
     home.write_log([home.sample("1.0.83/fix")[0], *rows])
     prompt, interruption = session(host, home).steps
-    assert (prompt.text, prompt.uses) == ("/pdf merge these", ("skill:pdf",))
+    assert (prompt.text, prompt.uses) == ("/pdf merge these", ("skill", "skill:pdf"))
     assert isinstance(interruption, Interruption)
 
 

@@ -1,4 +1,4 @@
-"""An interactive Copilot CLI on a pseudo-terminal: forking and `/compact` exist only there."""
+"""An interactive Copilot CLI on a pseudo-terminal: slash commands exist only there."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class Terminal:
 
         self._master, slave = os.openpty()
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 60, 200, 0, 0))
-        self._output = b""
+        self._output, self._drawn = b"", False
         self._process = subprocess.Popen(
             ["copilot", "--allow-all-tools", *args],
             cwd=box.repo,
@@ -45,8 +45,7 @@ class Terminal:
     def __exit__(self, failure: object, *_: object) -> None:
         try:
             if failure is None:
-                self.enter("/exit")
-                self.wait(lambda: self._process.poll() is not None)
+                self.wait(self._exits)
         finally:
             if self._process.poll() is None:
                 os.killpg(self._process.pid, signal.SIGKILL)
@@ -63,9 +62,9 @@ class Terminal:
 
     def enter(self, line: str, until: str = "") -> None:
         """Type a line once the screen is still, and wait for `until` to be drawn."""
-        self.wait(lambda: len(self.text) > 200)
+        self.wait(lambda: self._drawn)
         self._settle(1.5)
-        self._output = self._output[-4000:] if not until else b""
+        self._output = b""
         os.write(self._master, line.encode())
         self._settle(0.5)
         os.write(self._master, b"\r")
@@ -77,6 +76,13 @@ class Terminal:
             assert time.monotonic() < deadline, f"waited in vain, with:\n{self.text[-3000:]}"
             self._read(0.1)
 
+    def _exits(self) -> bool:
+        """`/exit` closes one session, and a fork leaves its parent open."""
+        with suppress(OSError):  # it was only slow to leave
+            self.enter("/exit")
+        self._settle(1)
+        return self._process.poll() is not None
+
     def _settle(self, seconds: float) -> None:
         deadline = time.monotonic() + 10 * seconds
         while self._read(seconds) and time.monotonic() < deadline:
@@ -87,4 +93,5 @@ class Terminal:
         if select.select([self._master], [], [], seconds)[0]:
             with suppress(OSError):  # the program has closed its end
                 self._output += os.read(self._master, 1 << 16)
+        self._drawn = self._drawn or self.shows("/ commands")
         return len(self._output) > before

@@ -64,7 +64,7 @@ class Accounts:
             request = self._stored.popleft()
             self.stored_until = max(self.stored_until, request.at)
             named = self._itemise(request, self._in_store)
-            if request.at >= self._known_until:
+            if not self._known_until or request.at > self._known_until:
                 yield from named
 
     def stored_since(self) -> Iterator[Request]:

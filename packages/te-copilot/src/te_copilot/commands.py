@@ -37,7 +37,8 @@ def as_typed(prompt: str) -> str:
 
 
 def skills_invoked(typed: str) -> tuple[str, ...]:
-    return (f"skill:{slash[1]}",) if (slash := _SLASH.match(typed)) else ()
+    """A headless session leaves `/NAME` to the model, which needs the tool for it."""
+    return ("skill", f"skill:{slash[1]}") if (slash := _SLASH.match(typed)) else ()
 
 
 def argv(typed: str) -> tuple[str, ...]:
