@@ -1,0 +1,1 @@
+"""Shortening tool results, with the original kept for `te expand`."""

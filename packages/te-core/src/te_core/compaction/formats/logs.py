@@ -1,0 +1,102 @@
+"""Logs: lines that repeat are counted; rare ones, errors, tracebacks and both ends stay."""
+
+from __future__ import annotations
+
+from te_core.compaction.formats import templates
+from te_core.compaction.formats.ends import with_gaps
+from te_core.compaction.formats.templates import Group
+from te_core.compaction.records import Short, Subject, counted
+from te_core.compaction.signs import compiled, is_trouble, names_place
+from te_core.text import both_ends
+
+END_LINES = 3
+MIN_STAMPED, MIN_PLAIN, MIN_TROUBLE = 6, 20, 30
+"""How many lines of a sort make a group worth folding."""
+MAX_ODD = 20
+MAX_TEMPLATES = 40
+MIN_SHARE = 0.3
+
+_FILE_LISTING = r"[-dlcbps][-rwxsStT]{9}"
+
+
+def shorten(subject: Subject) -> Short | None:
+    found = fold(subject.lines, stamped_only=subject.looking)
+    return found if found and len(found.text) < (1 - MIN_SHARE) * len(subject.text) else None
+
+
+def fold(lines: list[str], *, stamped_only: bool = False, in_run: bool = False) -> Short | None:
+    """`in_run` is for what a test run or build prints, where no two failures are the same."""
+    if len(lines) < MIN_PLAIN:
+        return None
+    every = templates.groups(lines)
+    folded = [g for g in every if _repeats(g, lines[g.members[0]], stamped_only, in_run)]
+    if not folded:
+        return None
+    dropped = {at for group in folded for at in group.members}
+    for group in folded:
+        dropped -= _examples(group, lines)
+    dropped -= {*range(END_LINES), *range(len(lines) - END_LINES, len(lines))}
+    routine = {at for group in folded if not group.trouble for at in group.members}
+    _settle_details(lines, dropped, routine)
+    for at in [at for at in range(1, len(lines)) if at not in dropped and at not in routine]:
+        if at - 1 in routine and is_trouble(lines[at]):
+            dropped.discard(at - 1)  # how far it had got
+    kept = [at for at in range(len(lines)) if at not in dropped]
+    text = with_gaps(lines, kept, numbered=not in_run)
+    return Short("log", f"{text}\n{_summary(folded)}", counted(len(dropped), "similar line"))
+
+
+def _repeats(group: Group, example: str, stamped_only: bool, in_run: bool) -> bool:
+    size = len(group.members)
+    if size < MIN_STAMPED or (in_run and (group.trouble or example.startswith("E "))):
+        return False
+    if (in_run or not group.stamped) and names_place(example):
+        return group.stamped and size >= MIN_TROUBLE and not example.startswith("[")
+    if group.stamped:
+        return size >= (MIN_TROUBLE if group.trouble else MIN_STAMPED)
+    # With no stamp, only a repeated sentence is a log. Rows of figures are data.
+    words = group.template.split(" ")
+    sentence = len(words) > 1 and any(len(w) > 1 and w.strip("[]:.,").isalpha() for w in words)
+    opens = compiled(r"[\w\[]").match(example) and not compiled(_FILE_LISTING).match(example)
+    enough = size >= (MIN_TROUBLE if group.trouble else MIN_PLAIN)
+    return bool(sentence and opens and enough and not stamped_only)
+
+
+def _examples(group: Group, lines: list[str]) -> set[int]:
+    members = group.members
+    kept = {*members[:3], *members[-2:]} if group.trouble else {members[0]}
+    odd = sorted(templates.odd_members(group, lines), key=len)
+    for holders in odd[:MAX_ODD]:
+        kept.update(holders if len(holders) <= 5 else (*holders[:2], holders[-1]))
+    return kept
+
+
+def _settle_details(lines: list[str], dropped: set[int], routine: set[int]) -> None:
+    """A line with a traceback or other details under it goes only if they were seen before."""
+    seen: set[tuple[str, ...]] = set()
+    end = 0
+    for start in [at for at, line in enumerate(lines) if line.startswith((" ", "\t", "Traceback"))]:
+        if start < max(end, 1) or start in routine:
+            continue
+        end = start + 1
+        while end < len(lines) and lines[end].startswith((" ", "\t")) and end not in routine:
+            end += 1
+        if lines[start].startswith("Traceback") and end < len(lines) and end not in routine:
+            end += 1  # the exception itself
+        details = tuple(lines[at] for at in range(start, end) if at not in dropped)
+        if details in seen and start - 1 in dropped:
+            dropped.update(range(start, end))
+        else:
+            seen.add(details)
+            dropped.difference_update(range(start - 1, end))
+
+
+def _summary(folded: list[Group]) -> str:
+    largest = sorted(folded, key=lambda group: (not group.trouble, -len(group.members)))
+    rows = [
+        f"{len(group.members)}× {both_ends(group.template, 160, ' … ')}"
+        for group in largest[:MAX_TEMPLATES]
+    ]
+    if more := len(largest) - len(rows):
+        rows.append(f"and {counted(more, 'more pattern')}, each shown once above")
+    return "\n".join(["[repeated lines, with # for a number]", *rows])

@@ -1,0 +1,100 @@
+"""The lines of test runners, builds and installers that are known to say nothing about a failure.
+
+A line that matches nothing here is kept. Patterns are matched at the start of a line.
+"""
+
+from __future__ import annotations
+
+PASSED = "|".join(
+    (
+        r"\S+::\S.* PASSED(?: +\[ *\d+%\]| +\[ *\d+/\d+\])? *$",  # pytest
+        r"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?PASSED \S+::",
+        r"test\S* \(\S+\) \.\.\. ok$",  # unittest
+        r"test \S.* \.\.\. ok$",  # cargo
+        r" +PASS \[ *[\d.]+s\] ",  # nextest
+        r" *--- PASS: \S+ \([\d.]+s\)$",  # go
+        r"\? +\t\S+\t\[no test files\]$",
+        r" ?PASS +\S+(?: \S+)?(?: \([\d.]+ m?s.*\))?$",  # jest
+        r" *(?:[✓✔√]|\(pass\)) +\S",  # jest, vitest, mocha, node, bun, playwright
+        r" *Passed \S.* \[[<\d][\w .]*\]$",  # dotnet
+        r"\S+ > .* PASSED$",  # gradle
+        r"\[INFO\] Tests run: \d+, Failures: 0, Errors: 0, Skipped: 0, Time elapsed",  # maven
+        r" *\d+/\d+ Test +#\d+: \S+ \.+ +Passed ",  # ctest
+        r"\[ +OK \] \S",  # googletest
+        r"\S+#test\S* = [\d.]+ s = \.$",  # minitest
+    )
+)
+
+TAP_PASSED = r" *ok \d+(?!.*# *(?:SKIP|TODO|skip|todo))(?: |$)"
+
+STARTED = "|".join(
+    (
+        r"=== (?:RUN|PAUSE|CONT|NAME) +\S+$",
+        r" *# Subtest: ",
+        r"\[INFO\] Running [\w.$]+$",
+        r"\[ RUN +\] \S",
+        r" *Start +\d+: \S+$",
+        r"\S+\.py::\S+ *$",
+    )
+)
+"""These say whose output follows, so they stay if any does."""
+
+PROGRESS = "|".join(
+    (
+        r"(?:\S+\.py )?[.sxXFE]+ +\[ *\d+%\]$|\.[.sxFE*S]{9,}$",
+        r"(?:cachedir|hypothesis profile|asyncio|benchmark):? ",
+        r" +(?:Compiling|Checking|Downloaded|Downloading|Fresh|Documenting) \S+ v\d",
+        r" +(?:Building|Downloading) (?:\[|crates )",
+        r"go: (?:downloading|finding|extracting) ",
+        r"(?:\[INFO\] )?Download(?:ing|ed) from [\w.-]+: |Progress \(\d+\): ",
+        r"\[INFO\] *(?:-{8,}(?:[<\[] .* [>\]]-+)?)? *$",
+        r"\[INFO\] (?:skip non existing resourceDirectory|Copying \d+ resource|Using '.*' encoding)",
+        r"> Task :\S+ (?:UP-TO-DATE|NO-SOURCE|SKIPPED|FROM-CACHE)$",
+        r"\[ *\d+(?:%|/\d+)\] (?:Building|Compiling|Linking|Built target|Generating) ",
+        r" *(?:Requirement already satisfied: |Using cached \S|Downloading \S+\.(?:whl|gz|metadata))",
+        r" *[━─╸ ]{10,}[\d./]+ [kMG]B",
+        r"Progress: resolved \d+, .*\d$|npm (?:http fetch GET 200|timing) ",
+        r" +(?:Restored \S+proj |Determining projects to restore)",
+        r"(?:Get|Hit):\d+ http|(?:Preparing to unpack|Selecting previously unselected) ",
+    )
+)
+
+GUTTER = r" +\|$"
+
+RUNNER_FRAME = "|".join(
+    (
+        r"\s+(?:at )?(?:async )?(?:\S+(?: \S+){0,3} \()?node:[\w/]+:\d+:\d+\)?$",
+        r"\s+at .*node_modules/(?:jest-(?:circus|runner|jasmine2)|mocha|@vitest/runner|tinypool)/",
+        r"\s+at (?:app//)?(?:org\.junit\.|org\.apache\.maven\.surefire\.|org\.gradle\.)",
+        r"\s+at (?:java\.base/)?(?:java\.lang\.reflect|jdk\.internal\.reflect|sun\.reflect)\.",
+        r"\s+at System\.(?:Reflection\.|RuntimeMethodHandle\.)",
+    )
+)
+
+TOTALS = "|".join(
+    (
+        r"=* ?\d+ (?:passed|failed|errors?|skipped|deselected)\b.* in [\d.]+s",  # pytest
+        r"Ran \d+ tests? (?:in|across) ",  # unittest, bun
+        r"test result: (?:ok|FAILED)\. \d| +Summary \[ *[\d.]+s\] \d+",  # cargo
+        r"(?:ok +|FAIL)\t\S+[\t ]",  # go
+        r" *(?:Tests|Test Files|Test Suites):? +\d+ (?:passed|failed|skipped|todo)",  # jest, vitest
+        r" +\d+ (?:passing|failing|passed|failed)(?: \(.*\))?$",  # mocha, playwright
+        r"[#ℹ] (?:pass|fail) +\d+$",  # node, TAP
+        r"\d+ (?:examples?|runs), \d+ (?:failures?|assertions)",  # rspec, minitest
+        r"(?:\[\w+\] )?BUILD (?:SUCCESS|FAILURE|FAILED)|\[\w+\] Tests run: \d+",  # maven, gradle
+        r"(?:Passed|Failed)! +- Failed: +\d|Total tests: \d|Build (?:succeeded|FAILED)\.",  # dotnet
+        r"\d+% tests passed, \d|\[ +(?:PASSED|FAILED) +\] \d+ test",
+        r"Found \d+ errors?\b|✖ \d+ problems? \(|\d+ (?:errors?|warnings?) generated",  # linters
+        r"error: (?:could not compile|aborting due to)| +Finished .* target\(s\) in ",
+    )
+)
+
+DIAGNOSTIC = "|".join(
+    (
+        r"(?:\[\w+\] |[ew]: )?\S+\.\w+(?:[:(]\[?\d+[\d,:)\]]*) ?:? ?(?:- )?"
+        r"(?:(?:fatal )?error|warning|note|[A-Z]{1,4}\d{3,5})\b",
+        r"\S+\.go:\d+:\d+: \S| +\d+:\d+ +(?:error|warning) | *--> \S+:\d+:\d+$",
+        r"=+ (?:test session starts|FAILURES|ERRORS) =|TAP version \d| *--- (?:FAIL|PASS): ",
+        r"running \d+ tests?$|test \S+ \.\.\. (?:ok|FAILED)$",
+    )
+)

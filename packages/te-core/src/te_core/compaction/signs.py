@@ -1,0 +1,49 @@
+"""What a single line gives away: trouble, a place in a file, or a log's stamp."""
+
+from __future__ import annotations
+
+import re
+from functools import cache
+
+compiled = cache(re.compile)
+"""Patterns are compiled when first used: most results need few of them."""
+
+GLANCE = 400
+"""Only so much of a line is searched, which bounds every pattern's work."""
+
+_TROUBLE = (
+    r"error|\berr\b|\berro\b|fail|fatal|panic|exception|traceback|critical|\bcrit\b|severe|emerg|"
+    r"warn|\bwrn\b|\bftl\b|denied|refused|reject|declined|timed out|abort|killed|segfault|"
+    r"segmentation|assert|expected|invalid|cannot|can't|could not|unable to|not found|no such|"
+    r"\bnot ok\b|out of memory|deadlock|corrupt|conflict|missing|[✖✗✕×✘❌]"
+)
+_PLACE = r"\w\.[A-Za-z]\w{0,7}(?::\d|\(\d+[,)]|:\[\d|\", line \d|:line \d)"
+_STAMP = (
+    r"\d\d:\d\d:\d\d|\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|DBG|INF)\b|"
+    r"\b(?:level|lvl|severity)\"?[=:]|^\[ *\d+\.\d{3,}\]|^\[?(?:info|debug|trace)[]:]"
+)
+
+
+def is_trouble(line: str) -> bool:
+    return compiled(_TROUBLE).search(line[:GLANCE].lower()) is not None
+
+
+def names_place(line: str) -> bool:
+    return compiled(_PLACE).search(line, 0, GLANCE) is not None
+
+
+def is_stamped(line: str) -> bool:
+    """Whether it has a time or a level near its start."""
+    return compiled(_STAMP).search(line, 0, 120) is not None
+
+
+def sample(lines: list[str], size: int = 200) -> list[str]:
+    """The starts of some lines that are not blank, from all over a text."""
+    step = max(len(lines) // size, 1) | 1  # odd, so as not to fall in step with pairs of lines
+    return [line[:GLANCE] for line in lines[::step] if line and not line.isspace()]
+
+
+def share(lines: list[str], pattern: str) -> float:
+    """How many of a sample of `lines` open with `pattern`."""
+    some = sample(lines)
+    return sum(1 for line in some if compiled(pattern).match(line)) / max(len(some), 1)
