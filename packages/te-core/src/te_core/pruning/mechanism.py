@@ -11,6 +11,7 @@ from te_core.mechanism import PRUNED, Context, Job, Mechanism, Pruned, Status
 from te_core.model import (
     NOTHING,
     Answer,
+    Call,
     Capability,
     Catalog,
     Event,
@@ -18,6 +19,7 @@ from te_core.model import (
     Finding,
     Notice,
     Plan,
+    Prompt,
     Refusal,
     Session,
     Source,
@@ -75,7 +77,7 @@ class Pruner(Mechanism):
         return True
 
     def learn(self, ctx: Context, part: Session, studied: Any, first: bool) -> None:
-        used = {name for step in (*part.calls, *part.prompts) for name in step.uses}
+        used = {name for s in part.steps if isinstance(s, Call | Prompt) for name in s.uses}
         evidence.record(ctx, (), used)
         if part.catalog:
             _offered(ctx, part.catalog, part.log.modified or ctx.now)

@@ -73,7 +73,7 @@ def main() -> None:
     root = StateRoot(Path(root_path))
     stops = detached.stop_count(root)
     runtime = Runtime(root, wait=_LOCK_SECONDS)
-    inquest = _later(0, lambda: hung and worker.end_if_hung(root, worker_name))
+    inquest = _later(0, lambda: worker.end_if_hung(root, worker_name) if hung else None)
 
     def is_awaited(event: Event) -> bool:
         return reply.allow(_SECONDS.get(event.kind.value, _DEFAULT_SECONDS))
