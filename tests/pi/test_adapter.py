@@ -142,6 +142,15 @@ def test_a_replacement_gets_back_what_pi_put_around_the_result(payload, output, 
     assert json.loads(plugin.te_render(payload, Answer(replacement="NEW")))["replacement"] == shown
 
 
+def test_an_mcp_result_that_a_script_returns_whole_is_shortened_inside_its_envelope():
+    text = 'Script completed\nWall time 1 seconds\nOutput:\n{"content":[%s],"isError":false}'
+    block = '{"type":"text","text":"%s"}'
+    payload = result(text % (block % "a\\nb"), "codemode")
+    assert decode(payload).call.output == "a\nb"
+    shown = json.loads(plugin.te_render(payload, Answer(replacement="a")))["replacement"]
+    assert shown == text % (block % "a")
+
+
 def test_a_result_with_an_image_cannot_be_replaced():
     payload = {"toolName": "mcp__web__shot", "content": [{"type": "image"}]}
     assert Channel.RESULT not in decode(payload).channels

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +10,16 @@ from typing import Any
 from attrs import frozen
 
 from te_core import Call, ToolKind
-from te_core.logfiles import as_dict, as_list, as_text, block_text, canonical, seconds
+from te_core.logfiles import (
+    Row,
+    as_dict,
+    as_list,
+    as_text,
+    block_text,
+    canonical,
+    parse_row,
+    seconds,
+)
 from te_pi.catalog import server_item
 
 KINDS = {
@@ -44,15 +54,20 @@ class Result:
     head: str = ""
     status: str = ""
     exit_code: int | None = None
+    envelope: Row | None = None
+    """The MCP result that a script returned whole, whose one text is `output`."""
 
     def wrap(self, output: str) -> str:
+        if self.envelope:
+            whole = {**self.envelope, "content": [{"type": "text", "text": output}]}
+            output = json.dumps(whole, ensure_ascii=False, separators=(",", ":"))
         return self.head + "\n\n".join(part for part in (output, self.status) if part)
 
 
 def unwrap(result: Mapping[str, Any]) -> Result:
     tool, text = as_text(result.get("toolName")), block_text(result.get("content"))
     if tool == "codemode" and (head := _SCRIPT.match(text, 0, _EDGE)):
-        return Result(text[head.end() :], head=head[0])
+        return _script_result(head[0], text[head.end() :])
     if KINDS.get(tool) is not ToolKind.SHELL:
         return Result(text)
     failed = result.get("isError") is True
@@ -68,6 +83,15 @@ def unwrap(result: Mapping[str, Any]) -> Result:
         status=status,
         exit_code=stated if type(stated) is int else code,
     )
+
+
+def _script_result(head: str, output: str) -> Result:
+    is_object = output.startswith('{"content":')
+    envelope = parse_row(output.encode(errors="replace")) if is_object else None
+    match envelope:
+        case {"content": [{"type": "text", "text": str(text), **more}]} if not more:
+            return Result(text, head=head, envelope=envelope)
+    return Result(output, head=head)
 
 
 def call(
