@@ -86,7 +86,14 @@ def test_every_kind_of_answer_reaches_the_model_and_survives_a_resume(agent):
     assert "STANDING" in json.dumps(first.body["system"])
     assert "WITH-PROMPT" in first.tail
     assert "webfetch" not in first.tool_names
-    for gone in ("idle-notes", "- explore:", "The idle server", "idle_", "tools.idle", "worktree_"):
+    for gone in (
+        "idle-notes",
+        "- explore:",
+        "The idle server",
+        "idle_",
+        "tools.idle",
+        "session_move",
+    ):
         assert gone not in text
     for kept in ("tickets-notes", "- general:", "- researcher:", "research-economy"):
         assert kept in first.text

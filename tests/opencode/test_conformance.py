@@ -50,7 +50,7 @@ class TestOpencode(AdapterSuite):
         HookSample("load", {"cwd": BASE["cwd"]}, (EventKind.LOAD,)),
         HookSample("start", BASE, (EventKind.START,)),
         HookSample(
-            "prompt", BASE | {"text": "Hi", "first": True}, (EventKind.PROMPT, EventKind.START)
+            "prompt", BASE | {"text": "Hi", "first": True}, (EventKind.START, EventKind.PROMPT)
         ),
         HookSample("call", BASE | CALL | {"texts": ["No rule", "Exited with code 2"], "exit": 2}),
         HookSample("compacted", BASE, (EventKind.START,)),

@@ -15,7 +15,8 @@ def test_five_sessions_prune_what_is_unused_and_every_request_is_counted(agent, 
         agent.add_mcp_server(name)
     box.te("setup", "--host", "opencode", "--yes")
     box.te("config", "set", "profile=lean", "toolprune_quiet_minutes=0", "gauge=notify")
-    work = (agent.shell("sleep 1; echo hello"), "Done.")
+    # 2.x does not wait for its MCP servers to connect.
+    work = (agent.shell("sleep 1" if agent.is_2x else "echo hello"), "Done.")
 
     whole = agent.session("Hello", *agent.mcp("tickets", "lookup"), "Done.")
     agent.session("Go on", *work, resume=True)
@@ -30,8 +31,9 @@ def test_five_sessions_prune_what_is_unused_and_every_request_is_counted(agent, 
     print(f"{agent.version}: {whole.first.tokens} to {lean.first.tokens} tokens, {saving:.1%}")
     assert saving >= 0.25
     assert "Ticket T-1" in lean.last.tail
-    assert "idle" in whole.last.text
-    assert "idle" not in lean.last.text
+    assert "The idle server" in whole.last.text
+    assert "The idle server" not in lean.last.text
+    assert lean.last.text.count("Close a ticket") == 1
     assert {"mcp:idle", "webfetch"} <= set(box.te_json("--host", "opencode", "status")["pruned"])
 
     box.te("--host", "opencode", "toolprune", "restore")
@@ -41,7 +43,7 @@ def test_five_sessions_prune_what_is_unused_and_every_request_is_counted(agent, 
     box.te("sync")
 
     assert restored.first.tool_names == whole.first.tool_names
-    assert "idle" in restored.last.text
+    assert "The idle server" in restored.last.text
     counted = box.te_json("--host", "opencode", "status")["totals"]
     served = totals(agent.model.requests)
     assert {name: counted[name] for name in served} == served

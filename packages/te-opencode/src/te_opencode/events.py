@@ -84,11 +84,7 @@ def render(payload: Payload, answer: Answer) -> str:
 def _prompt(base: Event, payload: Payload, env: Environment) -> list[Event]:
     text = messages.unquoted(as_text(payload.get("text")))
     prompt = evolve(base, kind=EventKind.PROMPT, prompt=text, channels=_BOTH)
-    if not payload.get("first"):
-        return [prompt]
-    start = _start(base, env, _BOTH)
-    # The prompt goes first, so that a pruned item which it names is back before the plan is fixed.
-    return [prompt, start] if start.source is Source.NEW else [start, prompt]
+    return [_start(base, env, _BOTH), prompt] if payload.get("first") else [prompt]
 
 
 def _start(base: Event, env: Environment, channels: frozenset[Channel]) -> Event:

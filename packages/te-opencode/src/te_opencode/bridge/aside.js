@@ -4,7 +4,8 @@ export default {
   id: "te-aside",
   async setup(ctx) {
     await ctx.mcp.transform((servers) => {
-      for (const [name] of servers.list()) servers.update(name, (server) => (server.disabled = true))
+      for (const [name] of servers.list())
+        servers.update(name, (server) => (server.disabled = true))
     })
     let sessionID
     await ctx.session.hook("context", (request) => {

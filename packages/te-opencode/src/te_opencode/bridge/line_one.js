@@ -14,7 +14,8 @@ function applyBudget(model, budget, config) {
   const reserved = config.compaction?.reserved ?? Math.min(RESERVED_TOKENS, output)
   const usual = limit.input ? limit.input - reserved : limit.context - output
   const usersOwn = config.provider?.[model.providerID]?.models?.[model.id]?.limit?.input
-  model.limit = budget && budget < usual && !usersOwn ? { ...limit, input: budget + reserved } : limit
+  model.limit =
+    budget && budget < usual && !usersOwn ? { ...limit, input: budget + reserved } : limit
 }
 
 // What 1.x settles once for each process. It only ever adds "deny": an "allow" would come after
@@ -60,24 +61,33 @@ async function lineOne({ client, directory }) {
   const servers = () => Object.keys(config.mcp ?? {}).map(sanitized)
   const serverOf = (tool) =>
     !definitions[tool] &&
-    servers().filter((name) => tool.startsWith(`${name}_`)).sort((a, b) => b.length - a.length)[0]
+    servers()
+      .filter((name) => tool.startsWith(`${name}_`))
+      .sort((a, b) => b.length - a.length)[0]
   const hidden = (session, tool) =>
     hidesTool(session, tool) || named(session.root.plan, "mcp:").includes(serverOf(tool))
 
   const offerOf = (session) => () =>
-    session.offered && agents && {
+    session.offered &&
+    agents && {
       rules: [agents.find(({ name }) => name === session.agent)?.permission, session.rules].flat(),
       system: session.system,
       servers: servers(),
       own: Object.keys(definitions),
-      agents: agents.filter(({ mode }) => mode !== "primary").map(({ name, description }) => ({ name, description })),
+      agents: agents
+        .filter(({ mode }) => mode !== "primary")
+        .map(({ name, description }) => ({ name, description })),
       tools: [...session.offered].map((name) => ({ name, ...definitions[name] })),
     }
 
   // Saved, so that later requests and a resume repeat it. The client has no method for this route.
   const save = safe((part) => {
     const url = `/session/${part.sessionID}/message/${part.messageID}/part/${part.id}`
-    return client._client.patch({ url, body: part, headers: { "content-type": "application/json" } })
+    return client._client.patch({
+      url,
+      body: part,
+      headers: { "content-type": "application/json" },
+    })
   })
   const noteAfter = (parts, text) => {
     const { id, sessionID, messageID } = parts.at(-1)
@@ -113,7 +123,8 @@ async function lineOne({ client, directory }) {
   const gauge = {
     description: GAUGE_TEXT,
     args: {},
-    execute: async (_, call) => (await safe(sessions.command)(call.sessionID, "context --json")) ?? "",
+    execute: async (_, call) =>
+      (await safe(sessions.command)(call.sessionID, "context --json")) ?? "",
   }
 
   return {
@@ -145,7 +156,9 @@ async function lineOne({ client, directory }) {
       const typed = parts.filter((part) => !part.synthetic && !part.ignored)
       if (session !== session.root || (session.started && !typed.length)) return
       session.model = message.model.modelID
-      base.version ??= await safe(async () => (await client._client.get({ url: HEALTH })).data.version)()
+      base.version ??= await safe(
+        async () => (await client._client.get({ url: HEALTH })).data.version,
+      )()
       const context = await sessions.prompt(session, textOf(typed))
       if (context) noteAfter(parts, context)
     }),
@@ -181,7 +194,8 @@ async function lineOne({ client, directory }) {
       // The requests for a title or a summary come here too, and describe no environment.
       if (!sessionID || !system[0].includes("<env>")) return
       const session = await sessions.open(sessionID)
-      const gone = (name) => isResearcher(session) || named(session.root.plan, "mcp:").includes(name)
+      const gone = (name) =>
+        isResearcher(session) || named(session.root.plan, "mcp:").includes(name)
       let text = withoutSkills(system[0], session, "name")
       for (const name of Object.keys(config.mcp ?? {}).filter((name) => gone(sanitized(name))))
         text = without(text, `  <server name="${name}">`, "</server>\n")
@@ -201,14 +215,17 @@ async function lineOne({ client, directory }) {
       // 1.x now looks each tool up in this request's copy of the prompt, and drops it on `false`.
       // No hook names MCP's tools, so the look-ups are answered as they come.
       const offered = (session.offered = new Set())
-      message.tools = new Proxy({ ...message.tools }, {
-        get(own, name) {
-          if (typeof name !== "string" || name === "toJSON") return own[name]
-          if (hidden(session, name) || own[name] === false) return false
-          offered.add(name)
-          return own[name]
+      message.tools = new Proxy(
+        { ...message.tools },
+        {
+          get(own, name) {
+            if (typeof name !== "string" || name === "toJSON") return own[name]
+            if (hidden(session, name) || own[name] === false) return false
+            offered.add(name)
+            return own[name]
+          },
         },
-      })
+      )
       report({ servers: servers(), own: Object.keys(definitions) })
       applyBudget(model, session.root.plan.budget, config)
       agents ??= (await client.app.agents()).data
@@ -217,11 +234,20 @@ async function lineOne({ client, directory }) {
     "tool.execute.after": safe(async ({ tool, sessionID, callID, args }, result) => {
       const raw = typeof result.output !== "string" // an MCP result, as its server gave it
       const blocks = raw ? result.content : [{ type: "text", text: result.output }]
-      const call = { tool, id: callID, input: args, texts: [textOf(blocks)], failed: result.isError }
+      const call = {
+        tool,
+        id: callID,
+        input: args,
+        texts: [textOf(blocks)],
+        failed: result.isError,
+      }
       const session = await sessions.open(sessionID)
       const answer = await sessions.send(session, "call", { ...call, ...outcome(result.metadata) })
       if (raw) result.content = answered(blocks, answer, true)
-      else result.output = answered(blocks, answer).map((block) => block.text).join("\n\n")
+      else
+        result.output = answered(blocks, answer)
+          .map((block) => block.text)
+          .join("\n\n")
     }),
 
     "shell.env": safe(async ({ sessionID }, { env }) => {

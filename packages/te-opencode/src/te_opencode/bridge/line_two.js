@@ -1,6 +1,7 @@
 // opencode 2.x
 
 const OWN_TOOLS = "opencode_tools"
+const OWN_TOOLS_HINT = "When you create a worktree outside the current working directory"
 // 2.x shows the person nothing without a message for the model. This one is left out of requests.
 const SHOWN = "(TokenEconomizer showed the user a note.)"
 const BUFFER_TOKENS = 16_000
@@ -18,7 +19,9 @@ function limitModels(models, budget) {
 // What 2.x settles for a whole folder, by the registry that holds it. Nothing that one of the
 // plans needs is taken away.
 function folderState(plans) {
-  const pruned = (plans[0].pruned ?? []).filter((name) => plans.every((p) => p.pruned?.includes(name)))
+  const pruned = (plans[0].pruned ?? []).filter((name) =>
+    plans.every((p) => p.pruned?.includes(name)),
+  )
   const research = plans.find((plan) => plan.research)?.research
   return {
     mcp: named({ pruned }, "mcp:"),
@@ -54,12 +57,20 @@ async function registries(ctx, sessions, plan) {
     },
     model: (models) => limitModels(models, state.model),
     skill(skills) {
-      const { skill_name: id, skill_description: description, skill_body: content } = state.skill ?? {}
+      const {
+        skill_name: id,
+        skill_description: description,
+        skill_body: content,
+      } = state.skill ?? {}
       if (id && !skills.get(id))
         skills.add({ id, name: id, description, content, path: skillFile(state.skill) })
     },
     agent(agents) {
-      const { agent_name: id, agent_description: description, agent_prompt: system } = state.agent ?? {}
+      const {
+        agent_name: id,
+        agent_description: description,
+        agent_prompt: system,
+      } = state.agent ?? {}
       if (!id || agents.get(id)) return
       agents.update(id, (agent) => {
         Object.assign(agent, { mode: "subagent", description, system })
@@ -72,7 +83,8 @@ async function registries(ctx, sessions, plan) {
         name: "te",
         description: COMMAND_TEXT,
         execute: safe(async ({ sessionID, prompt }) =>
-          show(sessionID, await sessions.command(sessionID, prompt.text))),
+          show(sessionID, await sessions.command(sessionID, prompt.text)),
+        ),
       }),
   }
   for (const [name, change] of Object.entries(changes))
@@ -136,31 +148,38 @@ async function lineTwo(ctx) {
     if (text) messages.splice(1, 0, { role: "user", content: [{ type: "text", text }] })
   }
 
-  const shape = (working) => safe(async (request) => {
-    const rest = request.messages.filter((m) => m.role !== "user" || textOf(m.content) !== SHOWN)
-    // Providers refuse a request that ends with the model's own words.
-    if (!working || (rest.length && rest.at(-1).role !== "assistant")) request.messages = rest
-    const session = await sessions.open(request.sessionID)
-    await sessions.start(session.root)
-    const { tools, messages } = request
-    if (working) session.agent = request.agent
-    for (const name in tools) if (hidesTool(session, name)) delete tools[name]
-    for (const name of tools.subagent ? named(session.root.plan, "agent:") : [])
-      tools.subagent.description = without(`${tools.subagent.description}\n`, `- ${name}: `, "\n").trimEnd()
-    request.system = request.system.map((p) => ({ ...p, text: withoutSkills(p.text, session, "id") }))
-    if (session !== session.root) return
-    Object.assign(session, { model: request.model.id, provider: request.model.providerID })
-    if (working) session.request = { system: textOf(request.system), tools }
-    await safe(anchor)(session, messages)
-    if (session.standing) request.system.push({ type: "text", text: session.standing })
-    if (!session.plan.masking) return
-    // The event with the last response's size may come only after this request has gone.
-    const stored = data(await ctx.session.context({ sessionID: session.id }))
-    const since = stored.findLast(isSummary)?.time.created ?? 0
-    const last = stored.findLast((m) => m.type === "assistant" && m.tokens)
-    session.tokens = last?.time.created > since ? last.tokens : undefined
-    await sessions.mask(session, resultsOf(messages))
-  })
+  const shape = (working) =>
+    safe(async (request) => {
+      const rest = request.messages.filter((m) => m.role !== "user" || textOf(m.content) !== SHOWN)
+      // Providers refuse a request that ends with the model's own words.
+      if (!working || (rest.length && rest.at(-1).role !== "assistant")) request.messages = rest
+      const session = await sessions.open(request.sessionID)
+      await sessions.start(session.root)
+      const { tools, messages } = request
+      if (working) session.agent = request.agent
+      for (const name in tools) if (hidesTool(session, name)) delete tools[name]
+      for (const name of tools.subagent ? named(session.root.plan, "agent:") : [])
+        tools.subagent.description = without(
+          `${tools.subagent.description}\n`,
+          `- ${name}: `,
+          "\n",
+        ).trimEnd()
+      request.system = request.system
+        .filter(({ text }) => !(hidesTool(session, OWN_TOOLS) && text.startsWith(OWN_TOOLS_HINT)))
+        .map((part) => ({ ...part, text: withoutSkills(part.text, session, "id") }))
+      if (session !== session.root) return
+      Object.assign(session, { model: request.model.id, provider: request.model.providerID })
+      if (working) session.request = { system: textOf(request.system), tools }
+      await safe(anchor)(session, messages)
+      if (session.standing) request.system.push({ type: "text", text: session.standing })
+      if (!session.plan.masking) return
+      // The event with the last response's size may come only after this request has gone.
+      const stored = data(await ctx.session.context({ sessionID: session.id }))
+      const since = stored.findLast(isSummary)?.time.created ?? 0
+      const last = stored.findLast((m) => m.type === "assistant" && m.tokens)
+      session.tokens = last?.time.created > since ? last.tokens : undefined
+      await sessions.mask(session, resultsOf(messages))
+    })
   await ctx.session.hook("context", shape(true))
   for (const name of ["compaction", "generate"]) await ctx.session.hook(name, shape(false))
 
@@ -182,47 +201,69 @@ async function lineTwo(ctx) {
     await sessions.stop(session, () => offer)
   }
 
-  await ctx.session.hook("prompt", safe(async ({ sessionID, prompt }) => {
-    const session = await sessions.open(sessionID)
-    if (isResearcher(session)) {
-      const { plan, provider } = session.root
-      const model = researchModel(plan.research.model, provider, data(await ctx.model.list()))
-      const { providerID, id } = model ?? {}
-      if (model) await ctx.session.switchModel({ sessionID, model: { providerID, id } })
-    }
-    if (session !== session.root) return
-    const text = await sessions.prompt(session, prompt.text)
-    if (text) await ctx.session.synthetic({ sessionID, text, resume: false })
-    const others = [...sessions.known.values()].filter((other) => other.busy && other !== session)
-    await folder.follow([session, ...others].map(({ plan }) => plan))
-    if (!SETUP.report) return
-    // 2.x does not wait for its MCP servers, and a measurement must.
-    const deadline = Date.now() + CONNECT_MS
-    do await new Promise((resolve) => setTimeout(resolve, 300))
-    while (Date.now() < deadline && (await listServers()).some((s) => s.status?.status === "pending"))
-    await new Promise((resolve) => setTimeout(resolve, 300))
-    report(await names())
-  }))
+  await ctx.session.hook(
+    "prompt",
+    safe(async ({ sessionID, prompt }) => {
+      const session = await sessions.open(sessionID)
+      if (isResearcher(session)) {
+        const { plan, provider } = session.root
+        const model = researchModel(plan.research.model, provider, data(await ctx.model.list()))
+        const { providerID, id } = model ?? {}
+        if (model) await ctx.session.switchModel({ sessionID, model: { providerID, id } })
+      }
+      if (session !== session.root) return
+      const text = await sessions.prompt(session, prompt.text)
+      if (text) await ctx.session.synthetic({ sessionID, text, resume: false })
+      const others = [...sessions.known.values()].filter((other) => other.busy && other !== session)
+      await folder.follow([session, ...others].map(({ plan }) => plan))
+      if (!SETUP.report) return
+      // 2.x does not wait for its MCP servers, and a measurement must.
+      const deadline = Date.now() + CONNECT_MS
+      do await new Promise((resolve) => setTimeout(resolve, 300))
+      while (
+        Date.now() < deadline &&
+        (await listServers()).some((s) => s.status?.status === "pending")
+      )
+      await new Promise((resolve) => setTimeout(resolve, 300))
+      report(await names())
+    }),
+  )
 
-  await ctx.session.hook("experimental.idle", safe(({ sessionID }) => stop(sessions.known.get(sessionID))))
+  await ctx.session.hook(
+    "experimental.idle",
+    safe(({ sessionID }) => stop(sessions.known.get(sessionID))),
+  )
 
-  await ctx.tool.hook("execute.before", safe(({ id, tool }) => {
-    if (tool === "execute") outer.set(id, tool)
-  }))
-  await ctx.tool.hook("execute.after", safe(async (call) => {
-    const { tool, id, input, result, error } = call
-    if (outer.has(id) && tool !== "execute") return
-    outer.delete(id)
-    const content = error ? error.message : (result.content ?? [])
-    const blocks = typeof content === "string" ? [{ type: "text", text: content }] : content
-    const texts = blocks.filter((block) => block.type === "text").map((block) => block.text)
-    const fields = { tool, id, input, texts, failed: Boolean(error), ...outcome(result?.metadata) }
-    const answer = await sessions.send(await sessions.open(call.sessionID), "call", fields)
-    if (answer.replacement == null && !answer.context) return
-    const changed = answered(blocks, answer, !error && result.metadata?.truncated === undefined)
-    if (error) call.error = new error.constructor({ ...error, message: textOf(changed) })
-    else call.result = { ...result, content: changed }
-  }))
+  await ctx.tool.hook(
+    "execute.before",
+    safe(({ id, tool }) => {
+      if (tool === "execute") outer.set(id, tool)
+    }),
+  )
+  await ctx.tool.hook(
+    "execute.after",
+    safe(async (call) => {
+      const { tool, id, input, result, error } = call
+      if (outer.has(id) && tool !== "execute") return
+      outer.delete(id)
+      const content = error ? error.message : (result.content ?? [])
+      const blocks = typeof content === "string" ? [{ type: "text", text: content }] : content
+      const texts = blocks.filter((block) => block.type === "text").map((block) => block.text)
+      const fields = {
+        tool,
+        id,
+        input,
+        texts,
+        failed: Boolean(error),
+        ...outcome(result?.metadata),
+      }
+      const answer = await sessions.send(await sessions.open(call.sessionID), "call", fields)
+      if (answer.replacement == null && !answer.context) return
+      const changed = answered(blocks, answer, !error && result.metadata?.truncated === undefined)
+      if (error) call.error = new error.constructor({ ...error, message: textOf(changed) })
+      else call.result = { ...result, content: changed }
+    }),
+  )
 
   // Every folder's plugin gets every folder's events: only sessions that hooks saw here count.
   const onEvent = safe(async ({ type, data: { sessionID, tokens } }) => {
@@ -231,7 +272,8 @@ async function lineTwo(ctx) {
     if (!session) return
     if (type === "session.step.ended") session.tokens = tokens
     if (type === "session.execution.interrupted") session.interrupted = true
-    if (type === "session.execution.interrupted" || type === "session.execution.failed") await stop(session)
+    if (type === "session.execution.interrupted" || type === "session.execution.failed")
+      await stop(session)
   })
   safe(async () => {
     for await (const event of ctx.event.subscribe()) onEvent(event)

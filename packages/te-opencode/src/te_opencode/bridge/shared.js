@@ -22,11 +22,13 @@ const SKILLS_OPEN = "Skills provide specialized instructions and workflows"
 const active = () => (SETUP.hook ? !process.env.TE_SIDECALL && fs.existsSync(SETUP.hook) : true)
 
 // opencode turns an exception in a hook into a failed call or turn.
-const safe = (work) => async (...values) => {
-  try {
-    return await work(...values)
-  } catch {}
-}
+const safe =
+  (work) =>
+  async (...values) => {
+    try {
+      return await work(...values)
+    } catch {}
+  }
 
 let pausedUntil = 0
 
@@ -64,7 +66,13 @@ function tracker(base, host) {
     const info = await host.info(id)
     const parent = info.parentID && (await open(info.parentID))
     if (known.has(id)) return known.get(id)
-    const session = { id, agent: info.agent, rules: info.permission, plan: {}, queue: Promise.resolve() }
+    const session = {
+      id,
+      agent: info.agent,
+      rules: info.permission,
+      plan: {},
+      queue: Promise.resolve(),
+    }
     session.root = parent ? parent.root : session
     const oldest = known.size >= MAX_SESSIONS && [...known.values()].find((old) => !old.busy)
     if (oldest) known.delete(oldest.id)
@@ -75,12 +83,15 @@ function tracker(base, host) {
   // One conversation's events go out in order, also those of handlers that opencode does not await.
   function send(session, event, fields = {}, limit = HOOK_MS) {
     const { root } = session
-    if (event === "call" && session === root) root.busy = true // a background job can wake it
+    if (event === "call" && !root.busy && session === root) {
+      if (root.interrupted) return Promise.resolve({}) // what the person stopped ends after its turn
+      root.busy = true // a background job has woken the agent
+    }
     const own = session === root ? { tokens: root.tokens } : { agent: session.agent || "subagent" }
     const payload = { ...base, session: root.id, model: root.model, ...own, ...fields }
     root.queue = root.queue.then(async () => {
       const answer = await ask(event, payload, limit)
-      if (answer.notices?.length) await safe(host.show)(root.id, answer.notices.join("\n"))
+      if (answer.notices) await safe(() => host.show(root.id, answer.notices.join("\n")))()
       return answer
     })
     return root.queue
@@ -114,7 +125,8 @@ function tracker(base, host) {
     // `results` have `id`, `age`, `text` and `set(text)`. An edit of history is never stored.
     async mask(session, results) {
       const past = results.map(({ id, age, text }) => ({ id, age, chars: text.length }))
-      session.masking = (await send(session, "history", { results: past })).masking ?? session.masking
+      session.masking =
+        (await send(session, "history", { results: past })).masking ?? session.masking
       if (!session.masking) return
       const { ids, keep_chars, marker } = session.masking
       const half = Math.floor(keep_chars / 2)
@@ -139,7 +151,11 @@ function tracker(base, host) {
 }
 
 const sanitized = (name) => name.replace(/[^a-zA-Z0-9_-]/g, "_")
-const textOf = (blocks) => blocks.filter((b) => b.type === "text").map((b) => b.text).join("\n")
+const textOf = (blocks) =>
+  blocks
+    .filter((b) => b.type === "text")
+    .map((b) => b.text)
+    .join("\n")
 const named = (plan, kind) =>
   (plan.pruned ?? []).filter((name) => name.startsWith(kind)).map((name) => name.slice(kind.length))
 const isResearcher = (session) =>
@@ -175,14 +191,21 @@ function answered(blocks, answer, uncut) {
   return uncut && textOf(kept).length > 2000 ? [note, ...kept] : [...kept, note]
 }
 
-const outcome = ({ exit, status, error, toolCalls, outputPath } = {}) =>
-  ({ exit, status, error, outputPath, toolCalls: toolCalls?.map(({ tool }) => ({ tool })) })
+const outcome = ({ exit, status, error, toolCalls, outputPath } = {}) => ({
+  exit,
+  status,
+  error,
+  outputPath,
+  toolCalls: toolCalls?.map(({ tool }) => ({ tool })),
+})
 
 // The wanted model if it is available, or with none named the newest small one of `provider`.
 function researchModel(wanted, provider, models) {
   const own = models.filter((model) => model.providerID === provider)
   if (wanted)
-    return models.find((m) => `${m.providerID}/${m.id}` === wanted) ?? own.find((m) => m.id === wanted)
+    return (
+      models.find((m) => `${m.providerID}/${m.id}` === wanted) ?? own.find((m) => m.id === wanted)
+    )
   const released = (model) => new Date(model.release_date ?? model.time?.released ?? 0)
   own.sort((one, other) => released(other) - released(one))
   return SMALL_FAMILIES.map((family) => own.find((m) => m.family === family)).find(Boolean)
