@@ -1,0 +1,1 @@
+"""Micro-skills: facts about a repository's environment, learned from its finished sessions."""

@@ -1,0 +1,41 @@
+"""The rows that hold each session's evidence."""
+
+from __future__ import annotations
+
+from te_core.facts.records import Evidence, Past
+from te_core.store import Store
+from te_core.store.slots import from_json, to_json
+
+_OF_REPO = "FROM fact_evidence JOIN sessions ON sessions.id = session WHERE repo = ?"
+
+
+def load(store: Store, session: int) -> Evidence | None:
+    text = store.value("SELECT evidence FROM fact_evidence WHERE session = ?", session)
+    return from_json(text, Evidence) if text else None
+
+
+def save(store: Store, session: int, evidence: Evidence | None) -> None:
+    """An archived session has been counted for good, and stays as it is."""
+    store.execute(
+        "INSERT INTO fact_evidence (session, evidence) VALUES (?, ?) "
+        "ON CONFLICT (session) DO UPDATE SET evidence = excluded.evidence WHERE NOT archived",
+        *(session, evidence and to_json(evidence)),
+    )
+
+
+def recent(store: Store, repo: str) -> dict[int, Past]:
+    """The sessions that are not archived, on every host, oldest first."""
+    sql = f"SELECT session, started, evidence {_OF_REPO} AND evidence NOTNULL ORDER BY started, id"
+    return {
+        session: Past(started, from_json(text, Evidence) or Evidence())
+        for session, started, text in store.rows(sql, repo)
+    }
+
+
+def archive(store: Store, sessions: list[int]) -> None:
+    sql = "UPDATE fact_evidence SET evidence = NULL, archived = 1 WHERE session = ?"
+    store.execute_many(sql, [(session,) for session in sessions])
+
+
+def learned_from(store: Store, repo: str) -> int:
+    return int(store.value(f"SELECT count(*) {_OF_REPO} AND (evidence NOTNULL OR archived)", repo))
