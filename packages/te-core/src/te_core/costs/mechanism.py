@@ -56,8 +56,8 @@ class Ledger(Mechanism):
 
     def learn(self, ctx: Context, part: Session, studied: Studied, first: bool) -> None:
         from te_core.costs import tables
-        from te_core.costs.notes import cost_turns
         from te_core.costs.records import TurnCost
+        from te_core.costs.turns import cost_turns
 
         if ctx.session is None or not part.steps:
             return

@@ -12,7 +12,6 @@ from attrs import frozen
 
 from te_core import config
 from te_core.cli.app import App
-from te_core.costs import sample
 from te_core.costs.records import Charge, Spending
 from te_core.costs.report import SessionCost
 from te_core.costs.simulation import History
@@ -77,6 +76,8 @@ def open_books(app: App, selection: Selection) -> Books:
 
 
 def sample_books() -> Books:
+    from te_core.costs import sample
+
     traces, history = sample.sample()
     return Books(
         title="SAMPLE (invented sessions and prices)",

@@ -1,0 +1,65 @@
+"""What `te simulate` predicts from an untreated session, against what the real agent then costs."""
+
+import pytest
+
+from te_core.model import Usage
+from te_core.pricing import Prices
+
+POINTS = 0.05
+SUMMARY_TOKENS = 2000
+# About 5,000 tokens that no shortening would help.
+NOISE = "seq {n}0000000 {n}0002000 | tr '\\n' ' ' | fold -w 150"
+PASSING_TESTS = """#!/bin/sh
+echo "============================= test session starts =============================="
+for n in $(seq 200); do echo "tests/test_app.py::test_case_$n PASSED [ 50%]"; done
+echo "============================= 200 passed in 0.52s =============================="
+"""
+
+
+def cost_of(agent, commands):
+    """In effective tokens, as the model served them, starting from a cold cache."""
+    agent.model.requests.clear()
+    steps = [*map(agent.shell, commands), "Done."]
+    run = agent.session("Work.", policy=agent.script(*steps, summary="So. " * SUMMARY_TOKENS))
+    return sum(Prices().effective(r.body["model"], Usage(**vars(r.usage))) for r in run.requests)
+
+
+def savings(agent, commands, setting, *options):
+    """The predicted saving, and the one measured with `setting` in force."""
+    box = agent.box
+    box.te("config", "set", "toolprune=off", "toolprune_sessions=1")
+    box.te("--host", agent.name, "setup", "--yes")
+    untreated = cost_of(agent, commands)
+    box.te("sync")
+    predicted = box.te_json("simulate", "--set", setting, *options)["saving"]["mid"]
+    box.te("--host", agent.name, "config", "set", setting)
+    if setting.startswith("toolprune"):
+        box.te("--host", agent.name, "toolprune", "apply")
+    measured = 1 - cost_of(agent, commands) / untreated
+    print(f"{agent.name} {setting}: predicted {predicted:.1%}, measured {measured:.1%}")
+    return predicted, measured
+
+
+@pytest.mark.agent("claude", "codex")
+def test_the_saving_of_pruning_is_predicted(agent):
+    predicted, measured = savings(agent, ["echo one", "echo two"], "toolprune=auto")
+    assert measured > POINTS
+    assert predicted == pytest.approx(measured, abs=POINTS)
+
+
+@pytest.mark.agent("claude", "codex", "pi", "opencode")
+def test_the_saving_of_a_budget_is_predicted(agent):
+    commands = [NOISE.format(n=n) for n in range(10, 54)]
+    scripted = ("--rework", "0", "--summary", str(SUMMARY_TOKENS))
+    predicted, measured = savings(agent, commands, "context_budget=80000", *scripted)
+    assert measured > POINTS
+    assert predicted == pytest.approx(measured, abs=POINTS)
+
+
+@pytest.mark.agent("claude", "pi")
+def test_the_saving_of_shortening_is_predicted(agent):
+    agent.box.write("bin/pytest", PASSING_TESTS).chmod(0o755)
+    commands = [f"bin/pytest -v -k case{n}" for n in range(6)]
+    predicted, measured = savings(agent, commands, "compact=on")
+    assert measured > POINTS
+    assert predicted == pytest.approx(measured, abs=POINTS)
