@@ -3,6 +3,7 @@ import pytest
 from support.bench import FakeAgent, shell
 from te_core import Answer, Capability, Channel, Event, EventKind, Injection, Notice, Source
 from te_core.mechanism import Mechanism
+from te_core.runtime import history
 from te_core.runtime.dispatch import dispatch
 from te_core.store import sessions
 
@@ -181,3 +182,12 @@ def test_a_missing_log_stays_pending_for_a_week(bench):
     bench.now += 8 * 86400
     bench.te("sync")
     assert bench.ctx.session.unreadable
+
+
+def test_relearning_shows_folded_steps_again_and_counts_nothing_twice(bench, talker):
+    bench.session(shell("ls"), shell("pwd"))
+    talker.relearn = lambda ctx, part, first: talker.learned.append(("again", len(part.calls)))
+    log = bench.host.locate(bench.env, bench.session_id, "")
+    history.import_logs(bench.runtime, bench.ctx, [log], again=True)
+    assert talker.learned == [(2, True), ("again", 2)]
+    assert bench.te_json("status")["totals"]["requests"] == 3

@@ -69,7 +69,10 @@ class Mechanism:
         """
 
     def relearn(self, ctx: Context, part: Session, first: bool) -> None:
-        """The session has moved to `ctx.repo`, and rows that name it with it: add what does not."""
+        """A folded stretch once more: add what is missing, and count nothing twice.
+
+        Either the session has moved to `ctx.repo`, or this mechanism may have been off before.
+        """
 
     def merge(self, ctx: Context, old_repo: str) -> None:
         """Sessions of this host have moved from `old_repo` to `ctx.repo`. Delete nothing."""

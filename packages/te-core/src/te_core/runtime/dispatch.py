@@ -149,7 +149,8 @@ def _afterwards(runtime: Runtime, ctx: Context, event: Event, key: str) -> Answe
         return delivered
     replacement = answer.replacement if Channel.RESULT in event.channels else None
     if replacement is not None and ctx.session and event.call:
-        sizes = (event.call.output_chars, len(replacement))
+        wrapping = max(event.call.output_chars - len(event.call.output), 0)  # the adapter keeps it
+        sizes = (event.call.output_chars, len(replacement) + wrapping)
         sql = "INSERT OR IGNORE INTO replacements VALUES (?, ?, ?, ?, ?)"
         ctx.store.execute(sql, ctx.session.id, key, ctx.now, *sizes)
     return evolve(delivered, replacement=replacement, masking=answer.masking)

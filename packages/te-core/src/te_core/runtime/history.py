@@ -53,8 +53,12 @@ def import_logs(
     *,
     progress: Progress = iter,
     at_once: bool = False,
+    again: bool = False,
 ) -> Imported:
-    """Fold `logs` into `ctx`'s repository, oldest first, with no model call."""
+    """Fold `logs` into `ctx`'s repository, oldest first, with no model call.
+
+    With `again`, what was folded before is also shown to mechanisms that were off at the time.
+    """
     ctx = evolve(ctx, importing=True, session=None)
     count, problems = 0, []
     with fold.exclusive(ctx):
@@ -63,6 +67,8 @@ def import_logs(
             session = _record_of(ctx, log)
             own = evolve(ctx, session=session, repo=runtime.repository_of(session, ctx.env))
             try:
+                if again and session.folded_at:
+                    _relearn(runtime, own, session, log)
                 count += fold.fold_log(runtime, own, log)
             except Refusal as refusal:
                 problems.append(str(refusal))
@@ -143,8 +149,11 @@ def _move(runtime: Runtime, ctx: Context, session: SessionRecord) -> None:
             "UPDATE overhead SET repo = ? WHERE session = ?", ctx.repo.key, session.id
         )
     log = ctx.host.locate(ctx.env, session.session_id, session.log_path)
-    if log is None or not session.folded_at:
-        return
+    if log is not None and session.folded_at:
+        _relearn(runtime, ctx, session, log)
+
+
+def _relearn(runtime: Runtime, ctx: Context, session: SessionRecord, log: Log) -> None:
     own = {row[0] for row in ctx.store.rows("SELECT key FROM seen WHERE session = ?", session.id)}
     for index, part in enumerate(read_parts(ctx.host, log, {})):
         steps = tuple(s for s in part.session.steps if step_key(session.host, log, s) in own)

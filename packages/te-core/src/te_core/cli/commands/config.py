@@ -10,6 +10,7 @@ import click
 
 from te_core import config
 from te_core.cli.app import App, json_option, pass_app, say, say_json
+from te_core.loopguard import thresholds_in_force
 from te_core.runtime import fold, installed
 
 _GROUPS = {
@@ -52,7 +53,10 @@ def show(app: App, as_json: bool) -> None:
 
 
 def _thresholds(app: App) -> dict[str, float]:
-    return dict(app.runtime().settings(app.env, app.repo).pinned)
+    """Those that the guard has learned are the host's; with no adapter there are only pins."""
+    if not app.hosts:
+        return dict(app.runtime().settings(app.env, app.repo).pinned)
+    return thresholds_in_force(app.context())
 
 
 @command.command("set")

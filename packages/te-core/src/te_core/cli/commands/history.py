@@ -21,9 +21,14 @@ def command() -> None:
 @command.command("import")
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
 @click.option("--all", "everywhere", is_flag=True, help="Every repository's, not only this one's.")
+@click.option(
+    "--relearn", is_flag=True, help="Read known logs again, for mechanisms switched on since."
+)
 @json_option
 @pass_app
-def import_(app: App, paths: tuple[Path, ...], everywhere: bool, as_json: bool) -> None:
+def import_(
+    app: App, paths: tuple[Path, ...], everywhere: bool, relearn: bool, as_json: bool
+) -> None:
     """Read the agents' logs of this repository, or those at PATHS, oldest first.
 
     No model is called, and a log that was read before is not counted again.
@@ -36,7 +41,9 @@ def import_(app: App, paths: tuple[Path, ...], everywhere: bool, as_json: bool) 
     for host in [app.host] if paths else app.hosts:
         for repo, logs in _logs(app, host, paths, everywhere).items():
             ctx = runtime.context(app.env, host, repo)
-            done = history.import_logs(runtime, ctx, logs, progress=progress(host.info.title))
+            done = history.import_logs(
+                runtime, ctx, logs, progress=progress(host.info.title), again=relearn
+            )
             counts[host.name] = counts.get(host.name, 0) + done.sessions
             problems += done.problems
     if as_json:
