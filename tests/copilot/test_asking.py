@@ -40,3 +40,9 @@ def test_a_failed_call_is_no_answer(host, question, finished, signed_out):
     reply = host.reply(question, finished)
     assert (reply.text, reply.usage, reply.signed_out) == ("", None, signed_out)
     assert reply.error
+
+
+def test_the_work_of_an_own_key_session_is_not_sent_to_github(host, home, question):
+    assert "COPILOT_OFFLINE" not in host.question(home.env, question).variables
+    home.add("1.0.102/green")
+    assert host.question(home.env, question).variables["COPILOT_OFFLINE"] == "true"

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 
-from te_copilot import home, settings
+from te_copilot import home, sessions, settings
 from te_copilot.usage_store import usage_of
 from te_core import Environment, Finished, Invocation, ModelReply, Question, Usage
 from te_core.logfiles import as_dict, as_text
@@ -32,6 +32,10 @@ def question(env: Environment, asked: Question) -> Invocation:
     account = {key: state[key] for key in _ACCOUNT_KEYS if key in state}
     write_atomic(scratch / "config.json", json.dumps(account))
     model = home.concrete(asked.model) or home.chosen_model(env) or settings.SMALL_MODEL
+    variables = {"COPILOT_HOME": str(scratch), "COPILOT_ALLOW_ALL": "false"}
+    if not env.get("COPILOT_PROVIDER_BASE_URL") and sessions.uses_own_key(env):
+        # Hooks never see that provider. Better no answer than this work sent to GitHub instead.
+        variables["COPILOT_OFFLINE"] = "true"
     return Invocation(
         argv=(
             asked.executable or "copilot",
@@ -43,8 +47,7 @@ def question(env: Environment, asked: Question) -> Invocation:
             f"--usage-output-file={asked.folder / _USAGE_FILE}",
         ),
         stdin=f"{asked.system}\n\n{asked.prompt}",
-        variables={"COPILOT_HOME": str(scratch), "COPILOT_ALLOW_ALL": "false"}
-        | _plain_token(env, state),
+        variables=variables | _plain_token(env, state),
     )
 
 

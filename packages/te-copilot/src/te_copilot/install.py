@@ -64,7 +64,7 @@ def doctor(env: Environment, launchers: Launchers, checkout: Path) -> list[Findi
     if env.get("COPILOT_PROVIDER_BASE_URL"):
         text = (
             "Copilot CLI hides your own provider's key (COPILOT_PROVIDER_*) from hooks, so only "
-            "the free rules run: no judge and no proposer, unless you are also signed in to GitHub"
+            "the free rules run: no judge and no proposer"
         )
         findings.append(Finding(topic="model calls", text=text))
     return findings

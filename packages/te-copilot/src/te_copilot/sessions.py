@@ -37,6 +37,15 @@ def last_request(log: Log) -> Request | None:
     return request if request and request.purpose is Purpose.WORK else None
 
 
+def uses_own_key(env: Environment) -> bool:
+    """Whether the newest session went to the user's own provider. Only newer logs say."""
+    log = max(of_user(env), key=lambda log: log.modified, default=None)
+    for row in last_rows(Path(log.path)) if log else ():
+        if row.get("type") == "session.usage_record":
+            return as_dict(as_dict(row.get("data")).get("usage")).get("isByok") is True
+    return False
+
+
 def forked_from(path: Path, session_id: str) -> str:
     """The parent of a fork in which the model has not yet answered."""
     for row in last_rows(path, 1024 * 1024):
