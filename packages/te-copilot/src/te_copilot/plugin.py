@@ -150,11 +150,12 @@ def te_catalog_sources(env: Environment, checkout: Path) -> Sequence[Path]:
 
 
 @hookimpl
-def te_launch(pruned: Sequence[CatalogItem], arguments: Sequence[str]) -> Sequence[str]:
+def te_launch(
+    env: Environment, pruned: Sequence[CatalogItem], arguments: Sequence[str]
+) -> Sequence[str]:
     from te_copilot import launch
 
-    # Only `te run` calls this, and the agent is about to inherit that process's environment.
-    return launch.arguments(pruned, arguments, Environment.current())
+    return launch.arguments(pruned, arguments, env)
 
 
 @hookimpl

@@ -207,7 +207,9 @@ def te_catalog_sources(env: Environment, checkout: Path) -> Sequence[Path]:
 
 
 @_spec
-def te_launch(pruned: Sequence[CatalogItem], arguments: Sequence[str]) -> Sequence[str]:
+def te_launch(
+    env: Environment, pruned: Sequence[CatalogItem], arguments: Sequence[str]
+) -> Sequence[str]:
     """The agent's arguments under `te run`: the person's own, and flags that remove `pruned`."""
 
 

@@ -152,8 +152,11 @@ class Host:
     def catalog_sources(self, env: Environment, checkout: Path) -> list[Path]:
         return self._list("te_catalog_sources", env=env, checkout=checkout)
 
-    def launch(self, pruned: Sequence[CatalogItem], arguments: Sequence[str]) -> list[str]:
-        return list(self._call("te_launch", pruned=pruned, arguments=arguments) or arguments)
+    def launch(
+        self, env: Environment, pruned: Sequence[CatalogItem], arguments: Sequence[str]
+    ) -> list[str]:
+        words = self._call("te_launch", env=env, pruned=pruned, arguments=arguments)
+        return list(words or arguments)
 
     def question(self, env: Environment, question: Question) -> Invocation:
         invocation: Invocation = self._need("te_question", env=env, question=question)

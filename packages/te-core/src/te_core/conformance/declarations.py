@@ -72,9 +72,9 @@ class Declarations(Base):
             assert entry.path
             assert json.loads(json.dumps(entry.value)) == entry.value
 
-    def test_a_launch_keeps_the_persons_arguments(self, host: Host) -> None:
+    def test_a_launch_keeps_the_persons_arguments(self, host: Host, env: Environment) -> None:
         needs(host, "te_launch")
-        assert host.launch([], ["--flag", "two words"]) == ["--flag", "two words"]
+        assert host.launch(env, [], ["--flag", "two words"]) == ["--flag", "two words"]
 
     def test_a_question_reaches_the_command_whole(self, host: Host, env: Environment) -> None:
         needs(host, "te_question")
