@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from te_claude import events, finding, install, notices, oneshot, settings
+from te_claude import events, finding, install, notices, oneshot, settings, statusline
 from te_claude import log as trace
 from te_claude.paths import PLUGIN
 from te_claude.versions import TESTED_VERSIONS
@@ -31,6 +31,7 @@ from te_core import (
     Research,
     SettingsFile,
     Trial,
+    Vitals,
     hookimpl,
 )
 
@@ -89,6 +90,16 @@ def te_decode(name: str, payload: Mapping[str, Any], env: Environment) -> Sequen
 @hookimpl
 def te_render(name: str, payload: Mapping[str, Any], answer: Answer) -> str:
     return notices.render(name, payload, answer)
+
+
+@hookimpl
+def te_status_line_setting(env: Environment, launchers: Launchers) -> tuple[SettingsFile, Entry]:
+    return statusline.setting(env, launchers)
+
+
+@hookimpl
+def te_vitals(payload: Mapping[str, Any]) -> Vitals:
+    return statusline.vitals(payload)
 
 
 @hookimpl

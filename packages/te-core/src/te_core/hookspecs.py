@@ -35,6 +35,7 @@ from te_core.model import (
     Research,
     SettingsFile,
     Trial,
+    Vitals,
 )
 from te_core.ownership import Ownership
 
@@ -117,6 +118,16 @@ def te_render(name: str, payload: Mapping[str, Any], answer: Answer) -> str:
     The answer holds only what the events' `channels` allow. When anything fails, the hook prints
     `{}` without asking, so the host must take that as no change.
     """
+
+
+@_spec
+def te_status_line_setting(env: Environment, launchers: Launchers) -> tuple[SettingsFile, Entry]:
+    """The user's settings file, and the entry that makes `te statusline` the status line."""
+
+
+@_spec
+def te_vitals(payload: Mapping[str, Any]) -> Vitals:
+    """The figures in what the agent sends to that command. Any of them may be missing."""
 
 
 # Trace parsing

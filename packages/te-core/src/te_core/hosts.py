@@ -35,6 +35,7 @@ from te_core.model import (
     Research,
     SettingsFile,
     Trial,
+    Vitals,
 )
 from te_core.ownership import Ownership
 from te_core.processes import run_aside
@@ -108,6 +109,15 @@ class Host:
 
     def render(self, name: str, payload: Mapping[str, Any], answer: Answer) -> str:
         return self._call("te_render", name=name, payload=payload, answer=answer) or "{}"
+
+    def status_line_setting(
+        self, env: Environment, launchers: Launchers
+    ) -> tuple[SettingsFile, Entry]:
+        file, entry = self._need("te_status_line_setting", env=env, launchers=launchers)
+        return file, entry
+
+    def vitals(self, payload: Mapping[str, Any]) -> Vitals:
+        return self._call("te_vitals", payload=payload) or Vitals()
 
     def logs(self, env: Environment) -> list[Log]:
         return self._list("te_logs", env=env)

@@ -29,6 +29,7 @@ from te_core.model.host import (
     Question,
     SettingsFile,
     Trial,
+    Vitals,
 )
 from te_core.model.trace import (
     Bookmark,
@@ -91,4 +92,5 @@ __all__ = [
     "Trial",
     "Turn",
     "Usage",
+    "Vitals",
 ]

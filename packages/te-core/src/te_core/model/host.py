@@ -104,6 +104,18 @@ class Trial:
 
 
 @frozen(kw_only=True)
+class Vitals:
+    """What an agent tells the command that draws its status line."""
+
+    context_tokens: int = 0
+    """The size of the last finished request and its response, or 0 before there is one."""
+    cost_usd: float | None = None
+    """The session's cost so far, as the agent counts it."""
+    cache_expires: float = 0
+    """In seconds since the epoch, and 0 where unknown."""
+
+
+@frozen(kw_only=True)
 class Question:
     """A request of our own, for the agent's command line to send."""
 

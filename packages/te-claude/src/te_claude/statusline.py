@@ -1,0 +1,33 @@
+"""The status line: its one slot in the user's settings, and what its command is sent."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+from te_claude import paths
+from te_core import Entry, Environment, Launchers, SettingsFile, Vitals
+from te_core.logfiles import as_count, as_dict, seconds
+
+_SCHEMA = {"type": "object"}
+
+
+def setting(env: Environment, launchers: Launchers) -> tuple[SettingsFile, Entry]:
+    """In the user's file, which a project's own status line overrides."""
+    path = paths.config_folder(env) / "settings.json"
+    command = f"{shlex.quote(launchers.te.as_posix())} statusline --host claude 2>/dev/null || true"
+    entry = Entry(("statusLine",), {"type": "command", "command": command})
+    return SettingsFile(path=path, format="json", schema=_SCHEMA), entry
+
+
+def vitals(payload: Mapping[str, Any]) -> Vitals:
+    # Older versions give sums over the session as the window's totals, so those are not used.
+    usage = as_dict(as_dict(payload.get("context_window")).get("current_usage"))
+    kinds = ("input", "cache_read_input", "cache_creation_input", "output")
+    cost = as_dict(payload.get("cost")).get("total_cost_usd")
+    return Vitals(
+        context_tokens=sum(as_count(usage.get(f"{kind}_tokens")) for kind in kinds),
+        cost_usd=float(cost) if isinstance(cost, int | float) and 0 <= cost < 1e9 else None,
+        cache_expires=seconds(as_dict(payload.get("prompt_cache")).get("expires_at")),
+    )

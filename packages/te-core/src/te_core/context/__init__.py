@@ -1,0 +1,1 @@
+"""The context governor: a gauge, a budget and an anchor for long sessions."""
