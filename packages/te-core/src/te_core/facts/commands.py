@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from attrs import frozen
 
 from te_core.calls import EnvError, Reading, environment_error, is_scratch, tests_ran
@@ -18,6 +20,7 @@ _BUILD_JOBS = {
     "lint": "lint eslint oxlint biome ruff flake pylint clippy vet staticcheck rubocop standardrb "
     "ktlint stylelint shellcheck",
 }
+_VERSIONED_FOLDER = re.compile(r"@\d[^/ ]*/")
 _INSTALLS = frozenset(("install", "i", "ci", "add", "sync", "restore", "download", "get"))
 
 
@@ -59,6 +62,8 @@ def form_of(piece: Piece) -> Form | None:
         directory = ""
     if directory and not vetting.is_token(directory):
         return None
+    if _VERSIONED_FOLDER.search(text):
+        return None  # it is gone after the next upgrade
     if any(is_scratch(word) for word in text.split() if is_absolute(word)):
         return None
     return Form(

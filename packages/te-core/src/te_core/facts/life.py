@@ -138,7 +138,9 @@ def _worth(one: Tracked) -> tuple[bool, bool, int]:
 def _absorbed(old: Fact, new: Fact) -> Fact:
     options = tuple(dict.fromkeys((*old.options, *new.options)))[-_MAX_OPTIONS:]
     counts = Counter(old.counts) + Counter(new.counts)
-    return evolve(new, options=options, counts=dict(counts.most_common(_MAX_COUNTS)))
+    return evolve(
+        old, value=new.value, options=options, counts=dict(counts.most_common(_MAX_COUNTS))
+    )
 
 
 def _judged(one: Tracked, verdict: Verdict, past: Past) -> Tracked:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import posixpath
 import shlex
 from collections.abc import Iterable, Iterator
 
@@ -9,7 +10,7 @@ from attrs import evolve
 
 from te_core.calls import Reading, cd_failed, read_call
 from te_core.facts.commands import ran
-from te_core.facts.records import Digest, Evidence, Sighting, condensed
+from te_core.facts.records import Digest, Evidence, Saw, Sighting, condensed
 from te_core.facts.rules import RULES, hosts
 from te_core.model import Call, Compaction, Interruption, Session, ToolKind
 from te_core.secrets import mask
@@ -19,12 +20,14 @@ from te_core.text import one_line
 MAX_EDITED, MAX_COMMANDS, MAX_CHECKS, MAX_FAILURES = 30, 12, 6, 6
 SHAPE_CHARS, ERROR_CHARS = 80, 120
 ERROR_MARK = " => "
+_VALUES = (Saw.EXPORTED, Saw.VALUE_WORKED, Saw.VALUE_REFUSED)
 _LAST_CHECK = "last check "
 
 
 def observe(part: Session, top: str) -> Evidence:
     """What `part` shows, given the top of the checkout that it ran in."""
     sightings: list[Sighting] = []
+    written: set[str] = set()
     digest = Digest(flags=tuple(_flags(part)))
     for call in part.calls:
         if call.refused or call.running:
@@ -34,9 +37,11 @@ def observe(part: Session, top: str) -> Evidence:
             continue
         reading = read_call(call, top)
         digest = _joined(digest, _digest(reading))
+        written.update(map(_stem, reading.edits))
         if reading.pieces and not cd_failed(call.output):
             outcome = ran(call, reading)
-            sightings += (sighting for rule in RULES.values() for sighting in rule.see(outcome))
+            seen = (sighting for rule in RULES.values() for sighting in rule.see(outcome))
+            sightings += filter(None, (_lasting(sighting, written) for sighting in seen))
     return Evidence(sightings=condensed(sightings), digest=digest)
 
 
@@ -47,6 +52,22 @@ def joined(earlier: Evidence, later: Evidence) -> Evidence:
         digest=_joined(earlier.digest, later.digest),
         given=_some(earlier.given + later.given, 100),
     )
+
+
+def _stem(path: str) -> str:
+    return posixpath.splitext(posixpath.basename(path))[0]
+
+
+def _lasting(sighting: Sighting, written: set[str]) -> Sighting | None:
+    """Without what rests on a file that this session wrote, which the next may not find."""
+    words = sighting.form.text.split() if sighting.form else ()
+    if sighting.saw is Saw.WORKED and any("." in w and _stem(w) in written for w in words):
+        return None
+    # A value may name the file as a path or as a module.
+    names = (_stem(sighting.value), sighting.value.rpartition(".")[2])
+    if sighting.saw in _VALUES and not written.isdisjoint(names):
+        return evolve(sighting, value="")
+    return sighting
 
 
 def _fetched(call: Call) -> Iterator[Sighting]:

@@ -44,6 +44,7 @@ class Saw(str, Enum):
     LABEL_FAILED = "label-failed"  # `form` could not load the label `name`
     LABEL_LOADED = "label-loaded"
     ASKED = "asked"  # the output asked for the variable `name`
+    DENIED = "denied"  # `form` could not write somewhere, and the output named no variable
     EXPORTED = "exported"  # `name` was set to `value` for later calls
     VALUE_WORKED = "value-worked"
     VALUE_REFUSED = "value-refused"

@@ -85,6 +85,7 @@ def _rule_lines(known: Knowledge, firing: Sequence[Fact]) -> Iterator[list[Line]
                 for size in range(len(pairs), 0, -1)
             ]
     # Of several values for one variable, the newest is named.
+    firing = sorted(firing, key=lambda f: (list(Kind).index(f.kind), bool(f.value)))
     newest = {(f.kind, f.name if f.kind is Kind.VARIABLE else f.id): f for f in firing}
     for fact in newest.values():
         if fact.kind in _SAY:

@@ -13,6 +13,7 @@ from te_core.facts.wording import listed
 from te_core.shell import Intent, Piece
 
 NAMED = 3
+_SSH = re.compile(r"connect to host ([\w.-]{1,100}\w) port (\d{1,5})\b", re.ASCII)
 _VIA = "via "
 _ADDRESS = re.compile(r"(?:://(?:[^\s/@]{1,200}@)?|\bgit@|host=['\"])([\w.-]{1,100})")
 
@@ -21,7 +22,10 @@ def see(ran: Ran) -> Iterator[Sighting]:
     if ran.error and ran.error.kind.is_network:
         piece = ran.error.piece
         named, asked = _hosts([ran.error.name]), _hosts_in(piece)
-        if asked:
+        if (ssh := _SSH.search(ran.error.line)) and _hosts([ssh[1]]):
+            # With its port, since the same host may well answer over HTTPS.
+            yield Sighting(Saw.BLOCKED, name=f"{ssh[1].lower()}:{ssh[2]}", value=piece.program)
+        elif asked:
             # Of several, only the one that the error names is known to have failed.
             blamed = [host for host in asked if host in named] or asked[: len(asked) == 1]
             yield from (Sighting(Saw.BLOCKED, name=host) for host in blamed)

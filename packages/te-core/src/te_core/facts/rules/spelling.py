@@ -50,7 +50,8 @@ def born(seen: Sequence[Sighting]) -> Iterator[Fact]:
             if later.saw is not Saw.WORKED or not form or not _replaces(form, failure, failed):
                 continue
             # After an install, only a project's own environment explains why the spelling matters.
-            if not installed or (failed.bare and form.environment not in ("", "python")):
+            fuller = failed.bare and failed.tools[0] in form.tools
+            if not installed or (fuller and form.environment not in ("", "python")):
                 yield Fact(
                     id=fact_id(Kind.SPELLING, failed.key),
                     kind=Kind.SPELLING,
@@ -89,6 +90,8 @@ def _is_the_forms_fault(error: EnvError) -> bool:
     piece = error.piece
     if error.kind.is_network or "PATH" in variables(piece):
         return False
+    if error.kind is Trouble.MISSING_MODULE and error.name.startswith("."):
+        return False  # a relative import, which is the code's own
     if piece.intent not in TOOL_INTENTS:
         return True
     # What an interpreter's script goes on to miss says nothing about the interpreter's name.

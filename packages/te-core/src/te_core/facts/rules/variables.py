@@ -1,4 +1,7 @@
-"""Required variable: the output asks for one by name, and a run that sets it succeeds."""
+"""Required variable: the output asks for one by name, and a run that sets it succeeds.
+
+A tool that may not write to its cache names no variable, so there the remedy has to name one.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,10 @@ from te_core.secrets import looks_secret
 from te_core.shell import Role, role
 
 _MAX_NAMES = 6
-_NAME = re.compile(r"\b[A-Z][A-Z0-9_]{1,59}\b")
+# Not a compiler's error code, such as `TS2339`.
+_NAME = re.compile(r"\b(?![A-Z]{1,3}\d+\b)(?:CI|[A-Z][A-Z0-9_]{2,59})\b")
+_FOLDER_NAME = re.compile(r"CACHE|TMPDIR|_DIR$")
+_DENIED = re.compile(r"(?i)/\S*: (?:operation not permitted|permission denied|read-only file)")
 _NEEDLES = ("set", "Set", "variable", "env", "ENV", "equired", "issing", "defined", "Key", "key")
 _ASKING = re.compile(
     r"(?i)env(?:ironment)?[ _-]?var|\bnot (?:been )?(?:set|defined)|\bunset\b|\bundefined\b"
@@ -43,14 +49,18 @@ def see(ran: Ran) -> Iterator[Sighting]:
         if name in values:
             yield Sighting(Saw.VALUE_REFUSED, form, name, _storable(name, values[name]))
         yield Sighting(Saw.ASKED, form, name)
+    if ran.reading.failed and form and not values and not ran.tests_ran:
+        lines = lines_with(inspected(ran.call.output), "permitted", "denied", "ead-only")
+        if any(map(_DENIED.search, lines[:50])):
+            yield Sighting(Saw.DENIED, form)
     if ran.succeeded or ran.tests_ran:
         for name in [name for name in values if _is_name(name) and name not in asked][:_MAX_NAMES]:
             yield Sighting(Saw.VALUE_WORKED, form, name, _storable(name, values[name]))
 
 
 def born(seen: Sequence[Sighting]) -> Iterator[Fact]:
-    for at, asked in enumerate(seen):
-        if asked.saw is Saw.ASKED:
+    for at, sighting in enumerate(seen):
+        for asked in _requests(sighting, seen[at + 1 :]):
             for value in _working_values(asked, seen[at + 1 :]):
                 id = fact_id(Kind.VARIABLE, asked.name, value)
                 yield Fact(id=id, kind=Kind.VARIABLE, form=asked.form, name=asked.name, value=value)
@@ -59,11 +69,12 @@ def born(seen: Sequence[Sighting]) -> Iterator[Fact]:
 def judge(fact: Fact, seen: Sequence[Sighting], given: bool) -> Verdict:
     own = {(s.saw, s.value) for s in seen if s.name == fact.name}
     worked = fact.value in _working_values(Sighting(Saw.ASKED, fact.form, fact.name), seen)
+    denied = Sighting(Saw.DENIED, fact.form) in seen
     # A value that is not stored cannot be told from another one.
     refused = (Saw.VALUE_REFUSED, fact.value) in own and (bool(fact.value) or not worked)
     return Verdict(
         relevant=bool(own) or (fact.form is not None and any(s.form == fact.form for s in seen)),
-        needed=(Saw.ASKED, "") in own or (given and worked),
+        needed=(Saw.ASKED, "") in own or (worked and (given or denied)),
         confirmed=worked,
         contradicted=refused,
     )
@@ -73,6 +84,21 @@ def say(fact: Fact) -> str:
     subject = f"{fact.form.shown} needs" if fact.form else "Commands need"
     line = f"{subject} the variable `{fact.name}` here"
     return f"{line}; `{fact.name}={fact.value}` works." if fact.value else f"{line}."
+
+
+def _requests(sighting: Sighting, later: Sequence[Sighting]) -> Iterator[Sighting]:
+    """The variables that `sighting` asks for, by name or through the remedy that followed."""
+    if sighting.saw is Saw.ASKED:
+        yield sighting
+    for run in later if sighting.saw is Saw.DENIED else ():
+        if run.form == sighting.form and run.saw is Saw.WORKED:
+            return  # it worked as it was, so the denial was a passing one
+        if (
+            run.form == sighting.form
+            and run.saw is Saw.VALUE_WORKED
+            and _FOLDER_NAME.search(run.name)
+        ):
+            yield Sighting(Saw.ASKED, run.form, run.name)
 
 
 def _working_values(asked: Sighting, later: Sequence[Sighting]) -> Iterator[str]:
