@@ -15,7 +15,8 @@ Items = Mapping[str, CatalogItem]
 _RARE_FACTOR = 3
 # `research=on` works through these, whether or not they have been used yet.
 _RESEARCH_KINDS = (ItemKind.SKILL, ItemKind.SUBAGENT)
-_RESEARCH_NAME = "research"
+_RESEARCH_NAME = "te-research"
+_RESEARCH_SOURCE = "web"  # on every host, the tools that reach the web say so in their names
 
 
 @frozen
@@ -46,9 +47,11 @@ def protected(items: Items, settings: Settings) -> set[str]:
     if settings.research == "on":
         own = [item for item in items.values() if item.kind in _RESEARCH_KINDS]
         names |= {item.name for item in own if _RESEARCH_NAME in item.name}
-        names |= {item.within for item in own}
+        names |= {item.within for item in own if item.within}
+        tools = [item for item in items.values() if item.kind in (ItemKind.TOOL, ItemKind.PACKAGE)]
+        names |= {item.name for item in tools if _RESEARCH_SOURCE in item.name.lower()}
     # Keeping an item is no use if what it lies within goes.
-    names |= {items[name].within for name in names if name in items}
+    names |= {items[name].within for name in names if name in items} - {""}
     return names | {
         i.name for i in items.values() if i.tier is Tier.NEVER or i.kind is ItemKind.TEXT
     }

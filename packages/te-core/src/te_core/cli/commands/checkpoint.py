@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
+import sys
 
 import click
 
@@ -20,7 +21,7 @@ def command(app: App, words: tuple[str, ...], session_id: str) -> None:
     """Add key points to what the model is given after a compaction. `-` reads them from stdin."""
     text = " ".join(words)
     if text == "-":
-        text = click.get_text_stream("stdin", "utf-8", "replace").read()
+        text = sys.stdin.buffer.read().decode(errors="replace")
     point = anchor.safe_line(text, anchor.POINT_CHARS)
     if not point:
         raise click.UsageError("TEXT is empty")

@@ -60,7 +60,7 @@ def _show(app: App, as_json: bool) -> None:
     """This lands in the agent's window, so whatever goes wrong only makes the line shorter."""
     vitals, limit = Vitals(), config.Settings().context_limit
     with suppress(Exception):
-        payload = parse_row(click.get_binary_stream("stdin").read(_MAX_INPUT)) or {}
+        payload = parse_row(sys.stdin.buffer.read(_MAX_INPUT)) or {}
         vitals = _hosts(app)[0].vitals(payload)
         files = [app.root.config, app.root.repo_config(app.repo.key)]
         limit = config.load(files, app.env).context_limit
