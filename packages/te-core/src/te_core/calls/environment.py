@@ -195,9 +195,9 @@ def _blame(
     if name and name in (blamed.program, *blamed.launchers):
         return blamed
     if blamed.intent is Intent.TESTS:
-        labels = (word.replace("/", ".") for word in blamed.arguments)
+        labels = (word.replace("/", ".").replace("::", ".") for word in blamed.arguments)
         label = kind is Trouble.MISSING_MODULE and any(
-            f"{w}.".startswith(f"{name}.") for w in labels
+            f"{w}.".startswith(name.replace("/", ".") + ".") for w in labels
         )
         if label or summarise(text).ran:
             return None
