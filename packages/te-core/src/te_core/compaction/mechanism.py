@@ -30,6 +30,7 @@ class Shortener(Mechanism):
                 expansions.note_expanded(ctx.store, identity)
         if Channel.RESULT not in event.channels or call.running or call.refused:
             return NOTHING
+        call = evolve(call, cwd=call.cwd or event.cwd)
         if event.full_output_path:
             text = _from_saved(ctx, call, event.full_output_path)
         elif len(call.output) >= ctx.settings.compact_min_chars:

@@ -15,7 +15,7 @@ from te_core.text import strip_ansi
 
 MAX_AGE = 3600
 """Seconds since it was last written to: a command may fall silent long before it ends."""
-MIN_SHARED = 0.4
+MIN_SHARED = 0.3
 """How much of the cut text must be found in it. The rest may be the agent's own words."""
 _PROBE = 40
 

@@ -16,7 +16,7 @@ from te_core.model import Call, ToolKind
 from te_core.text import strip_ansi
 
 MAX_BYTES = 16 * 1024 * 1024
-MAX_LINES = 500_000
+MAX_LINES = 1_000_000
 MAX_RATIO = 0.8
 KINDS = (ToolKind.SHELL, ToolKind.MCP)
 MARK = "[te left out "
@@ -47,7 +47,9 @@ def shorten(
     except UnicodeEncodeError:
         return None
     origin = origin_of(call, checkout)
-    if origin.protected or len(data) > MAX_BYTES or text.count("\n") > MAX_LINES:
+    if origin.protected or len(data) > MAX_BYTES:
+        return None
+    if text.count("\n") > MAX_LINES:
         return None
     subject = _subject(text, origin, view or View())
     if source.is_diff(subject.text) or is_tracked_text(data, checkout):

@@ -24,6 +24,10 @@ _STAMP = (
 )
 
 
+def names(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
 def is_trouble(line: str) -> bool:
     return compiled(_TROUBLE).search(line[:GLANCE].lower()) is not None
 

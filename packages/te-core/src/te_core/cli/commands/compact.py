@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import shutil
 import sqlite3
 import time
@@ -40,6 +41,7 @@ def command(
 
     Input that is over 16 MiB or is not UTF-8 passes unchanged.
     """
+    gc.freeze()  # what the imports made lives to the end, and need not be searched for garbage
     stdin, stdout = click.get_binary_stream("stdin"), click.get_binary_stream("stdout")
     data = stdin.read(MAX_BYTES + 1)
     call = Call(

@@ -9,20 +9,26 @@ import json
 from typing import Any
 
 from te_core.compaction.records import Short, View, counted
+from te_core.compaction.signs import names
 
 _Node = dict[str, Any]
 MAX_INDENT = 40
 
-_CONTROLS = frozenset(
-    ["button", "link", "textbox", "searchbox", "checkbox", "radio", "switch", "combobox", "listbox", "option", "menuitem", "menuitemcheckbox", "menuitemradio", "slider", "spinbutton", "tab", "treeitem", "scrollbar", "DisclosureTriangle", "PopUpButton", "ToggleButton", "ColorWell", "Date", "DateTime", "InputTime"]
+_CONTROLS = names(
+    "button link textbox searchbox checkbox radio switch combobox listbox option menuitem "
+    "menuitemcheckbox menuitemradio slider spinbutton tab treeitem scrollbar DisclosureTriangle "
+    "PopUpButton ToggleButton ColorWell Date DateTime InputTime"
 )
-_STRUCTURE = frozenset(
-    ["none", "generic", "presentation", "group", "paragraph", "list", "listitem", "section", "Section", "LabelText", "Legend", "caption", "rowgroup", "MenuListPopup", "LayoutTable", "LayoutTableRow", "LayoutTableCell", "strong", "emphasis", "code", "separator", "Pre", "StaticText", "DescriptionList"]
+_STRUCTURE = names(
+    "none generic presentation group paragraph list listitem section Section LabelText Legend "
+    "caption rowgroup MenuListPopup LayoutTable LayoutTableRow LayoutTableCell strong emphasis "
+    "code separator Pre StaticText DescriptionList"
 )
 _DECORATION = frozenset(("InlineTextBox", "LineBreak", "ListMarker"))
 _CELLS = frozenset(("cell", "gridcell", "columnheader", "rowheader", "LayoutTableCell"))
-_STATES = frozenset(
-    ["checked", "pressed", "expanded", "selected", "disabled", "required", "readonly", "invalid", "focused", "modal", "busy", "multiselectable", "level", "valuemin", "valuemax", "valuetext"]
+_STATES = names(
+    "checked pressed expanded selected disabled required readonly invalid focused modal busy "
+    "multiselectable level valuemin valuemax valuetext"
 )
 _SAID_WHEN_FALSE = ("checked", "pressed", "expanded")
 

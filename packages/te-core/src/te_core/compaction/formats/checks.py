@@ -20,7 +20,7 @@ def has_totals(lines: list[str]) -> bool:
 
 def is_run(lines: list[str]) -> bool:
     """Whether a runner or a compiler wrote `lines`, going by both ends and a sample."""
-    some = [*lines[:30], *sample(lines), *lines[-60:]]
+    some = _without_prefix([*lines[-60:], *lines[:30], *sample(lines, 100)])
     diagnostic = compiled(noise.DIAGNOSTIC)
     return has_totals(some) or any(diagnostic.match(line, 0, GLANCE) for line in some)
 
@@ -31,11 +31,12 @@ def shorten(subject: Subject) -> Short | None:
     if subject.looking:  # somebody has picked these lines already
         return Short("checks", subject.text, "colour")
     lines = subject.lines
-    if not subject.checking and share(lines, r"\W{0,3}\d[\d/-]{7,9}[ T]\d\d:\d\d") > 0.5:
+    bare = _without_prefix(lines)
+    if not subject.checking and share(bare, r"\W{0,3}\d[\d/-]{7,9}[ T]\d\d:\d\d") > 0.5:
         return None  # a log in which a build is mentioned
-    kinds = list(_kinds(lines))
-    _settle_starts(lines, kinds)
-    if not has_totals(lines[-60:]):
+    kinds = list(_kinds(bare))
+    _settle_starts(bare, kinds)
+    if not has_totals(bare[-60:]):
         kinds[-1] = _KEEP  # it was cut off or it crashed, and this is how far it got
     kept = _tidied(line for line, kind in zip(lines, kinds, strict=True) if kind == _KEEP)
     parts = [counted(n, kind) for kind, n in sorted(Counter(kinds).items()) if kind != _KEEP]
@@ -43,6 +44,13 @@ def shorten(subject: Subject) -> Short | None:
     if folded := logs.fold(kept, in_run=True):
         text, parts = folded.text, [*parts, folded.left_out]
     return Short("checks", text, ", ".join(parts) or "colour and spacing")
+
+
+def _without_prefix(lines: list[str]) -> list[str]:
+    if share(lines, noise.PREFIX) < 0.5:
+        return lines
+    match = compiled(noise.PREFIX).match
+    return [line[found.end() :] if (found := match(line)) else line for line in lines]
 
 
 def _kinds(lines: list[str]) -> Iterator[str]:

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import accumulate, pairwise
 
 from te_core.compaction.records import Short, Subject, counted
-from te_core.compaction.signs import is_trouble
+from te_core.compaction.signs import is_trouble, names
 from te_core.text import both_ends
 
 MIN_CHARS = 10_000
 HEAD_CHARS, TAIL_CHARS, TROUBLE_CHARS = 2000, 3000, 3000
 LINE_CHARS = 1000
-SEARCHED_CHARS = 2_000_000
+MAX_HITS = 2000
+"""For each of `_STEMS`."""
+_STEMS = names(
+    "err fail fatal panic exception traceback critical warn denied refused abort killed fault "
+    "cannot unable invalid found timed"
+)
 _CONTEXT_LINES = 6
 
 
@@ -61,8 +67,9 @@ def _fitting(lines: list[str], order: Iterable[int], room: int) -> list[int]:
 def _trouble(lines: list[str], middle: range) -> list[int]:
     """Lines about trouble, the gravest first, each with the indented lines under it."""
     first_of: dict[str, int] = {}
-    for at in _fitting(lines, middle, SEARCHED_CHARS):
-        first_of.setdefault(lines[at], at)
+    for at in _holding(lines[: middle.stop], _STEMS):
+        if at >= middle.start:
+            first_of.setdefault(lines[at], at)
     hits = [at for line, at in first_of.items() if is_trouble(line)]
     found: dict[int, None] = {}
     for at in sorted(hits, key=lambda at: not _is_grave(lines[at])):
@@ -72,6 +79,20 @@ def _trouble(lines: list[str], middle: range) -> list[int]:
                 break
             found[below] = None
     return list(found)
+
+
+def _holding(lines: list[str], stems: Iterable[str]) -> list[int]:
+    """Searching the whole text for each stem is far quicker than a pattern on each line."""
+    text = "\n".join(lines).lower() + "\n"
+    ends: set[int] = set()
+    for stem in stems:
+        at = 0
+        for _ in range(MAX_HITS):
+            if (at := text.find(stem, at)) < 0:
+                break
+            ends.add(at := text.index("\n", at))
+    offsets = sorted(ends)
+    return list(accumulate(text.count("\n", a, b) for a, b in pairwise([0, *offsets])))
 
 
 def _is_grave(line: str) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from html.parser import HTMLParser
 
 from te_core.compaction.records import Short, Subject
-from te_core.compaction.signs import compiled
+from te_core.compaction.signs import compiled, names
 
 MAX_CHARS = 4_000_000
 MAX_TAGS = 100_000
@@ -13,9 +13,10 @@ MIN_TEXT = 40
 """With less than this to see, a page is a script's shell, and its markup is all there is."""
 
 _UNSEEN = frozenset(("script", "style", "template", "svg"))
-_VOID = frozenset(["area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr"])
-_BLOCKS = frozenset(
-    ["title", "p", "div", "br", "hr", "li", "tr", "ul", "ol", "dl", "dt", "dd", "table", "form", "fieldset", "section", "article", "header", "footer", "nav", "main", "aside", "blockquote", "pre", "figure", "details", "summary", "dialog", "h1", "h2", "h3", "h4", "h5", "h6"]
+_VOID = names("area base br col embed hr img input link meta source track wbr")
+_BLOCKS = names(
+    "title p div br hr li tr ul ol dl dt dd table form fieldset section article header footer "
+    "nav main aside blockquote pre figure details summary dialog h1 h2 h3 h4 h5 h6"
 )
 _CONTROLS = frozenset(("form", "input", "button", "select", "textarea", "option", "iframe"))
 _SAID = ("type", "name", "id", "value", "placeholder", "aria-label", "action", "method", "src")

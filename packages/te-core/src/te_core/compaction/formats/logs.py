@@ -6,7 +6,7 @@ from te_core.compaction.formats import templates
 from te_core.compaction.formats.ends import with_gaps
 from te_core.compaction.formats.templates import Group
 from te_core.compaction.records import Short, Subject, counted
-from te_core.compaction.signs import compiled, is_trouble, names_place
+from te_core.compaction.signs import compiled, is_trouble, names_place, sample
 from te_core.text import both_ends
 
 END_LINES = 3
@@ -16,6 +16,7 @@ MAX_ODD = 20
 MAX_TEMPLATES = 40
 MIN_SHARE = 0.3
 
+_TRIAL_LINES = 300
 _FILE_LISTING = r"[-dlcbps][-rwxsStT]{9}"
 
 
@@ -28,20 +29,26 @@ def fold(lines: list[str], *, stamped_only: bool = False, in_run: bool = False) 
     """`in_run` is for what a test run or build prints, where no two failures are the same."""
     if len(lines) < MIN_PLAIN:
         return None
+    if len(lines) > 10 * _TRIAL_LINES:
+        trial = sample(lines, _TRIAL_LINES)
+        if sum(len(g.members) for g in templates.groups(trial) if g.members[1:]) < len(trial) / 10:
+            return None
     every = templates.groups(lines)
     folded = [g for g in every if _repeats(g, lines[g.members[0]], stamped_only, in_run)]
     if not folded:
         return None
-    dropped = {at for group in folded for at in group.members}
+    dropped = set[int]().union(*(group.members for group in folded))
+    routine = dropped.difference(*(group.members for group in folded if group.trouble))
     for group in folded:
         dropped -= _examples(group, lines)
     dropped -= {*range(END_LINES), *range(len(lines) - END_LINES, len(lines))}
-    routine = {at for group in folded if not group.trouble for at in group.members}
-    _settle_details(lines, dropped, routine)
-    for at in [at for at in range(1, len(lines)) if at not in dropped and at not in routine]:
-        if at - 1 in routine and is_trouble(lines[at]):
+    every_line = set(range(len(lines)))
+    others = sorted(every_line - routine)
+    _settle_details(lines, others, dropped, routine)
+    for at in others:
+        if at - 1 in routine and at not in dropped and is_trouble(lines[at]):
             dropped.discard(at - 1)  # how far it had got
-    kept = [at for at in range(len(lines)) if at not in dropped]
+    kept = sorted(every_line - dropped)
     text = with_gaps(lines, kept, numbered=not in_run)
     return Short("log", f"{text}\n{_summary(folded)}", counted(len(dropped), "similar line"))
 
@@ -71,12 +78,14 @@ def _examples(group: Group, lines: list[str]) -> set[int]:
     return kept
 
 
-def _settle_details(lines: list[str], dropped: set[int], routine: set[int]) -> None:
+def _settle_details(
+    lines: list[str], others: list[int], dropped: set[int], routine: set[int]
+) -> None:
     """A line with a traceback or other details under it goes only if they were seen before."""
     seen: set[tuple[str, ...]] = set()
     end = 0
-    for start in [at for at, line in enumerate(lines) if line.startswith((" ", "\t", "Traceback"))]:
-        if start < max(end, 1) or start in routine:
+    for start in others:
+        if start < max(end, 1) or not lines[start].startswith((" ", "\t", "Traceback")):
             continue
         end = start + 1
         while end < len(lines) and lines[end].startswith((" ", "\t")) and end not in routine:

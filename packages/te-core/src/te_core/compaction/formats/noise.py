@@ -7,7 +7,7 @@ from __future__ import annotations
 
 PASSED = "|".join(
     (
-        r"\S+::\S.* PASSED(?: +\[ *\d+%\]| +\[ *\d+/\d+\])? *$",  # pytest
+        r"[^\s:]+::\S+(?: \S+)*? PASSED(?: +\[ *\d+(?:%|/\d+)\])? *$",  # pytest
         r"(?:\[gw\d+\] (?:\[ *\d+%\] )?)?PASSED \S+::",
         r"test\S* \(\S+\) \.\.\. ok$",  # unittest
         r"test \S.* \.\.\. ok$",  # cargo
@@ -48,16 +48,23 @@ PROGRESS = "|".join(
         r"go: (?:downloading|finding|extracting) ",
         r"(?:\[INFO\] )?Download(?:ing|ed) from [\w.-]+: |Progress \(\d+\): ",
         r"\[INFO\] *(?:-{8,}(?:[<\[] .* [>\]]-+)?)? *$",
-        r"\[INFO\] (?:skip non existing resourceDirectory|Copying \d+ resource|Using '.*' encoding)",
+        r"\[INFO\] (?:skip non existing resourceD|Copying \d+ resource|Using '.*' encoding)",
         r"> Task :\S+ (?:UP-TO-DATE|NO-SOURCE|SKIPPED|FROM-CACHE)$",
         r"\[ *\d+(?:%|/\d+)\] (?:Building|Compiling|Linking|Built target|Generating) ",
-        r" *(?:Requirement already satisfied: |Using cached \S|Downloading \S+\.(?:whl|gz|metadata))",
+        r" *(?:Requirement already satisfied: |Using cached \S)",
+        r" *Downloading \S+\.(?:whl|gz|metadata) \(",
         r" *[━─╸ ]{10,}[\d./]+ [kMG]B",
         r"Progress: resolved \d+, .*\d$|npm (?:http fetch GET 200|timing) ",
         r" +(?:Restored \S+proj |Determining projects to restore)",
         r"(?:Get|Hit):\d+ http|(?:Preparing to unpack|Selecting previously unselected) ",
     )
 )
+
+PREFIX = (
+    r"(?:(?:[^\t]{1,100}\t){2})?\ufeff?\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7}Z "
+    r"(?:[\w@/.-]{1,80}:[\w:-]{1,40}: )?|[\w@/.-]{1,80}:[a-z][\w:-]{0,40}: "
+)
+"""What a CI service or a monorepo's task runner puts before every line."""
 
 GUTTER = r" +\|$"
 

@@ -6,6 +6,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 from attrs import frozen
@@ -22,7 +23,7 @@ MAX_UNUSUAL = 80
 MAX_LISTED = 12
 FIRST_ROWS, LAST_ROWS = 3, 2
 
-_NUMBERS = (int, Decimal, float)
+_NUMBERS = (int, Decimal)
 _NO_DIGITS = str.maketrans("", "", "0123456789")
 # What would be read as another type, or would blur a boundary, keeps its quotes.
 _AMBIGUOUS = (
@@ -83,10 +84,11 @@ def table(value: list[Any] | dict[str, Any], sampling: bool) -> Table | None:
     odd = sorted((rows for profile in profiles.values() for rows in profile.odd_rows()), key=len)
     unusual = list(dict.fromkeys(at for holders in odd for at in holders))
     shown = {*range(FIRST_ROWS), *unusual[:MAX_UNUSUAL], *range(size - LAST_ROWS, size)}
-    which = f"{min(len(unusual), MAX_UNUSUAL)} of {len(unusual)} unusual"
+    which = f"the first {FIRST_ROWS}, the last {LAST_ROWS}"
+    which += f", {min(len(unusual), MAX_UNUSUAL)} of {len(unusual)} unusual"
     return Table(
         [
-            f"({counted(size, 'row')}; shown: the first {FIRST_ROWS}, the last {LAST_ROWS}, {which})",
+            f"({counted(size, 'row')}; shown: {which})",
             *(f"{name(key)}: {profile.summary()}" for key, profile in profiles.items()),
             f"# | {heading}",
             *(f"{at} | {line(at)}" for at in sorted(shown)),
@@ -105,7 +107,7 @@ def _element(value: Any) -> str:
 
 def _columns(rows: list[Any], prefix: str) -> dict[str, _Column] | None:
     """Objects that every row has become columns of their own: `user.name`."""
-    keys = Counter(key for row in rows for key in row)
+    keys = Counter(chain.from_iterable(rows))
     if len(keys) > MAX_COLUMNS or keys.total() < 0.4 * len(keys) * len(rows):
         return None
     columns: dict[str, _Column] = {}
@@ -128,7 +130,8 @@ class _Profile:
         plain = self.types.keys().isdisjoint((list, dict, bool))
         self.values = column if plain else [cell(value) for value in column]
         self.counts = Counter(self.values)
-        self.numbers = [value for value in column if type(value) in _NUMBERS]
+        numeric = not self.types.keys().isdisjoint(_NUMBERS)
+        self.numbers = [v for v in column if type(v) in _NUMBERS] if numeric else []
 
     def summary(self) -> str:
         show = cell if self.values is self.column else str
@@ -148,10 +151,7 @@ class _Profile:
         odd = rare_values(self.counts)
         if count >= 0.9 * size:
             odd = self.counts.keys() - {common}
-        far = far_values([float(n) for n in self.numbers if abs(n) < 1e300])
-        odd |= {
-            n for n in self.counts if type(n) in _NUMBERS and abs(n) < 1e300 and float(n) in far
-        }
+        odd |= far_values(self.numbers)
         odd |= self._odd_texts()
         holders: dict[object, list[int]] = defaultdict(list)
         for at, value in enumerate(self.values) if odd else ():
@@ -165,7 +165,7 @@ class _Profile:
         """Texts of a rare shape, digits aside, and those that speak of trouble."""
         texts = [value for value in self.counts if isinstance(value, str)]
         flat = "\0".join(texts).translate(_NO_DIGITS).split("\0")
-        if len(flat) != len(texts):
+        if len(flat) != len(texts) or (len(set(flat)) == 1 and len(texts) > MAX_LISTED):
             return set()
         shapes: Counter[str] = Counter()
         for text, shape in zip(texts, flat, strict=True):

@@ -50,14 +50,20 @@ def groups(lines: list[str]) -> list[Group]:
 
 def odd_members(group: Group, lines: list[str]) -> Iterator[list[int]]:
     """For each value that stands out in its column, such as one 500 among 200s, who has it."""
-    rows = [_words(lines[at]) for at in group.members]
-    for word, column in zip(group.template.split(" "), zip(*rows, strict=False), strict=False):
-        if word != ANY and "#" not in word:
+    words = group.template.split(" ")
+    # The members have as many words each, so one split of them all gives every column.
+    cells = _words("\n".join([lines[at] for at in group.members]))
+    if len(cells) != len(words) * len(group.members):
+        return
+    for place, word in enumerate(words):
+        is_time = compiled(r"\d\d:\d\d|\d{4}[-/]\d\d").search(cells[place], 0, GLANCE)
+        if is_time or (word != ANY and "#" not in word):
             continue
+        column = cells[place :: len(words)]
         counts = Counter(column)
-        if len(counts) == 1 or compiled(r"\d\d:\d\d|\d{4}[-/]\d\d").search(column[0], 0, GLANCE):
+        if len(counts) == 1:
             continue
-        odd = _far(counts) | _bad_statuses(counts)
+        odd = _far(column, counts) | _bad_statuses(counts)
         if len(counts) <= MAX_CODES or word == ANY:  # a measurement has rare values by nature
             odd |= rare_values(counts)
         holders: dict[str, list[int]] = defaultdict(list)
@@ -132,12 +138,12 @@ def _without_variable_word(keys: list[_Words]) -> list[_Words]:
     return chosen
 
 
-def _far(counts: Counter[str]) -> set[str]:
+def _far(column: list[str], counts: Counter[str]) -> set[str]:
     measure = compiled(r"(?:[\w\"]{1,40}[=:])?\(?(-?\d{1,15}(?:\.\d+)?)[a-zµ%]{0,3}[,)}]?$")
     if not measure.match(next(iter(counts))):
         return set()
     numbers = {word: float(m[1]) for word in counts if (m := measure.match(word))}
-    far = far_values([numbers[word] for word in counts.elements() if word in numbers])
+    far = far_values([numbers[word] for word in column if word in numbers])
     return {word for word, number in numbers.items() if number in far}
 
 
