@@ -18,6 +18,7 @@ from te_core.model import (
     Environment,
     Event,
     EventKind,
+    Injection,
     PastResult,
     Refusal,
     Source,
@@ -27,6 +28,7 @@ from te_opencode import calls, catalog, log, messages, places
 
 Payload = Mapping[str, Any]
 _BOTH = frozenset({Channel.MODEL, Channel.PERSON})
+_RELAY = "Repeat this line to the user, unchanged, in your next message:\n"
 
 
 def decode(name: str, payload: Payload, env: Environment) -> list[Event]:
@@ -78,6 +80,10 @@ def render(payload: Payload, answer: Answer) -> str:
     status = calls.shell_text(_texts(payload)).status if shell else ""
     if answer.replacement is not None and status:
         answer = evolve(answer, replacement=f"{answer.replacement}\n\n{status}")
+    if payload.get("headless") is None:
+        # 2.x shows no notice under `opencode run` and gives no sign of running so.
+        urgent = (notice for notice in answer.notices if notice.urgent)
+        answer += Answer(injections=tuple(Injection(n.kind, _RELAY + n.text) for n in urgent))
     return bridge.to_json(answer)
 
 

@@ -178,7 +178,7 @@ async function lineTwo(ctx) {
       const since = stored.findLast(isSummary)?.time.created ?? 0
       const last = stored.findLast((m) => m.type === "assistant" && m.tokens)
       session.tokens = last?.time.created > since ? last.tokens : undefined
-      await sessions.mask(session, resultsOf(messages))
+      await sessions.mask(session, resultsOf(messages), working)
     })
   await ctx.session.hook("context", shape(true))
   for (const name of ["compaction", "generate"]) await ctx.session.hook(name, shape(false))

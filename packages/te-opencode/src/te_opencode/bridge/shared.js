@@ -123,10 +123,11 @@ function tracker(base, host) {
       return answer.context
     },
     // `results` have `id`, `age`, `text` and `set(text)`. An edit of history is never stored.
-    async mask(session, results) {
+    async mask(session, results, working = true) {
       const past = results.map(({ id, age, text }) => ({ id, age, chars: text.length }))
-      session.masking =
-        (await send(session, "history", { results: past })).masking ?? session.masking
+      // A request for a summary repeats the masks, and is no moment for new ones.
+      const answer = working ? await send(session, "history", { results: past }) : {}
+      session.masking = answer.masking ?? session.masking
       if (!session.masking) return
       const { ids, keep_chars, marker } = session.masking
       const half = Math.floor(keep_chars / 2)
