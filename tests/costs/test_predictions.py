@@ -7,8 +7,6 @@ from te_core.pricing import Prices
 
 POINTS = 0.05
 SUMMARY_TOKENS = 2000
-# The script reads nothing again, but Pi keeps its latest messages beside the summary.
-KEPT_BY_COMPACTION = {"pi": 15_000}
 # About 5,000 tokens that no shortening would help.
 NOISE = "seq {n}0000000 {n}0002000 | tr '\\n' ' ' | fold -w 150"
 PASSING_TESTS = """#!/bin/sh
@@ -52,8 +50,7 @@ def test_the_saving_of_pruning_is_predicted(agent):
 @pytest.mark.agent("claude", "codex", "pi")
 def test_the_saving_of_a_budget_is_predicted(agent):
     commands = [NOISE.format(n=n) for n in range(10, 54)]
-    rework = KEPT_BY_COMPACTION.get(agent.name, 0)
-    scripted = (f"--rework={rework}", f"--summary={SUMMARY_TOKENS}", "--extra-requests=0")
+    scripted = ("--rework=0", f"--summary={SUMMARY_TOKENS}")
     predicted, measured = savings(agent, commands, "context_budget=80000", *scripted)
     assert measured > POINTS
     assert predicted == pytest.approx(measured, abs=POINTS)

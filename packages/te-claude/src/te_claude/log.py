@@ -46,7 +46,8 @@ def read(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
         while waiting and waiting[0][0] < seconds(row.get("timestamp")):
             yield from reader.subagent(waiting.pop(0)[1])
         yield from reader.row(row, "")
-        yield from reader.passed("", offset)
+        if bookmark := reader.passed("", offset):
+            yield bookmark
     for _, child in waiting:
         yield from reader.subagent(child)
     yield from reader.finish()
@@ -75,18 +76,21 @@ class _Reader:
         self._version = self._cwd = ""
         self._pending: dict[str, tuple[str, Row, str]] = {}
         self._marked = sum(self.offsets.values())
+        self._response: object = None
 
     def subagent(self, file: Path) -> Iterator[Record]:
         agent = file.name.partition(".")[0]
         for row, offset in rows(file, self.offsets.get(agent, 0)):
             yield from self.row(row, agent)
-            yield from self.passed(agent, offset)
+            if bookmark := self.passed(agent, offset):
+                yield bookmark
 
-    def passed(self, agent: str, offset: int) -> Iterator[Record]:
+    def passed(self, agent: str, offset: int) -> Bookmark | None:
         self.offsets[agent] = offset
-        if not self._pending and sum(self.offsets.values()) - self._marked > _BOOKMARK_BYTES:
-            self._marked = sum(self.offsets.values())
-            yield self._bookmark()
+        if self._pending or sum(self.offsets.values()) - self._marked <= _BOOKMARK_BYTES:
+            return None
+        self._marked = sum(self.offsets.values())
+        return self._bookmark()
 
     def finish(self) -> Iterator[Record]:
         yield from self._abandoned()
@@ -128,9 +132,13 @@ class _Reader:
             self._cwd = self._cwd or as_text(row.get("cwd"))
 
     def _assistant(self, row: Row, agent: str) -> Iterator[Record]:
-        if request := request_of(row, agent):
+        # Each block of a response has a row, and most repeat the last one's usage exactly.
+        message = as_dict(row.get("message"))
+        response = (message.get("id") or object(), message.get("usage"))
+        if response != self._response and (request := request_of(row, agent)):
             self._unlogged.add(request)
             yield request
+        self._response = response
         for block in _blocks(row, "tool_use"):
             use = (as_text(block.get("name")), as_dict(block.get("input")), agent)
             self._pending[as_text(block.get("id"))] = use

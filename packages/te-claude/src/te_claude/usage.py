@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from attrs import astuple
-
 from te_core import Request, Usage
 from te_core.logfiles import Row, as_count, as_dict, as_text, seconds
 
@@ -44,4 +42,10 @@ def request_of(row: Row, agent: str = "") -> Request | None:
 
 
 def minus(total: Usage, part: Usage) -> Usage:
-    return Usage(*(a - b for a, b in zip(astuple(total), astuple(part), strict=True)))
+    return Usage(
+        total.input - part.input,
+        total.cache_read - part.cache_read,
+        total.cache_write - part.cache_write,
+        total.output - part.output,
+        total.cache_write_1h - part.cache_write_1h,
+    )

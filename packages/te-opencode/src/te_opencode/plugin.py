@@ -54,6 +54,7 @@ INFO = HostInfo(
     command_spelling="te --host opencode {command}",
     # A summary keeps about 15,000 recent tokens beside the prefix; much less compacts endlessly.
     min_budget=40_000,
+    compaction_keeps=10_000,
     default_rank=50,
 )
 

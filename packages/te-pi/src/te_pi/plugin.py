@@ -54,6 +54,7 @@ def te_host() -> HostInfo:
         command_spelling="/te {command}",
         # A compaction keeps the last 20,000 tokens, so with much less it would follow every call.
         min_budget=40_000,
+        compaction_keeps=20_000,  # the default of its `keepRecentTokens`
         default_rank=40,
     )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from attrs import frozen
 
 from te_core.costs.assumptions import Assumptions
-from te_core.costs.budget import choose_budget
+from te_core.costs.budget import choose_budget, kept_by
 from te_core.costs.history import recent_traces
 from te_core.mechanism import Context
 from te_core.pricing import Prices, Weights
@@ -17,7 +17,8 @@ def best_budget(ctx: Context) -> int:
     """The budget of `context_budget=auto` here. It replays history, so keep it out of hooks."""
     traces = list(recent_traces(ctx, Prices.load(ctx.root)).values())
     assumptions = USUAL.measuring(trace.charges for trace in traces)
-    return choose_budget(traces, assumptions, ctx.host.info.min_budget)
+    host = ctx.host.info
+    return choose_budget(traces, assumptions, host.min_budget, kept_by(host, assumptions))
 
 
 def masking_pays(cut: int, context: int, weights: Weights, remaining: float, kept: int = 0) -> bool:

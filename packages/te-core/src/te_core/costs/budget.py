@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from te_core.costs.assumptions import Assumptions
 from te_core.costs.replay import Policy, Trace, replay
+from te_core.model import HostInfo
 
 DEFAULT_BUDGET = 120_000
 HEADROOM = 50_000
@@ -13,7 +14,9 @@ STEP = 10_000
 NEAR_BEST = 0.9
 
 
-def choose_budget(traces: Sequence[Trace], assumptions: Assumptions, minimum: int = 0) -> int:
+def choose_budget(
+    traces: Sequence[Trace], assumptions: Assumptions, minimum: int = 0, kept: int = 0
+) -> int:
     """The largest budget whose saving at high rework is within a tenth of the best.
 
     It leaves `HEADROOM` above the usual prefix. Where no budget would have saved anything, it is
@@ -26,7 +29,7 @@ def choose_budget(traces: Sequence[Trace], assumptions: Assumptions, minimum: in
     peak = max(trace.peak for trace in traces)
     savings, budget = {}, floor
     while budget < peak:
-        policy = Policy(budget=budget)
+        policy = Policy(budget=budget, kept=kept)
         savings[budget] = sum(
             trace.cost - replay(trace, policy, assumptions, assumptions.rework_high).cost
             for trace in traces
@@ -37,6 +40,11 @@ def choose_budget(traces: Sequence[Trace], assumptions: Assumptions, minimum: in
     if best <= 0:
         return max(DEFAULT_BUDGET, floor, _rounded_up(peak))
     return max(budget for budget, saving in savings.items() if saving >= NEAR_BEST * best)
+
+
+def kept_by(host: HostInfo, assumptions: Assumptions) -> int:
+    """What stays beside a summary. Rework that was measured from logs holds that already."""
+    return 0 if assumptions.measured_from else host.compaction_keeps
 
 
 def _rounded_up(tokens: int) -> int:

@@ -30,6 +30,8 @@ class Policy:
     """The context size past which the main conversation is compacted. 0 is no budget."""
     anchor: int = 0
     """The tokens that we add after each such compaction."""
+    kept: int = 0
+    """The tokens of the latest messages that the agent keeps beside its summary."""
 
 
 class Beat(NamedTuple):
@@ -124,7 +126,7 @@ def _change(
     """The replayed cost less the logged one, and the number of compactions added."""
     prefix, write_price = conversation.prefix, conversation.write_price
     kept_prefix = prefix - min(policy.prefix_cut, int(prefix * MAX_CUT_SHARE))
-    fresh = kept_prefix + assumptions.summary + policy.anchor + rework
+    fresh = kept_prefix + assumptions.summary + policy.anchor + policy.kept + rework
     limit = max(policy.budget, fresh + MIN_FREED) if policy.budget else float("inf")
     change, compactions, shorten = 0.0, 0, policy.shorten
     last: float = prefix  # the previous request's size as logged, and as replayed

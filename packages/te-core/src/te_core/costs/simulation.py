@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 
 from te_core.config import Settings
 from te_core.costs.assumptions import Assumptions
-from te_core.costs.budget import choose_budget
+from te_core.costs.budget import choose_budget, kept_by
 from te_core.costs.replay import Policy, Trace, replay
 from te_core.model import Capability, HostInfo
 
@@ -128,7 +128,7 @@ def _cases(
             notes.append(f"{host.title} does not let results be replaced: no shortening there.")
     if Lever.BUDGET in levers and (budget := _budget(history, settings, assumptions, notes)):
         anchor = 0 if settings.anchor == "off" else ANCHOR_TOKENS
-        policy = evolve(policy, budget=budget, anchor=anchor)
+        policy = evolve(policy, budget=budget, anchor=anchor, kept=kept_by(host, assumptions))
     if Lever.PRUNING not in levers or settings.toolprune != "auto":
         return [(trace, policy) for trace in history.traces]
     cuts = history.prunable(settings)
@@ -152,7 +152,9 @@ def _budget(
         notes.append(f"{host.title} cannot be made to compact sooner: no budget there.")
         return 0
     if isinstance(wanted, str):
-        return choose_budget(history.traces, assumptions, host.min_budget)
+        return choose_budget(
+            history.traces, assumptions, host.min_budget, kept_by(host, assumptions)
+        )
     if wanted < host.min_budget:
         notes.append(f"{host.title} honours no budget under {host.min_budget:,}: that is used.")
     return max(wanted, host.min_budget)
@@ -163,7 +165,7 @@ def _only(lever: Lever, policy: Policy) -> Policy:
         return Policy(prefix_cut=policy.prefix_cut)
     if lever is Lever.SHORTENING:
         return Policy(shorten=policy.shorten)
-    return Policy(budget=policy.budget, anchor=policy.anchor)
+    return Policy(budget=policy.budget, anchor=policy.anchor, kept=policy.kept)
 
 
 def _estimate(cases: Sequence[Case], assumptions: Assumptions) -> Estimate:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 from attrs import field, frozen
 
 from te_core.model.catalog import CatalogItem
+from te_core.model.events import Plan
 from te_core.model.trace import Usage
 
 
@@ -48,6 +49,8 @@ class HostInfo:
     """For our own calls and the research subagent. Empty means the configured model."""
     min_budget: int = 0
     """The lowest context budget that the agent honours."""
+    compaction_keeps: int = 0
+    """About how many tokens of the latest messages stay beside a compaction's summary."""
     default_rank: int = 100
     """With nothing else to go by, the command line takes the host with the lowest rank."""
 
@@ -97,6 +100,8 @@ class Trial:
     """Exactly these are to be left out, whatever is pruned in the checkout today."""
     settings: Mapping[str, Any] = field(factory=dict)
     """What the checkout's settings file would then hold: the user's entries, and those items'."""
+    plan: Plan = field(factory=Plan)
+    """What a bridge would add to the request: the gauge tool, the research skill and subagent."""
     folder: Path
     """An empty folder for the probe's own files, deleted afterwards."""
     requested: bool = False

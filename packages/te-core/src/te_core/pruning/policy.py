@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from fnmatch import fnmatchcase
 
@@ -67,12 +68,11 @@ def allowed(items: Items, settings: Settings) -> set[str]:
 
 def paying(items: Items, settings: Settings) -> set[str]:
     """The items that save enough, counting what can only go together with each."""
-    return {
-        item.name
-        for item in items.values()
-        if size(items, {item.name, *_partners(items, item)})
-        >= max(settings.toolprune_min_tokens, 1)
-    }
+    saved: Counter[str] = Counter()
+    for item in items.values():
+        for name in {item.name, item.within, *_partners(items, item)}:
+            saved[name] += item.tokens
+    return {name for name in items if saved[name] >= max(settings.toolprune_min_tokens, 1)}
 
 
 def closed(items: Items, names: Iterable[str]) -> set[str]:
