@@ -90,7 +90,7 @@ def test_no_event_is_lost_or_repeated_when_the_worker_is_killed_among_parallel_h
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(one, range(60)))
     eventually(lambda: len(box.processes()) <= 1)
-    assert calls(box) == 61
+    assert calls(box) == 61, box.te_json("doctor")["errors"]
 
 
 def test_a_hung_worker_is_given_up_on_and_replaced(box):

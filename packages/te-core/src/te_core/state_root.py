@@ -17,6 +17,7 @@ from te_core.text import one_line
 
 VARIABLE = "TOKENECONOMIZER_HOME"
 ERROR_LOG_BYTES = 256 * 1024
+_RECENT_BYTES = 16 * 1024
 
 
 @frozen
@@ -78,18 +79,25 @@ class StateRoot:
             ) from error
 
     def log_error(self, where: str, error: BaseException | str) -> None:
-        """Add one line to `errors.log`. This never raises: there is nobody left to tell."""
+        """Add one line to `errors.log`, unless it was added in this hour already.
+
+        This never raises: there is nobody left to tell.
+        """
         text = str(error)
         if isinstance(error, BaseException) and not isinstance(error, Refusal):
             frames = traceback.extract_tb(error.__traceback__)[-1:]
             place = "".join(f" at {Path(f.filename).name}:{f.lineno}" for f in frames)
             text = f"{type(error).__name__}{place}: {text}"
         stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        line = one_line(mask(f"{stamp} {where}: {text[:4000]}"), 500) + "\n"
+        line = (one_line(mask(f"{stamp} {where}: {text[:4000]}"), 500) + "\n").encode()
+        hour, words = line[: stamp.index(":")], line[len(stamp) :]
         with contextlib.suppress(OSError):
-            handle = os.open(self.error_log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
+            handle = os.open(self.error_log, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
             try:
-                os.write(handle, line.encode())
+                os.lseek(handle, max(os.fstat(handle).st_size - _RECENT_BYTES, 0), os.SEEK_SET)
+                recent = os.read(handle, _RECENT_BYTES).splitlines(keepends=True)
+                if not any(old.startswith(hour) and old.endswith(words) for old in recent):
+                    os.write(handle, line)
                 full = os.fstat(handle).st_size > ERROR_LOG_BYTES
             finally:
                 os.close(handle)

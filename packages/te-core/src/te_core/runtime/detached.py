@@ -23,7 +23,10 @@ from te_core.mechanism import Context
 from te_core.safe_files import locked
 from te_core.state_root import StateRoot
 
-_KEPT_VARIABLES = ("HOME", "USERPROFILE", "APPDATA", "SYSTEMROOT", "LD_LIBRARY_PATH", "LANG", "TZ")
+_KEPT_VARIABLES = (
+    *("HOME", "USERPROFILE", "APPDATA", "SYSTEMROOT", "LD_LIBRARY_PATH"),
+    *("LANG", "LC_ALL", "LC_CTYPE", "TZ"),
+)
 
 
 def start_job(ctx: Context, name: str, arguments: Mapping[str, Any]) -> None:
@@ -40,7 +43,7 @@ def start_job(ctx: Context, name: str, arguments: Mapping[str, Any]) -> None:
     }
     child = subprocess.Popen(
         [sys.executable, "-E", "-m", "te_core.runtime.job", str(ctx.root.path)],
-        cwd=ctx.root.path,
+        cwd=ctx.root.folder(ctx.root.run),  # where `-m` finds no module of anyone else's
         env={key: os.environ[key] for key in _KEPT_VARIABLES if key in os.environ},
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
@@ -74,7 +77,13 @@ def leave() -> None:
 
 def running(root: StateRoot, name: str = "*") -> list[int]:
     """The pids of the live processes whose name matches a glob."""
-    return [_pid(path) for path in root.run.glob(f"{name}.*.alive") if _is_held(path)]
+    return [pid for _, pid in named(root, name)]
+
+
+def named(root: StateRoot, name: str) -> list[tuple[str, int]]:
+    """The same, each with its name."""
+    held = filter(_is_held, root.run.glob(f"{name}.*[0-9].alive"))
+    return [(path.name.rsplit(".", 2)[0], _pid(path)) for path in held]
 
 
 def stop_count(root: StateRoot) -> int:
@@ -111,9 +120,22 @@ def _is_held(path: Path) -> bool:
             pass
     except TimeoutError:
         return True
-    except OSError:  # a read-only root, where no lock can be tried
-        return processes.is_alive(_pid(path))
+    except OSError:
+        return _is_held_on_a_read_only_disk(path)
     if not processes.is_alive(_pid(path)):
         with contextlib.suppress(OSError):
             path.unlink()
+    return False
+
+
+def _is_held_on_a_read_only_disk(path: Path) -> bool:
+    """The pid alone would not do: after a restart it is another program's."""
+    if sys.platform != "win32":
+        import fcntl
+
+        with contextlib.suppress(OSError), path.open("rb") as file:
+            try:
+                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+            except BlockingIOError:
+                return True
     return False

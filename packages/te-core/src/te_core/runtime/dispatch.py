@@ -11,7 +11,7 @@ from te_core import repos
 from te_core.hosts import Host
 from te_core.mechanism import Context
 from te_core.model import NOTHING, Answer, Channel, Environment, Event, EventKind
-from te_core.runtime import delivery, fold
+from te_core.runtime import delivery, fold, recovery
 from te_core.runtime.services import Runtime
 from te_core.store import SessionRecord, sessions
 from te_core.store.slots import from_json, to_json
@@ -41,6 +41,7 @@ def dispatch(
 
     answer = NOTHING
     if event.kind is not EventKind.RESULT and not (event.call and event.call.agent):
+        runtime.load()
         answer = _once(ctx, key, lambda: _apply(runtime, ctx, event, agent_pid))
         runtime.start_jobs(ctx)
     answer += _afterwards(runtime, ctx, event, key)
@@ -73,15 +74,18 @@ def _apply(runtime: Runtime, ctx: Context, event: Event, agent_pid: int) -> Answ
         session,
         last_active=ctx.now,
         live=True,
+        unreadable=False,
         ended=event.kind is EventKind.END,
         agent_pid=agent_pid,
         log_path=event.log_path or session.log_path,
         version=event.version or session.version,
         headless=session.headless if event.headless is None else event.headless,
     )
+    if session.folded_at > ctx.now:  # the clock has gone back, and this event is still unfolded
+        sessions.update(ctx.store, session, folded_at=ctx.now - 1)
     if event.kind is EventKind.START:
         answer = delivery.on_start(runtime, ctx, event)
-        if runtime.rebuild_marker.exists():
+        if recovery.rebuild_marker(ctx.root).exists():
             ctx.spawn("rebuild")
     answer += delivery.deliver(ctx, event, _ask(runtime, ctx, event))
     if event.kind is EventKind.END or (event.kind is EventKind.START and fold.is_overdue(ctx)):

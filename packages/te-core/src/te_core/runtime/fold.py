@@ -29,8 +29,9 @@ _OF_THIS_HOST = "repo = ? AND host = ? AND live AND NOT unreadable"
 
 def is_overdue(ctx: Context) -> bool:
     """Whether another session of this repository and host ended, or fell silent, unfolded."""
-    where = f"{_OF_THIS_HOST} AND last_active > folded_at AND (ended OR last_active < ?) LIMIT 1"
-    values = (ctx.repo.key, ctx.host.name, ctx.now - STILL_SECONDS)
+    over = "(ended OR abs(? - last_active) > ?)"
+    where = f"{_OF_THIS_HOST} AND last_active > folded_at AND {over} LIMIT 1"
+    values = (ctx.repo.key, ctx.host.name, ctx.now, STILL_SECONDS)
     return bool(sessions.select(ctx.store, where, *values))
 
 
@@ -89,8 +90,11 @@ def fold_log(runtime: Runtime, ctx: Context, log: Log) -> bool:
     grown = log.size != session.folded_size
     if grown:
         cursor = json.loads(session.cursor) if log.path == session.log_path else {}
+        # Upkeep drops the marks of old sessions. Time then tells what was counted.
+        unmarked = session.prompts and not _has_marks(ctx, session)
+        counted_until = session.folded_at if unmarked else -1
         for part in read_parts(ctx.host, log, cursor):
-            _learn(runtime, ctx, session, part)
+            _learn(runtime, ctx, session, part, counted_until)
     if grown or session.last_active > session.folded_at:
         done = max(ctx.now, session.last_active)
         sessions.update(ctx.store, session, folded_at=done, folded_size=log.size, unreadable=False)
@@ -119,15 +123,20 @@ def _fold_if_due(
     return due and fold_log(runtime, ctx, log)
 
 
-def _learn(runtime: Runtime, ctx: Context, session: SessionRecord, part: Part) -> None:
+def _has_marks(ctx: Context, session: SessionRecord) -> bool:
+    return bool(ctx.store.value("SELECT 1 FROM seen WHERE session = ?", session.id))
+
+
+def _learn(
+    runtime: Runtime, ctx: Context, session: SessionRecord, part: Part, counted_until: float
+) -> None:
     store, log = ctx.store, part.session.log
     keyed = {step_key(session.host, log, step): step for step in part.session.steps}
     sql = "SELECT key FROM seen WHERE key IN (SELECT value FROM json_each(?))"
     for (key,) in store.rows(sql, json.dumps(list(keyed))):
         del keyed[key]
-    new = evolve(part.session, steps=tuple(keyed.values()))
-    before = session.prompts or store.value("SELECT 1 FROM seen WHERE session = ?", session.id)
-    first = bool(keyed) and not before
+    new = evolve(part.session, steps=tuple(s for s in keyed.values() if s.at > counted_until))
+    first = bool(keyed) and not (session.prompts or _has_marks(ctx, session))
 
     studied: dict[str, Any] = {}
     for mechanism in runtime.mechanisms if new.steps or new.catalog else ():

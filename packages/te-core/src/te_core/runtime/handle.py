@@ -19,11 +19,12 @@ from te_core.runtime import installed
 from te_core.runtime.dispatch import dispatch
 from te_core.runtime.services import Runtime
 from te_core.state_root import VARIABLE
-from te_core.store import is_busy, is_corrupt
+from te_core.store import is_busy, is_corrupt, is_fault
 from te_core.text import printable
 
 NO_CHANGE = "{}"
 COMMAND_SECONDS = 50
+MAX_NAME_CHARS = 4096
 
 
 @frozen(kw_only=True)
@@ -38,7 +39,8 @@ class HookCall:
 
     @classmethod
     def from_message(cls, message: bytes) -> HookCall:
-        identity, words, cwd, variables, pid, payload = marshal.loads(message)
+        """`te-hook` and the core can be of different releases, so fields are only ever added."""
+        identity, words, cwd, variables, pid, payload, *_ = marshal.loads(message)
         host, name = (*words, "", "")[:2]
         decoded = {os.fsdecode(key): os.fsdecode(value) for key, value in variables.items()}
         env = Environment(decoded, Path(cwd))
@@ -61,6 +63,9 @@ def handle(
             raise
         if is_corrupt(error):
             runtime.set_aside(error)
+        elif is_fault(error):
+            runtime.close()  # a connection does not always recover with its disk
+            runtime.root.log_error("store", str(error))
         else:
             runtime.root.log_error(f"{call.host} {call.name}", error)
         return NO_CHANGE
@@ -78,6 +83,7 @@ def _handle(runtime: Runtime, call: HookCall, is_awaited: Callable[[Event], bool
         raise Refusal("the payload is not a JSON object, or is nested too deeply")
     answer = NOTHING
     for index, event in enumerate(host.decode(call.name, payload, env)):
+        _check_names(event)
         if not is_awaited(event):
             event = evolve(event, channels=frozenset())
         if event.kind is EventKind.COMMAND:
@@ -85,6 +91,13 @@ def _handle(runtime: Runtime, call: HookCall, is_awaited: Callable[[Event], bool
         else:
             answer += dispatch(runtime, host, env, event, f"{call.id}.{index}", call.agent_pid)
     return host.render(call.name, payload, answer)
+
+
+def _check_names(event: Event) -> None:
+    """These are stored and used as paths, so one that no file can have must go no further."""
+    for name in (event.session_id, event.parent_id, event.cwd, event.log_path, event.version):
+        if "\0" in name or len(name) > MAX_NAME_CHARS:
+            raise Refusal(f"an id or a path holds a NUL, or is over {MAX_NAME_CHARS} characters")
 
 
 def _run_command(runtime: Runtime, host: Host, env: Environment, event: Event) -> Answer:
@@ -98,7 +111,7 @@ def _run_command(runtime: Runtime, host: Host, env: Environment, event: Event) -
     finished = processes.run(
         [sys.executable, "-E", "-m", "te_core.cli", *options, *(event.argv or ["status"])],
         variables=variables,
-        cwd=runtime.root.path,
+        cwd=runtime.root.launchers.hook.parent,  # where `-m` finds no module of anyone else's
         timeout=COMMAND_SECONDS,
     )
     if finished.exit_code is None:

@@ -11,15 +11,16 @@ from functools import partial
 from attrs import frozen
 
 from te_core.hosts import Host
-from te_core.model import Environment, Finding, Refusal
+from te_core.mechanism import Context
+from te_core.model import Environment, Finding
 from te_core.ownership import Ownership
 from te_core.repos import Repository
-from te_core.runtime import detached, history, installed
+from te_core.runtime import checks, history, installed, recovery
 from te_core.runtime.services import Runtime
-from te_core.state_root import StateRoot
 from te_core.store import sessions
 
 OLDEST_PYTHON = (3, 10)
+_SILENT_SECONDS = 30 * 60
 
 
 @frozen
@@ -34,13 +35,15 @@ def examine(runtime: Runtime, env: Environment, repo: Repository, hosts: Sequenc
         Finding(
             topic="python", text=platform.python_version(), ok=sys.version_info >= OLDEST_PYTHON
         ),
-        _state(runtime.root),
+        checks.state(runtime.root),
     ]
     settings = runtime.settings(env, repo)
     general = [
         *vital,
-        *_checked("database", partial(_database, runtime)),
-        *_checked("worker", partial(_worker, runtime.root)),
+        *_checked("disk", partial(checks.space, runtime.root)),
+        *_checked("database", partial(checks.database, runtime)),
+        *_checked("launcher", partial(checks.launcher, runtime, env)),
+        *_checked("worker", partial(checks.hook_worker, runtime.root)),
         Finding(topic="repository", text=f"{repo.label} ({repo.key}), identified by {repo.how}"),
         *(Finding(topic="settings", text=warning, ok=False) for warning in settings.warnings),
     ]
@@ -74,28 +77,6 @@ def _checked(topic: str, check: Callable[[], Iterable[Finding]]) -> list[Finding
     return found
 
 
-def _state(root: StateRoot) -> Finding:
-    try:
-        root.require_writable()
-    except Refusal as refusal:
-        return Finding(topic="state", text=str(refusal).partition(";")[0], ok=False)
-    return Finding(topic="state", text=f"{root.path} is writable")
-
-
-def _database(runtime: Runtime) -> Iterator[Finding]:
-    for path in sorted(runtime.root.path.glob("te.db.corrupt-*[0-9]")):
-        yield Finding(topic="database", text=f"a corrupt one was set aside as {path}", ok=False)
-    verdict = runtime.store.value("PRAGMA quick_check(1)")
-    text = "sound" if verdict == "ok" else f"corrupt: {verdict}"
-    yield Finding(topic="database", text=text, ok=verdict == "ok")
-
-
-def _worker(root: StateRoot) -> Iterator[Finding]:
-    pids = detached.running(root, "worker-*")
-    text = f"running (pid {pids[0]})" if pids else "not running; the next hook starts it"
-    yield Finding(topic="worker", text=text)
-
-
 def _host(runtime: Runtime, env: Environment, repo: Repository, host: Host) -> Iterator[Finding]:
     info, root = host.info, runtime.root
     set_up_at = installed.since(root).get(host.name)
@@ -110,18 +91,26 @@ def _host(runtime: Runtime, env: Environment, repo: Repository, host: Host) -> I
         if set_up_at is None:
             return
     yield from _checked("hooks", partial(host.doctor, env, root.launchers, repo.checkout))
-    if set_up_at is not None and not root.launchers.hook.exists():
-        yield Finding(topic="hooks", text=f"{root.launchers.hook} is gone: `te setup`", ok=False)
     if host.implements("te_distrust"):
         distrust = host.distrust(env, repo.checkout)
         yield Finding(topic="trust", text=distrust or "this folder is trusted", ok=not distrust)
     ctx = runtime.context(env, host, repo)
     if set_up_at is not None and ctx.settings.enabled:
-        recent = [log for log in history.logs_of(ctx) if log.started > set_up_at]
-        newest = max(recent, key=lambda log: log.started, default=None)
-        record = newest and sessions.find(ctx.store, host.name, newest.session_id)
-        if newest and not (record and record.live):
-            text = f"not firing: none saw the latest session here ({newest.session_id})"
-            yield Finding(topic="hooks", text=text, ok=False)
+        yield from _checked("hooks", partial(_firing, ctx, set_up_at))
     for mechanism in runtime.mechanisms:
         yield from _checked(mechanism.name, partial(mechanism.doctor, ctx))
+
+
+def _firing(ctx: Context, set_up_at: float) -> Iterator[Finding]:
+    """Compare the latest session's log with what hooks saw of it."""
+    # What hooks saw before a database was lost went with it.
+    since = max([set_up_at, *(copy.stat().st_ctime for copy in recovery.copies(ctx.root))])
+    recent = [log for log in history.logs_of(ctx) if log.started > since]
+    if not (newest := max(recent, key=lambda log: log.started, default=None)):
+        return
+    record = sessions.find(ctx.store, ctx.host.name, newest.session_id)
+    which = f"the latest session here ({newest.session_id})"
+    if not (record and record.live):
+        yield Finding(topic="hooks", text=f"not firing: none saw {which}", ok=False)
+    elif (last := ctx.host.last_request(newest)) and last.at > record.last_active + _SILENT_SECONDS:
+        yield Finding(topic="hooks", text=f"stopped firing in the middle of {which}", ok=False)

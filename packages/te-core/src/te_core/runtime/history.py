@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
@@ -15,10 +16,10 @@ from te_core.mechanism import Context, read_parts
 from te_core.mechanism.reading import oldest_first, step_key
 from te_core.model import Environment, Log, Refusal
 from te_core.repos import Repository
-from te_core.runtime import fold, installed
+from te_core.runtime import fold, installed, recovery, upkeep
 from te_core.runtime.services import Runtime
-from te_core.safe_files import write_atomic
-from te_core.store import SessionRecord, sessions
+from te_core.safe_files import locked, write_atomic
+from te_core.store import SessionRecord, is_fault, sessions
 
 Progress = Callable[[Sequence[Log]], Iterable[Log]]
 
@@ -35,7 +36,7 @@ def logs_by_repository(host: Host, env: Environment) -> dict[Repository, list[Lo
     identify = cache(lambda cwd: repos.identify(Path(cwd), env))
     found: dict[Repository, list[Log]] = defaultdict(list)
     for log in host.logs(env):
-        if log.cwd:
+        if _has_folder(log):
             found[identify(log.cwd)].append(log)
     return found
 
@@ -72,29 +73,42 @@ def import_logs(
                 count += fold.fold_log(runtime, own, log)
             except Refusal as refusal:
                 problems.append(str(refusal))
+            except Exception as error:  # one log that trips its reader must not hide the rest
+                if is_fault(error):
+                    raise
+                ctx.root.log_error(f"import of {log.path}", error)
+                problems.append(f"cannot read {log.path}: {type(error).__name__}; see `te doctor`")
         fold.settle(runtime, ctx, at_once=at_once)
     return Imported(count, tuple(problems))
 
 
-def rebuild(runtime: Runtime, env: Environment) -> None:
-    """Refill a new database from the logs, after a corrupt one was set aside."""
-    try:
-        runtime.rebuild_marker.unlink()
-    except FileNotFoundError:
+def rebuild(runtime: Runtime, env: Environment, wait: float = 0) -> None:
+    """Refill a new database from the logs. One that is cut short goes on at the next start."""
+    root, marker = runtime.root, recovery.rebuild_marker(runtime.root)
+    if not marker.exists():
         return
-    for name in installed.since(runtime.root):
-        with runtime.guard(f"rebuild for {name}"):
-            host = runtime.plugins.host(name)
-            for repo, logs in logs_by_repository(host, env).items():
-                # Only repositories that had been learned from: each has a folder.
-                if (runtime.root.repo(repo.key) / name).is_dir():
-                    import_logs(runtime, runtime.context(env, host, repo), logs)
+    with contextlib.suppress(TimeoutError), locked(root.run / "rebuild.lock", wait):
+        for name in installed.since(root) if marker.exists() else ():
+            with runtime.guard(f"rebuild for {name}"):
+                _rebuild(runtime, runtime.plugins.host(name), env)
+        marker.unlink(missing_ok=True)
+
+
+def _rebuild(runtime: Runtime, host: Host, env: Environment) -> None:
+    for repo, logs in logs_by_repository(host, env).items():
+        ctx = runtime.context(env, host, repo)
+        # Only repositories that had been learned from: each has a folder.
+        if ctx.settings.enabled and (runtime.root.repo(repo.key) / host.name).is_dir():
+            erased = upkeep.erased_at(ctx)
+            import_logs(runtime, ctx, [log for log in logs if log.modified >= erased])
 
 
 def sync(runtime: Runtime, env: Environment, hosts: Sequence[Host], here: Repository) -> int:
     """Fold every session that is not in the middle of a turn, and apply what is due."""
+    if damage := recovery.damage(runtime.store):
+        runtime.set_aside(damage)
     store = runtime.store
-    rebuild(runtime, env)
+    rebuild(runtime, env, fold.LOCK_SECONDS)
     folded = 0
     for host in hosts:
         sql = (
@@ -162,12 +176,16 @@ def _relearn(runtime: Runtime, ctx: Context, session: SessionRecord, log: Log) -
                 mechanism.relearn(ctx, evolve(part.session, steps=steps), index == 0)
 
 
+def _has_folder(log: Log) -> bool:
+    return bool(log.cwd) and "\0" not in log.cwd
+
+
 def _record_of(ctx: Context, log: Log) -> SessionRecord:
     with ctx.store.transaction():
         session = sessions.find(ctx.store, ctx.host.name, log.session_id)
         if session is None:
             # Logs named by path may come from another machine, where the folder means nothing.
-            theirs = repos.identify(Path(log.cwd), ctx.env) if log.cwd else None
+            theirs = repos.identify(Path(log.cwd), ctx.env) if _has_folder(log) else None
             repo = theirs if theirs and theirs.key == ctx.repo.key else ctx.repo
             session = SessionRecord(
                 host=ctx.host.name,

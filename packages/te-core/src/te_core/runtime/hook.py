@@ -19,7 +19,6 @@ from pathlib import Path
 _SECONDS = {"end": 1.5, "prompt": 30.0, "command": 55.0}
 _DEFAULT_SECONDS = 10.0
 _LOCK_SECONDS = 1.0
-_LATE_LOCK_SECONDS = 90.0
 _LIFE_SECONDS = 240.0
 # A larger payload would leave the worker holding the memory that it took.
 _MAX_WORKER_MESSAGE = 1 << 20
@@ -65,7 +64,7 @@ def main() -> None:
 
     # Imported after the deadline is set, since they are what can be slow.
     from te_core.model import Event
-    from te_core.runtime import detached, worker
+    from te_core.runtime import detached, recovery, worker
     from te_core.runtime.handle import HookCall, handle
     from te_core.runtime.services import Runtime
     from te_core.state_root import StateRoot
@@ -85,8 +84,8 @@ def main() -> None:
         except sqlite3.OperationalError:
             reply.send()
             runtime.close()
-            runtime.wait = _LATE_LOCK_SECONDS
-            handle(runtime, call, is_awaited)
+            runtime.wait = recovery.PATIENCE_SECONDS
+            recovery.when_unlocked(root, lambda: handle(runtime, call, is_awaited))
     except Exception as error:
         root.log_error("hook", error)
         return
@@ -96,7 +95,7 @@ def main() -> None:
     inquest.join()
     limit.cancel()
     if worker_name and len(message) < _MAX_WORKER_MESSAGE:
-        del call, message
+        del message
         worker.serve(runtime, worker_name, stops)
 
 

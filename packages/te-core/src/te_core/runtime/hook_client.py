@@ -31,14 +31,24 @@ def ask_worker(name: str, message: bytes) -> bytes:
 
 def ask_new_process(python: str, message: bytes, words: "list[str]") -> bytes:
     import os
+
+    # On a full or read-only disk no worker can start, and each call would pay for the imports.
+    probe = f"{ROOT}/bin/probe-{os.getpid()}"
+    file = os.open(probe, os.O_WRONLY | os.O_CREAT, 0o600)
+    try:
+        os.write(file, b"x")
+    finally:
+        os.close(file)
+        os.unlink(probe)
+
     import subprocess
     import threading
 
-    kept = ("HOME", "USERPROFILE", "APPDATA", "SYSTEMROOT", "LD_LIBRARY_PATH", "LANG", "TZ")
+    kept = "HOME USERPROFILE APPDATA SYSTEMROOT LD_LIBRARY_PATH LANG LC_ALL LC_CTYPE TZ"
     child = subprocess.Popen(
         [python, "-E", "-m", "te_core.runtime.hook", ROOT, *words],
-        cwd=ROOT,
-        env={name: os.environ[name] for name in kept if name in os.environ},
+        cwd=ROOT + "/bin",
+        env={name: os.environ[name] for name in kept.split() if name in os.environ},
         stdin=-1,
         stdout=-1,
         stderr=subprocess.DEVNULL,
@@ -47,8 +57,11 @@ def ask_new_process(python: str, message: bytes, words: "list[str]") -> bytes:
     threading.Timer(58, finish).start()
     assert child.stdin
     assert child.stdout
-    with child.stdin:
-        child.stdin.write(message)
+    try:
+        with child.stdin:
+            child.stdin.write(message)
+    except BrokenPipeError:
+        return b""
     return child.stdout.read()
 
 
@@ -57,6 +70,8 @@ def answer() -> bytes:
     if variable("TE_SIDECALL") or (variable("TE_DISABLE").lower() or "0") not in OFF:
         return b""
     if len(payload) > 64 << 20:
+        while sys.stdin.buffer.read(1 << 20):  # or the agent's write would fail
+            pass
         raise ValueError("the payload is over 64 MiB")
     try:
         cwd = system.getcwd()
@@ -97,11 +112,12 @@ if __name__ == "__main__":
     except BaseException as error:
         import time
 
-        log = system.open(
-            ROOT + "/errors.log", system.O_WRONLY | system.O_APPEND | system.O_CREAT, 0o600
-        )
-        if system.fstat(log).st_size < 1 << 18:
-            stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-            system.write(log, f"{stamp} te-hook: {error}\n".encode(errors="replace"))
+        stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()).encode()
+        words = f" te-hook: {error}\n".encode(errors="replace")
+        flags = system.O_RDWR | system.O_APPEND | system.O_CREAT
+        log = system.open(ROOT + "/errors.log", flags, 0o600)
+        old = system.read(log, 1 << 18)
+        if len(old) < 1 << 18 and words not in old.partition(stamp[:13])[2]:  # once an hour
+            system.write(log, stamp + words)
     finally:
         finish()

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import ast
 import hashlib
 import os
 import shlex
 import sys
 from pathlib import Path
 
+from attrs import frozen
+
 from te_core import __version__
 from te_core.safe_files import remove_own_file, write_own_file
 from te_core.state_root import VARIABLE, StateRoot
 
 _BLANKS = 'ROOT = PYTHON = WORKER = ""  # filled in by `te setup`'
+_FILLED = "ROOT, PYTHON, WORKER = "
 _MAX_SHEBANG = 127
 _TE = """\
 # TokenEconomizer's command, at a path that does not depend on PATH.
@@ -26,12 +30,40 @@ sys.exit(main())
 """
 
 
+@frozen(kw_only=True)
+class Written:
+    """What an installed `te-hook` says."""
+
+    base: str
+    """The interpreter that runs it."""
+    python: str
+    """The one that holds the packages."""
+    is_current: bool
+
+
+def read(root: StateRoot) -> Written | None:
+    """None for a file that is not as any version that we know of writes it."""
+    text = root.launchers.hook.read_text("utf-8", "replace")
+    first, _, rest = text.partition("\n")
+    try:
+        _, python, _ = ast.literal_eval(text.partition(_FILLED)[2].partition("\n")[0])
+        through_sh = first == "#!/bin/sh"
+        base = shlex.split(rest.partition("\n")[0])[1] if through_sh else first[2:].split()[0]
+    except (ValueError, SyntaxError, TypeError, IndexError):
+        return None
+    return Written(base=base, python=python, is_current=text.endswith(_client(root, python)))
+
+
+def _client(root: StateRoot, python: str) -> str:
+    digest = hashlib.sha256(os.fsencode(python)).hexdigest()[:8]
+    values = (str(root.path), python, f"worker-{__version__}-{digest}")
+    client = Path(__file__).with_name("hook_client.py").read_text("utf-8")
+    return client.replace(_BLANKS, f"{_FILLED}{values!a}")
+
+
 def write(root: StateRoot) -> list[Path]:
     root.folder(root.launchers.hook.parent)
-    digest = hashlib.sha256(os.fsencode(sys.executable)).hexdigest()[:8]
-    values = (str(root.path), sys.executable, f"worker-{__version__}-{digest}")
-    client = Path(__file__).with_name("hook_client.py").read_text("utf-8")
-    client = client.replace(_BLANKS, f"ROOT, PYTHON, WORKER = {values!a}")
+    client = _client(root, sys.executable)
     # The interpreter behind the environment, which is still there once that has been deleted.
     base = getattr(sys, "_base_executable", sys.executable)
     if Path(base).is_relative_to(sys.prefix) and sys.prefix != sys.base_prefix:

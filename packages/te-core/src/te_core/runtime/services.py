@@ -14,9 +14,9 @@ from te_core.hosts import Host, Plugins
 from te_core.mechanism import Context, Mechanism, NeedsOwnProcess
 from te_core.model import Environment, Refusal
 from te_core.repos import Repository
-from te_core.runtime import detached, registry
+from te_core.runtime import detached, recovery, registry
 from te_core.state_root import StateRoot
-from te_core.store import SessionRecord, Store, is_busy, is_corrupt, sessions
+from te_core.store import SessionRecord, Store, is_corrupt, is_fault, sessions, slots
 
 Spawner = Callable[[Context, str, Mapping[str, Any]], None]
 
@@ -42,6 +42,7 @@ class Runtime:
         self.clock = clock
         self._spawner = spawner
         self._store: Store | None = None
+        self._opened = 0
 
     @cached_property
     def mechanisms(self) -> Sequence[Mechanism]:
@@ -53,26 +54,21 @@ class Runtime:
             self._store = self._open()
         return self._store
 
-    @property
-    def rebuild_marker(self) -> Path:
-        """Present from a database being set aside until the logs have been read again."""
-        return self.root.run / "rebuild"
+    def load(self) -> None:
+        """Import what events need. Under the write lock, that would hold up every other hook."""
+        _ = self.mechanisms, slots.converter()
 
     def close(self) -> None:
         if self._store is not None:
             self._store.close()
             self._store = None
 
-    def set_aside(self, error: BaseException) -> None:
+    def set_aside(self, error: BaseException | str) -> None:
         """Keep a corrupt database under another name, so that a new one can start."""
-        self.close()
-        name = f"{self.root.database.name}.corrupt-{time.time_ns()}"
-        for suffix in ("-wal", "-shm", ""):
-            with contextlib.suppress(FileNotFoundError):
-                Path(f"{self.root.database}{suffix}").rename(self.root.path / f"{name}{suffix}")
-        self.root.folder(self.root.run)
-        self.rebuild_marker.touch(0o600)
-        self.root.log_error("store", f"{error}; the database was set aside as {name}")
+        try:
+            recovery.set_aside(self.root, self._opened, str(error))
+        finally:
+            self.close()  # only now, or SQLite would write its journal into the damaged file
 
     def settings(self, env: Environment, repo: Repository) -> config.Settings:
         return config.load([self.root.config, self.root.repo_config(repo.key)], env)
@@ -105,7 +101,7 @@ class Runtime:
         except NeedsOwnProcess:
             raise
         except Exception as error:
-            if is_busy(error) or is_corrupt(error):
+            if is_fault(error):
                 raise
             self.root.log_error(where, error)
 
@@ -119,8 +115,7 @@ class Runtime:
         try:
             if self.read_only:
                 return Store.read_only(self.root.database)
-            self.root.folder(self.root.run)
-            return Store.open(self.root.database, self.wait)
+            return self._open_for_writing()
         except Exception as error:
             if not is_corrupt(error):
                 raise
@@ -130,4 +125,11 @@ class Runtime:
                     "rebuilds what it can from the agents' logs"
                 ) from error
             self.set_aside(error)
-            return Store.open(self.root.database, self.wait)
+            return self._open_for_writing()
+
+    def _open_for_writing(self) -> Store:
+        self.root.folder(self.root.run)
+        self._opened = recovery.identity(self.root)
+        store = Store.open(self.root.database, self.wait)
+        self._opened = self._opened or recovery.identity(self.root)
+        return store

@@ -16,8 +16,15 @@ from te_core.runtime import detached, installed, launchers
 from te_core.state_root import StateRoot
 
 # All that `te` creates in its state root. The root may be a folder that holds other things too.
-_OWN_NAMES = ("te.db*", "config.json", "config.lock", "errors.log*", "ownership.*")
-_OWN_FOLDERS = ("run", "repos", "hosts")
+_HEX = "[0-9a-f]"
+_OWN_PATTERNS = (
+    *("te.db*", "config.json", "config.lock", "errors.log*", "ownership.json*", "ownership.lock"),
+    *(".*.te-tmp", "bin/probe-*", f"repos/*-{_HEX * 10}", f"choices/{_HEX * 20}.json"),
+    *("choices/.*.te-tmp", "hosts/*.installed", "hosts/*.removed"),
+    *(f"run/{name}" for name in ("*.lock", "*.alive", "worker-*.sock", "probe-*")),
+    *("run/stopped", "run/stuck", "run/rebuild", "run/no-plugin-formats.json", "prices.json"),
+)
+_OWN_FOLDERS = ("bin", "run", "repos", "hosts", "choices", "")
 
 
 @frozen
@@ -70,11 +77,12 @@ def unregister(
 
 
 def purge(root: StateRoot) -> None:
-    for name in _OWN_FOLDERS:
-        shutil.rmtree(root.path / name, ignore_errors=True)
-    for pattern in _OWN_NAMES:
+    for pattern in _OWN_PATTERNS:
         for path in root.path.glob(pattern):
-            path.unlink()
-    for folder in (root.launchers.hook.parent, root.path):
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            else:
+                path.unlink(missing_ok=True)
+    for name in _OWN_FOLDERS:
         with contextlib.suppress(OSError):
-            folder.rmdir()
+            (root.path / name).rmdir()

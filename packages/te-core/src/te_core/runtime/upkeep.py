@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import shutil
 
-from attrs import frozen
+from attrs import field, frozen
 
 from te_core.mechanism import Context
 from te_core.runtime.services import Runtime
 from te_core.store import Scope, Slot, Store
+from te_core.store.slots import owner_of
 
 _DAY = 86400
 SESSION_STATE_DAYS = 30
+KEPT_MARKS = 500_000
 _RETRY_SECONDS = 600
+_MAX_ERASED = 1000
 
 
 @frozen
@@ -21,7 +25,14 @@ class _Tidied:
     at: float = 0
 
 
+@frozen
+class _Erased:
+    at: dict[str, float] = field(factory=dict)
+    """By the hash of a repository's key, which names nothing."""
+
+
 _TIDIED = Slot("tidied", _Tidied, Scope.MACHINE)
+_ERASED = Slot("erased", _Erased, Scope.MACHINE, lasting=True)
 
 
 def tidy_if_due(runtime: Runtime, ctx: Context) -> None:
@@ -44,6 +55,19 @@ def tidy_if_due(runtime: Runtime, ctx: Context) -> None:
     gone = [(row[0],) for row in store.rows(sql, cutoff) if not os.path.exists(row[1])]
     with store.transaction():
         store.execute_many("DELETE FROM seen WHERE session = ?", gone)
+        # Some agents never delete a log.
+        store.execute(
+            "DELETE FROM seen WHERE session IN (SELECT session FROM (SELECT session, last_active, "
+            "sum(size) OVER (ORDER BY last_active DESC, id DESC) AS total "
+            "FROM (SELECT session, count(*) AS size FROM seen GROUP BY session) "
+            "JOIN sessions ON id = session) WHERE total > ? AND last_active < ?)",
+            *(KEPT_MARKS, cutoff),
+        )
+
+
+def erased_at(ctx: Context) -> float:
+    """When the person last had this repository forgotten. A rebuild must not undo that."""
+    return ctx.load(_ERASED).at.get(_hashed(ctx.repo.key), 0)
 
 
 def forget(runtime: Runtime, repo: str) -> None:
@@ -54,12 +78,21 @@ def forget(runtime: Runtime, repo: str) -> None:
         for table in _tables_with_repo(store):
             store.execute(f'DELETE FROM "{table}" WHERE repo = ?', repo)
         store.execute("DELETE FROM events")
+        machine = owner_of(Scope.MACHINE, "", "", "", None)
+        erased = {**_ERASED.load(store, machine).at, _hashed(repo): runtime.clock()}
+        _ERASED.save(store, machine, _Erased(dict(list(erased.items())[-_MAX_ERASED:])))
         sql = "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE VIRTUAL TABLE%fts5%'"
         for (index,) in store.rows(sql):
             store.execute(f'INSERT INTO "{index}" ("{index}") VALUES (\'optimize\')')
     store.execute("VACUUM")
     store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
     shutil.rmtree(runtime.root.repo(repo), ignore_errors=True)
+    if store.choices:
+        store.choices.forget(repo)
+
+
+def _hashed(repo: str) -> str:
+    return hashlib.sha256(repo.encode()).hexdigest()[:16]
 
 
 def _tables_with_repo(store: Store) -> list[str]:

@@ -13,13 +13,15 @@ import sqlite3
 import sys
 import sysconfig
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 import te_core
 from te_core import processes
 from te_core.mechanism import NeedsOwnProcess
-from te_core.runtime import detached
-from te_core.runtime.handle import HookCall, handle
+from te_core.model import Environment
+from te_core.runtime import detached, recovery
+from te_core.runtime.handle import NO_CHANGE, HookCall, handle
 from te_core.runtime.services import Runtime
 from te_core.safe_files import locked
 from te_core.state_root import StateRoot
@@ -37,40 +39,65 @@ def serve(runtime: Runtime, name: str, stops: int) -> None:
     if not hasattr(socket, "AF_UNIX"):
         return
     runtime.in_worker, runtime.wait = True, _LOCK_SECONDS
-    with (
-        contextlib.suppress(OSError),
-        locked(root.run / f"{name}.lock", 0),
-        detached.registered(root, name),
-        socket.socket(socket.AF_UNIX) as server,
-    ):
-        if stops != detached.stop_count(root):
-            return
-        os.chdir(root.run)  # a socket's whole path can be too long to name
-        address = Path(f"{name}.sock")
-        address.unlink(missing_ok=True)
-        server.bind(str(address))
-        try:
-            address.chmod(0o600)
-            server.listen(128)
-            _loop(runtime, server, root.run / address)
-        finally:
-            address.unlink(missing_ok=True)
-            runtime.close()
+    try:
+        with locked(root.run / f"{name}.lock", 0), detached.registered(root, name):
+            if stops == detached.stop_count(root):
+                _listen(runtime, name)
+    except TimeoutError:
+        pass  # another process has got there first
+    except OSError as error:
+        root.log_error("worker", f"cannot start, so hooks are slow: {error.strerror or error}")
+
+
+def answers(root: StateRoot, name: str) -> bool:
+    """Whether the worker called `name` replies within a few seconds."""
+    with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as link:
+        link.settimeout(3)
+        with _inside(root.run):
+            link.connect(f"{name}.sock")
+        link.sendall(_PING)
+        link.shutdown(socket.SHUT_WR)
+        return bool(link.recv(1))
+    return False
 
 
 def end_if_hung(root: StateRoot, name: str) -> None:
     """A hook gave up on the worker. End it, unless it was only busy."""
     pids = detached.running(root, name)
-    with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as link:
-        link.settimeout(3)
-        link.connect(os.path.relpath(root.run / f"{name}.sock"))
-        link.sendall(_PING)
-        link.shutdown(socket.SHUT_WR)
-        if link.recv(1):
-            return
+    if answers(root, name):
+        return
     for pid in set(pids) & set(detached.running(root, name)):
         processes.end_tree(pid)
         root.log_error("worker", f"process {pid} hung, and was ended")
+
+
+@contextlib.contextmanager
+def _inside(folder: Path) -> Iterator[None]:
+    """A socket's whole path can be too long to name."""
+    before = Environment.current().cwd
+    os.chdir(folder)
+    try:
+        yield
+    finally:
+        os.chdir(before)
+
+
+def _listen(runtime: Runtime, name: str) -> None:
+    address = runtime.root.run / f"{name}.sock"
+    address.unlink(missing_ok=True)
+    with socket.socket(socket.AF_UNIX) as server:
+        with _inside(address.parent):
+            server.bind(address.name)
+        ours = _stamp([], [str(address)])
+        try:
+            address.chmod(0o600)
+            server.listen(128)
+            _loop(runtime, server, address)
+        finally:
+            runtime.close()
+            # Once the state root has been replaced, the name can be another worker's.
+            if _stamp([], [str(address)]) == ours:
+                address.unlink(missing_ok=True)
 
 
 def _loop(runtime: Runtime, server: socket.socket, address: Path) -> None:
@@ -95,22 +122,35 @@ def _loop(runtime: Runtime, server: socket.socket, address: Path) -> None:
 
 
 def _answer(runtime: Runtime, link: socket.socket) -> None:
-    with contextlib.suppress(OSError, EOFError, ValueError, NeedsOwnProcess, sqlite3.Error):
+    unreadable = (EOFError, ValueError, TypeError, AttributeError)
+    with contextlib.suppress(OSError, NeedsOwnProcess, sqlite3.Error, *unreadable):
         link.settimeout(1)
         message = bytearray()
         while chunk := link.recv(1 << 16):
             message += chunk
             if len(message) > _MAX_MESSAGE_BYTES:
                 return
-        reply = "" if message == _PING else handle(runtime, HookCall.from_message(bytes(message)))
+        reply = "" if message == _PING else _reply(runtime, HookCall.from_message(bytes(message)))
         link.sendall(reply.encode(errors="replace") + b"\0")
 
 
-def _stamp(folders: list[str], files: list[str]) -> list[int]:
+def _reply(runtime: Runtime, call: HookCall) -> str:
     try:
-        return [os.stat(f).st_mtime_ns for f in folders] + [os.stat(f).st_ino for f in files]
-    except OSError:
-        return []
+        return handle(runtime, call)
+    except sqlite3.OperationalError:
+        if not recovery.should_drop(runtime.root):
+            raise
+        return NO_CHANGE
+
+
+def _stamp(folders: list[str], files: list[str]) -> list[int]:
+    def stat(path: str, field: str) -> int:
+        try:
+            return int(getattr(os.stat(path), field))
+        except OSError:
+            return 0
+
+    return [stat(f, "st_mtime_ns") for f in folders] + [stat(f, "st_ino") for f in files]
 
 
 def _source_times(known: dict[str, float]) -> dict[str, float]:

@@ -23,10 +23,14 @@ def version_of(connection: sqlite3.Connection) -> int:
     return int(connection.execute("PRAGMA user_version").fetchone()[0])
 
 
+def refuse_newer(connection: sqlite3.Connection, known: int) -> None:
+    if version_of(connection) > known:
+        raise Refusal("the database was written by a newer TokenEconomizer; upgrade to open it")
+
+
 def migrate(connection: sqlite3.Connection, folder: Path = MIGRATIONS) -> None:
     target = latest(folder)
-    if version_of(connection) > target:
-        raise Refusal("the database was written by a newer TokenEconomizer; upgrade to open it")
+    refuse_newer(connection, target)
     if version_of(connection) == target:
         return
     connection.execute("BEGIN IMMEDIATE")

@@ -61,19 +61,26 @@ class Slot(Generic[T]):
     name: str
     kind: type[T]
     scope: Scope
+    lasting: bool = False
+    """It holds a choice of the person's, so a copy is kept outside the database."""
 
     def load(self, store: Store, owner: Owner) -> T:
         sql = "SELECT value FROM slots WHERE owner = ? AND name = ?"
         text: Any = store.value(sql, owner.key, self.name)
+        if text is None and self.lasting and store.choices:
+            text = store.choices.get(f"{self.name} {owner.key}")
         record = None if text is None else from_json(text, self.kind)
         return self.kind() if record is None else record
 
     def save(self, store: Store, owner: Owner, record: T) -> None:
+        text = to_json(record)
         store.execute(
             "INSERT INTO slots VALUES (?, ?, ?, ?, ?) "
             "ON CONFLICT (owner, name) DO UPDATE SET value = excluded.value",
-            *(owner.key, self.name, owner.repo, owner.session, to_json(record)),
+            *(owner.key, self.name, owner.repo, owner.session, text),
         )
+        if self.lasting and store.choices:
+            store.choices.put(f"{self.name} {owner.key}", owner.repo, text)
 
 
 def owner_of(scope: Scope, repo: str, host: str, checkout: str, session: int | None) -> Owner:

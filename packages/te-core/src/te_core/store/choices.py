@@ -1,0 +1,46 @@
+"""Copies, outside the database, of the records that hold what the person chose.
+
+No log can rebuild those, so they must outlive a database that is lost.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from pathlib import Path
+
+from attrs import frozen
+
+from te_core.safe_files import private_dir, write_atomic
+
+FOLDER = "choices"
+
+
+@frozen
+class Choices:
+    folder: Path
+
+    def get(self, key: str) -> str | None:
+        return _read(self._file(key)).get("value")
+
+    def put(self, key: str, repo: str | None, value: str) -> None:
+        record, file = {"key": key, "repo": repo or "", "value": value}, self._file(key)
+        if _read(file) != record:
+            private_dir(self.folder)
+            write_atomic(file, json.dumps(record))
+
+    def forget(self, repo: str) -> None:
+        for file in self.folder.glob("*.json"):
+            if _read(file).get("repo") == repo:
+                file.unlink(missing_ok=True)
+
+    def _file(self, key: str) -> Path:
+        digest = hashlib.sha256(key.encode(errors="backslashreplace")).hexdigest()
+        return self.folder / f"{digest[:20]}.json"
+
+
+def _read(file: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads(file.read_bytes()))
+    except (OSError, ValueError, TypeError):
+        return {}
