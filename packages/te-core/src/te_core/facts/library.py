@@ -38,7 +38,7 @@ class Forgotten:
 
 ARCHIVE = Slot("facts.archive", Knowledge, Scope.REPO)
 PROPOSALS = Slot("facts.proposals", Proposals, Scope.REPO)
-FORGOTTEN = Slot("facts.forgotten", Forgotten, Scope.REPO)
+FORGOTTEN = Slot("facts.forgotten", Forgotten, Scope.REPO, lasting=True)
 
 
 @contextlib.contextmanager

@@ -30,7 +30,7 @@ class Marks:
     refusal: str = ""
 
 
-_MARKS = Slot("toolprune", Marks, Scope.CHECKOUT)
+_MARKS = Slot("toolprune", Marks, Scope.CHECKOUT, lasting=True)
 
 
 def settings_file(ctx: Context) -> SettingsFile | None:
