@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -137,6 +138,8 @@ class Host:
         return request
 
     def settings_file(self, env: Environment, checkout: Path) -> SettingsFile | None:
+        if is_home(checkout, env):
+            return None
         file: SettingsFile | None = self._call("te_settings_file", env=env, checkout=checkout)
         return file
 
@@ -188,6 +191,11 @@ class Host:
         if result is None:
             raise Refusal(f"the adapter for {self.info.title} does not provide {hook}")
         return result
+
+
+def is_home(checkout: Path, env: Environment) -> bool:
+    """There, a project's files are the user's own, which govern every project."""
+    return os.path.realpath(checkout) == os.path.realpath(env.home)
 
 
 class Plugins:

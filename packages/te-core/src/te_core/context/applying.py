@@ -10,6 +10,7 @@ from te_core import config, repos
 from te_core.context import budget, placements, research
 from te_core.context.placements import Placement
 from te_core.documents import values
+from te_core.hosts import is_home
 from te_core.mechanism import Context
 from te_core.model import Capability, Notice, Refusal, SettingsFile
 from te_core.ownership import checkouts
@@ -81,6 +82,8 @@ def _write_budget(ctx: Context) -> Placement:
 
 def _write_research(ctx: Context) -> Placement:
     wanted = research.definition(ctx)
+    if wanted and is_home(ctx.repo.checkout, ctx.env):
+        return Placement(problem=f"{research.KIND} is not applied in the home folder.")
     files = ctx.host.research_files(ctx.repo.checkout, wanted) if wanted else {}
     ctx.ownership.apply_files(
         files, host=ctx.host.name, purpose=research.KIND, checkout=ctx.repo.checkout
