@@ -50,19 +50,19 @@ def test_results_shrink_and_keep_their_error_and_the_model_can_expand_them(agent
             return agent.shell(re.search(r"Original: (\S+ expand \w+)", request.tail)[1])
         return reply
 
-    run = agent.session("Run the service", policy=policy)
+    # Copilot asks before it runs a program outside the checkout.
+    args = ["--add-dir", str(agent.box.state / "bin")] if agent.name == "copilot" else []
+    run = agent.session("Run the service", policy=policy, args=args)
 
     tails = [request.tail for request in conversation(run)]
     at = next(n for n, tail in enumerate(tails) if ERROR in tail)
     failing, expanded, cut, read = tails[at : at + 4]
     before, after = conversation(run)[at - 1 : at + 1]
     assert after.tokens - before.tokens < 700
-    assert (
-        re.search(FAILED, failing.replace("Exit status 3. Original", ""))
-        or agent.name == "opencode"
-    )
-    assert "Exit status 3" in failing
-    assert all(f"job {n} done" in expanded for n in range(220))
+    assert "Exit status 3. Original" in failing
+    if not (agent.name == "opencode" and agent.version.startswith("1.")):  # which never says
+        assert re.search(FAILED, failing.replace("Exit status 3. Original", ""))
+    assert all(f"job {n} done" in expanded for n in range(220)), expanded
     assert ERROR in cut
     assert "finished 4000 jobs" in cut
     assert len(cut) < 3000

@@ -7,7 +7,6 @@ import re
 from attrs import frozen
 
 from te_core.compaction.originals import ID
-from te_core.shell import parse
 from te_core.store import Store
 
 KEEP_DAYS = 30
@@ -33,6 +32,8 @@ def ids_in(command: str) -> list[str]:
     """The originals that a shell command asks for."""
     if "expand" not in command:
         return []
+    from te_core.shell import parse
+
     pieces = (p for p in parse(command) if p.program == "te" and "expand" in p.words)
     return [word for piece in pieces for word in piece.words if re.fullmatch(ID, word)]
 

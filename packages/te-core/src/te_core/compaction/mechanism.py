@@ -25,7 +25,7 @@ class Shortener(Mechanism):
         call = event.call
         if call is None or ctx.settings.compact != "on" or not ctx.treated:
             return NOTHING
-        if call.kind is ToolKind.SHELL and not call.refused:
+        if call.kind is ToolKind.SHELL:  # a refused expansion counts too: the model wanted it
             for identity in expansions.ids_in(call.command):
                 expansions.note_expanded(ctx.store, identity)
         if Channel.RESULT not in event.channels or call.running or call.refused:

@@ -14,6 +14,20 @@ class View:
 
 
 @frozen(kw_only=True)
+class Origin:
+    """What a call says about its result."""
+
+    protected: bool = False
+    """It shows source, a diff, a tracked file or our own output."""
+    known: bool = False
+    """There is a command to go by."""
+    checking: bool = False
+    looking: bool = False
+    searching: bool = False
+    """It shows lines that were picked out of files that may be source."""
+
+
+@frozen(kw_only=True)
 class Subject:
     text: str
     """As a terminal would show it: without colour or overwritten progress. No line is missing."""

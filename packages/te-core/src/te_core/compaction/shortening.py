@@ -6,10 +6,8 @@ import importlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from te_core.compaction import source
-from te_core.compaction.formats import checks, ends
-from te_core.compaction.origin import Origin, origin_of
-from te_core.compaction.records import Short, Subject, View
+from te_core.compaction import files, source
+from te_core.compaction.records import Origin, Short, Subject, View
 from te_core.compaction.signs import compiled
 from te_core.compaction.tracked import is_tracked_text
 from te_core.model import Call, ToolKind
@@ -46,7 +44,7 @@ def shorten(
         data = text.encode()
     except UnicodeEncodeError:
         return None
-    origin = origin_of(call, checkout)
+    origin = _origin(call, checkout)
     if origin.protected or len(data) > MAX_BYTES:
         return None
     if text.count("\n") > MAX_LINES:
@@ -62,6 +60,8 @@ def shorten(
     else:
         short = _first(formats, subject)
     if short and limit and len(short.text) > limit:
+        from te_core.compaction.formats import ends
+
         cut = ends.cut(short.text.split("\n"), numbered=False)
         return Short(short.format, cut.text, "the middle of a long result")
     return short
@@ -76,6 +76,17 @@ def finish(short: Short, call: Call, expand: str) -> str | None:
     )
     fewer_bytes = len(text.encode(errors="replace")) <= MAX_RATIO * len(call.output.encode())
     return text if fewer_bytes and len(text) <= MAX_RATIO * len(call.output) else None
+
+
+def _origin(call: Call, checkout: Path) -> Origin:
+    if call.kind is ToolKind.MCP:
+        named = (checkout / call.cwd / f for f in (*call.paths, *files.named_files(call.arguments)))
+        return Origin(protected=not all(files.is_output(file, checkout) for file in named))
+    if not call.command:
+        return Origin()
+    from te_core.compaction.commands import origin_of
+
+    return origin_of(call, checkout)
 
 
 def _is_shortened(text: str) -> bool:
@@ -111,6 +122,8 @@ def _formats(subject: Subject, origin: Origin) -> Sequence[str]:
         start
     ):
         return ("html_page",)
+    from te_core.compaction.formats import checks
+
     if checks.has_totals(subject.lines[-12:]):
         return _BY_LINE
     if source.is_source(subject.lines) and not (origin.checking and checks.is_run(subject.lines)):

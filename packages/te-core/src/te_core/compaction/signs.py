@@ -18,10 +18,11 @@ _TROUBLE = (
     r"\bnot ok\b|out of memory|deadlock|corrupt|conflict|missing|[✖✗✕×✘❌]"
 )
 _PLACE = r"\w\.[A-Za-z]\w{0,7}(?::\d|\(\d+[,)]|:\[\d|\", line \d|:line \d)"
-_STAMP = (
-    r"\d\d:\d\d:\d\d|\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|DBG|INF)\b|"
+_LEVEL = (
+    r"\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|DBG|INF)\b|"
     r"\b(?:level|lvl|severity)\"?[=:]|^\[ *\d+\.\d{3,}\]|^\[?(?:info|debug|trace)[]:]"
 )
+_TIME = r"\d\d:\d\d:\d\d"
 
 
 def names(words: str) -> frozenset[str]:
@@ -36,9 +37,13 @@ def names_place(line: str) -> bool:
     return compiled(_PLACE).search(line, 0, GLANCE) is not None
 
 
-def is_stamped(line: str) -> bool:
+def is_stamped(line: str, time_within: int = 120) -> bool:
     """Whether it has a time or a level near its start."""
-    return compiled(_STAMP).search(line, 0, 120) is not None
+    return bool(compiled(_TIME).search(line, 0, time_within)) or has_level(line)
+
+
+def has_level(line: str) -> bool:
+    return compiled(_LEVEL).search(line, 0, 120) is not None
 
 
 def sample(lines: list[str], size: int = 200) -> list[str]:

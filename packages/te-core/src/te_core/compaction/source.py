@@ -35,7 +35,7 @@ def is_source(lines: list[str]) -> bool:
 def is_document(lines: list[str]) -> bool:
     """Whether `lines` read like Markdown, YAML or the like."""
     some = [line for line in _bare(lines) if not is_stamped(line)]
-    enough = max(0.5 * len(sample(lines)), 2)
+    enough = max(0.5 * len(sample(lines, 100)), 2)
     headings = sum(1 for line in lines[:2000] if line.startswith(("# ", "## ", "### ")))
     marked = sum(1 for line in some if compiled(f"{_DOCUMENT}|{_SETTING}").match(line))
     return marked >= enough or (headings >= 2 and len(some) >= enough)
@@ -45,5 +45,5 @@ def _bare(lines: list[str]) -> list[str]:
     numbered = compiled(_NUMBER)
     return [
         (line[number.end() :] if (number := numbered.match(line)) else line).strip()
-        for line in sample(lines)
+        for line in sample(lines, 100)
     ]

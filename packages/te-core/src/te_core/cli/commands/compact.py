@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import shutil
 import sqlite3
+import sys
 import time
 from contextlib import closing
 from functools import partial
@@ -41,8 +42,11 @@ def command(
 
     Input that is over 16 MiB or is not UTF-8 passes unchanged.
     """
-    gc.freeze()  # what the imports made lives to the end, and need not be searched for garbage
-    stdin, stdout = click.get_binary_stream("stdin"), click.get_binary_stream("stdout")
+    # The process lives for one result, so a search for garbage is wasted, at its exit too.
+    gc.freeze()
+    gc.disable()
+    click.get_current_context().call_on_close(gc.enable)
+    stdin, stdout = sys.stdin.buffer, sys.stdout.buffer
     data = stdin.read(MAX_BYTES + 1)
     call = Call(
         tool="",

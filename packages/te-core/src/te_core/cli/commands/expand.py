@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sqlite3
+import sys
 from contextlib import closing, suppress
 
 import click
@@ -51,7 +52,7 @@ def command(app: App, identity: str, pattern: re.Pattern[str] | None, span: slic
         if not chosen:
             say("No line matches.", err=True)
     _count(app, identity)
-    stdout = click.get_binary_stream("stdout")
+    stdout = sys.stdout.buffer
     text = "".join(chosen)
     stdout.write((printable(text) if stdout.isatty() else text).encode())
     stdout.flush()

@@ -69,7 +69,7 @@ def _kinds(lines: list[str]) -> Iterator[str]:
     block_end = ""  # the line that closes the details of a passing TAP test
     previous = _KEEP
     for line in lines:
-        found = match(line, 0, GLANCE) if len(line) <= GLANCE else None
+        found = match(line) if len(line) <= GLANCE or line.startswith("....") else None
         sort = found.lastindex if found else None
         if sort in (5, 6):
             in_report = sort == 5
@@ -98,13 +98,13 @@ def _settle_starts(lines: list[str], kinds: list[str]) -> None:
 
 def _tidied(lines: Iterator[str]) -> list[str]:
     """Without long rulers and runs of empty lines."""
-    ruler = compiled(r"([=_⎯])\1{5,} ?(\S.*?\S) ?\1{6,}$|(?:_ ){10,}_? ?$")
     kept: list[str] = []
     for line in lines:
-        if line.startswith(("==", "__", "_ ", "⎯⎯")) and (found := ruler.match(line[:GLANCE])):
-            edge = (found[1] or "") * 3
-            short = f"{edge} {found[2]} {edge}" if found[2] else "_ _ _"
-            line = short if len(line) <= GLANCE and found[2] != (found[1] or "") * 2 else line
+        if line.startswith("_ " * 10) and not line.strip("_ "):
+            line = "_ _ _"
+        elif line.startswith(("=" * 6, "_" * 6, "⎯" * 6)) and line.endswith(line[:6]):
+            title, edge = line.strip(line[0]), line[:3]
+            line = edge + title + edge if title.startswith(" ") and title.endswith(" ") else line
         if line or (kept and kept[-1]):
             kept.append(line)
     return kept

@@ -33,6 +33,8 @@ def shorten(subject: Subject) -> Short | None:
         or compiled(r"\{%|<%|<\?php").search(text)
     ):
         return None
+    if text.count("<") > 2 * text.count(">") + 100:
+        return None  # the parser is slow on tags that never close
     start = text.find("<")
     page = _Page()
     try:

@@ -6,7 +6,14 @@ from te_core.compaction.formats import templates
 from te_core.compaction.formats.ends import with_gaps
 from te_core.compaction.formats.templates import Group
 from te_core.compaction.records import Short, Subject, counted
-from te_core.compaction.signs import compiled, is_trouble, names_place, sample
+from te_core.compaction.signs import (
+    compiled,
+    has_level,
+    is_stamped,
+    is_trouble,
+    names_place,
+    sample,
+)
 from te_core.text import both_ends
 
 END_LINES = 3
@@ -16,7 +23,7 @@ MAX_ODD = 20
 MAX_TEMPLATES = 40
 MIN_SHARE = 0.3
 
-_TRIAL_LINES = 300
+_TRIAL_LINES = 150
 _FILE_LISTING = r"[-dlcbps][-rwxsStT]{9}"
 
 
@@ -29,7 +36,7 @@ def fold(lines: list[str], *, stamped_only: bool = False, in_run: bool = False) 
     """`in_run` is for what a test run or build prints, where no two failures are the same."""
     if len(lines) < MIN_PLAIN:
         return None
-    if len(lines) > 10 * _TRIAL_LINES:
+    if len(lines) > 20 * _TRIAL_LINES:
         trial = sample(lines, _TRIAL_LINES)
         if sum(len(g.members) for g in templates.groups(trial) if g.members[1:]) < len(trial) / 10:
             return None
@@ -57,6 +64,8 @@ def _repeats(group: Group, example: str, stamped_only: bool, in_run: bool) -> bo
     size = len(group.members)
     if size < MIN_STAMPED or (in_run and (group.trouble or example.startswith("E "))):
         return False
+    if _is_row(example) or (stamped_only and not is_stamped(example, time_within=30)):
+        return False
     if (in_run or not group.stamped) and names_place(example):
         return group.stamped and size >= MIN_TROUBLE and not example.startswith("[")
     if group.stamped:
@@ -66,7 +75,15 @@ def _repeats(group: Group, example: str, stamped_only: bool, in_run: bool) -> bo
     sentence = len(words) > 1 and any(len(w) > 1 and w.strip("[]:.,").isalpha() for w in words)
     opens = compiled(r"[\w\[]").match(example) and not compiled(_FILE_LISTING).match(example)
     enough = size >= (MIN_TROUBLE if group.trouble else MIN_PLAIN)
-    return bool(sentence and opens and enough and not stamped_only)
+    return bool(sentence and opens and enough)
+
+
+def _is_row(line: str) -> bool:
+    """Whether it is a row of a table, which a date in one of its cells does not make a log."""
+    bare_commas = 0 if line.startswith("{") else line.count(",") - line.count(", ")
+    return (line.count("|") >= 2 or line.count("\t") >= 3 or bare_commas >= 3) and not has_level(
+        line
+    )
 
 
 def _examples(group: Group, lines: list[str]) -> set[int]:

@@ -53,7 +53,7 @@ PROGRESS = "|".join(
         r"\[ *\d+(?:%|/\d+)\] (?:Building|Compiling|Linking|Built target|Generating) ",
         r" *(?:Requirement already satisfied: |Using cached \S)",
         r" *Downloading \S+\.(?:whl|gz|metadata) \(",
-        r" *[━─╸ ]{10,}[\d./]+ [kMG]B",
+        r" *[━╸╺]{10,} [\d./]+ [kMG]B",
         r"Progress: resolved \d+, .*\d$|npm (?:http fetch GET 200|timing) ",
         r" +(?:Restored \S+proj |Determining projects to restore)",
         r"(?:Get|Hit):\d+ http|(?:Preparing to unpack|Selecting previously unselected) ",
