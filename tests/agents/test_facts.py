@@ -35,7 +35,8 @@ def test_a_fact_arrives_after_three_sessions_survives_a_resume_and_goes(agent, b
     box.path.insert(0, tools)
     if box.run("sh", "-c", "command -v pytest").stdout:
         box.write(tools / "pytest", MISSING).chmod(0o755)
-    box.te("config", "set", "--global", "microskills=on", "toolprune=off")
+    mode = "envfacts" if agent.name == "copilot" else "on"
+    box.te("config", "set", "--global", f"microskills={mode}", "toolprune=off")
     box.te("--host", agent.name, "setup", "--yes")
     hooks_aside = watch_hooks(box)
     # Login shells set a PATH of their own.
@@ -79,12 +80,8 @@ def test_a_fact_arrives_after_three_sessions_survives_a_resume_and_goes(agent, b
 
 
 def ask_from_a_shell(box):
-    """Copilot CLI hides an own-key user's key from hooks, so their call has failed."""
-    errors = box.state / "errors.log"
-    (line,) = errors.read_text().splitlines()
-    assert "model call (proposer, copilot)" in line
-    errors.unlink()
-    assert "only the free rules run" in box.te("doctor", check=False).stdout
+    """Copilot CLI hides an own-key user's key from hooks, but `te sync` in a shell has it."""
+    box.te("worker", "stop")  # and with it any fold that a hook started
     box.te("config", "set", "microskills=on")
     box.run(sys.executable, "-c", MAKE_DUE, check=True)
     box.te("sync")

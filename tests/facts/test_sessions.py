@@ -130,6 +130,7 @@ def test_old_sessions_pass_into_totals_and_lose_their_commands(taught, monkeypat
 
 
 def test_facts_follow_their_sessions_to_a_new_key(taught):
+    taught.session(shell("npx jest", "Tests: 1 passed"), shell("jest", "sh: jest: not found", 127))
     remote = ["git", "remote", "add", "origin", "https://example.com/me/app.git"]
     subprocess.run(remote, cwd=taught.repo, env=taught.variables, check=True)
     assert taught.te_json("facts")["facts"] == []

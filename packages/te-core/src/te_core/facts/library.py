@@ -64,6 +64,13 @@ def add(ctx: Context, evidence: Evidence) -> bool:
     return earlier is None
 
 
+def start_over(ctx: Context) -> None:
+    """Empty `ctx.session`'s evidence before its log is read again. What it was given stays."""
+    assert ctx.session
+    if earlier := tables.load(ctx.store, ctx.session.id):
+        tables.save(ctx.store, ctx.session.id, Evidence(given=earlier.given))
+
+
 def catch_up(ctx: Context) -> None:
     """Read this host's latest sessions again, if they were folded while micro-skills was off."""
     latest = "SELECT id FROM sessions WHERE repo = ? AND host = ? AND folded_at > 0"

@@ -76,8 +76,14 @@ class MicroSkills(Mechanism):
             ctx.spawn(_JOB)
 
     def relearn(self, ctx: Context, part: Session, first: bool) -> None:
-        # Evidence moves with its session, and joining what is there already adds nothing to it.
-        self.learn(ctx, part, self.study(ctx, part), first)
+        if (studied := self.study(ctx, part)) is None:
+            return
+        from te_core.facts import library
+
+        # Evidence has moved with its session, but paths read differently from another checkout.
+        if first:
+            library.start_over(ctx)
+        library.add(ctx, studied)
 
     def merge(self, ctx: Context, old_repo: str) -> None:
         from te_core.facts import library
