@@ -50,6 +50,8 @@ def test_results_shrink_and_keep_their_error_and_the_model_can_expand_them(agent
             return agent.shell(re.search(r"Original: (\S+ expand \w+)", request.tail)[1])
         return reply
 
+    if agent.name == "claude":  # the rule that the manual offers is enough
+        agent.allowed = ["Bash(python3:*)", f"Bash({agent.box.state}/bin/te expand:*)"]
     # Copilot asks before it runs a program outside the checkout.
     args = ["--add-dir", str(agent.box.state / "bin")] if agent.name == "copilot" else []
     run = agent.session("Run the service", policy=policy, args=args)

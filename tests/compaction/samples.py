@@ -84,7 +84,7 @@ RUNS = {
 # Long, and all of it needed.
 DIAGNOSTICS = {
     "npx eslint .": each(
-        "/app/src/part{n}.js\n  {n}:7  error  'a' is assigned a value but never used  no-unused-vars\n",
+        "/app/src/part{n}.js\n  {n}:7  error  'a' is never used  no-unused-vars\n",
         200,
     )
     + "✖ 200 problems (200 errors, 0 warnings)\n",

@@ -78,6 +78,7 @@ HOSTILE = {
     "escapes": "\x1b]" * 100_000,
     "returns": "\r" * 200_000,
     "spaces": (" " * 399 + "\n") * 500,
+    "rulers": ("=" * 398 + "x\n") * 500,
     "empty lines": "\n" * 100_000,
 }
 

@@ -94,8 +94,8 @@ def _is_shortened(text: str) -> bool:
 
 
 def _subject(text: str, origin: Origin, view: View) -> Subject:
-    text = strip_ansi(text).replace("\r\n", "\n")
-    lines = text.rstrip("\n").split("\n")
+    text = strip_ansi(text)
+    lines = text.rstrip("\r\n").split("\n")
     if "\r" in text:
         lines = [_overwritten(line) if "\r" in line else line for line in lines]
         text = "\n".join(lines)
@@ -107,6 +107,8 @@ def _subject(text: str, origin: Origin, view: View) -> Subject:
 def _overwritten(line: str) -> str:
     """A line without the earlier states of its progress meter."""
     *earlier, last = line.rstrip("\r").split("\r")
+    if not earlier:
+        return last
     meter = compiled(r"\d ?%|\d/\d|\d ?[kKMG]i?B|^\W*$")
     return "\r".join([*(part for part in earlier if not meter.search(part, 0, 200)), last])
 

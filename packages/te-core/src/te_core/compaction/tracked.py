@@ -30,10 +30,10 @@ def is_tracked(file: Path, checkout: Path) -> bool:
 def is_tracked_text(data: bytes, checkout: Path) -> bool:
     """Whether `data` is the whole of a tracked file as last staged, however it was printed."""
     index = _index(checkout)
+    if not index:
+        return False
     blobs = (b"blob %d\0%b" % (len(body), body) for body in (data, data + b"\n"))
-    return bool(index) and any(
-        hashlib.sha1(blob, usedforsecurity=False).digest() in (index or b"") for blob in blobs
-    )
+    return any(hashlib.sha1(blob, usedforsecurity=False).digest() in index for blob in blobs)
 
 
 def _index(top: Path) -> bytes | None:

@@ -8,7 +8,7 @@ from decimal import Decimal
 from typing import Any
 
 from te_core.compaction import source
-from te_core.compaction.formats import accessibility, logs, tables
+from te_core.compaction.formats import accessibility, tables
 from te_core.compaction.records import Short, Subject, counted
 from te_core.compaction.signs import compiled, is_stamped
 
@@ -23,6 +23,8 @@ def shorten(subject: Subject) -> Short | None:
         try:
             document = _decode(subject.text)
         except json.JSONDecodeError:
+            from te_core.compaction.formats import logs
+
             if is_stamped(subject.lines[0]) and (log := logs.shorten(subject)):
                 return log
             document = [_decode(line) for line in subject.lines if line.strip()]
@@ -40,7 +42,7 @@ def shorten(subject: Subject) -> Short | None:
 
 def _holds_source(text: str) -> bool:
     """Whether its strings carry a file or a patch, as those of a code host's API do."""
-    if text.count("\\n") < 5:
+    if "\\" not in text or text.count("\\n") < 5:
         return False
     long_lines = (line for line in text.split("\n") if line.count("\\n") >= 5)
     inner = [part for line in long_lines for part in line.replace("\\t", "\t").split("\\n")]

@@ -23,7 +23,7 @@ def _recursive(subject: Subject) -> str:
     if len(blocks) < 3 or not all(b[0].endswith(":") and "/" in b[0] for b in blocks[1:]):
         return ""
     first_with: dict[tuple[str, ...], str] = {}
-    shown = []
+    shown: list[str] = []
     for heading, *names in blocks:
         if not heading.endswith(":") or any(name.startswith("total ") for name in names[:1]):
             shown += (heading, *names)

@@ -6,7 +6,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from decimal import Decimal
-from itertools import chain
+from itertools import chain, repeat
 from typing import Any
 
 from attrs import frozen
@@ -64,7 +64,7 @@ def name(key: str) -> str:
 def table(value: list[Any] | dict[str, Any], sampling: bool) -> Table | None:
     """None unless `value` holds objects with much the same keys."""
     rows = list(value.values()) if isinstance(value, dict) else value
-    if len(rows) < MIN_ROWS or not all(isinstance(row, dict) for row in rows):
+    if len(rows) < MIN_ROWS or set(map(type, rows)) != {dict}:
         return None
     columns = _columns(rows, "")
     if not columns or len(columns) > MAX_COLUMNS:
@@ -112,7 +112,7 @@ def _columns(rows: list[Any], prefix: str) -> dict[str, _Column] | None:
         return None
     columns: dict[str, _Column] = {}
     for key in keys:
-        column = [row.get(key, _ABSENT) for row in rows]
+        column = list(map(dict.get, rows, repeat(key), repeat(_ABSENT)))
         nested = prefix.count(".") < 3 and all(v and isinstance(v, dict) for v in column)
         found = (_columns(column, f"{prefix}{key}.") if nested else None) or {prefix + key: column}
         if not columns.keys().isdisjoint(found):
