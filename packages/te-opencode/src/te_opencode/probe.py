@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from attrs import asdict
+
 from te_core import stub
 from te_core.logfiles import Row, as_dict, as_list, block_text, parse_row
 from te_core.model import Catalog, Environment, Invocation, Refusal, Trial
@@ -23,7 +25,7 @@ def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
     model = configured.partition("/")[2].partition("#")[0]
     model = model if model and "{" not in model else DEFAULT_MODEL
     report = trial.folder / "names.json"
-    plan = {"pruned": [item.name for item in trial.pruned]}
+    plan = asdict(trial.plan) | {"pruned": [item.name for item in trial.pruned]}
     bridge = install.bridge_text({"id": PROVIDER, "plan": plan, "report": str(report)})
     with stub.stub() as server:
         config = running.QUIET | _provider(server.url, model)

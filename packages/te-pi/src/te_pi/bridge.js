@@ -10,6 +10,12 @@ const WAIT_MS = 15_000; // Pi itself waits for a handler without limit
 const LONG_WAIT_MS = 60_000;
 const REST_MS = 300_000; // after a time-out, so that a hung hook is not waited for on every call
 const PI_COMPACTION = { reserveTokens: 16_384, keepRecentTokens: 20_000 }; // its defaults
+export const GAUGE = {
+  name: "context_status",
+  label: "Context status",
+  description: "How much of the context is used, how much remains, and its state.",
+  parameters: { type: "object", properties: {} },
+};
 
 /** The hook's answer: `{}` on any failure, and null after a time-out. */
 function runHook(name, payload, wait) {
@@ -201,10 +207,7 @@ function connect(pi) {
 
   function offerGauge() {
     pi.registerTool({
-      name: "context_status",
-      label: "Context status",
-      description: "How much of the context is used, how much remains, and its state.",
-      parameters: { type: "object", properties: {} },
+      ...GAUGE,
       async execute(_id, _input, _signal, _update, ctx) {
         const { reply } = await ask("command", { args: "context --json" }, ctx);
         const text = isText(reply) ? reply : "No reading is available. Go on without it.";

@@ -71,7 +71,7 @@ def te_render(payload: Mapping[str, Any], answer: Answer) -> str:
     if answer.replacement is not None:
         answer = evolve(answer, replacement=unwrap(payload).wrap(answer.replacement))
     if answer.plan and answer.plan.research:
-        skill = _skill(answer.plan.research)
+        skill = research_skill(answer.plan.research)
         return json.dumps(json.loads(bridge.to_json(answer)) | {"skill": skill})
     return bridge.to_json(answer)
 
@@ -122,6 +122,6 @@ def _words(line: str) -> tuple[str, ...]:
     return tuple(words) or ("status",)
 
 
-def _skill(research: Research) -> dict[str, str]:
+def research_skill(research: Research) -> dict[str, str]:
     header = f"name: {research.skill_name}\ndescription: {json.dumps(research.skill_description)}"
     return {"name": research.skill_name, "text": f"---\n{header}\n---\n\n{research.skill_body}"}

@@ -1,9 +1,9 @@
 // Loaded for one measuring run: it sends Pi's request to a stub, and saves the system messages.
 import { writeFileSync } from "node:fs";
-import { prune } from "./bridge.js";
+import { GAUGE, prune } from "./bridge.js";
 
 export default function (pi) {
-  const { url, pruned, file } = JSON.parse(process.env.TE_PI_PROBE);
+  const { url, pruned, file, gauge } = JSON.parse(process.env.TE_PI_PROBE);
   const cost = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
   const model = { id: "probe", name: "probe", reasoning: false, input: ["text"], cost };
   pi.registerProvider("tokeneconomizer", {
@@ -12,6 +12,7 @@ export default function (pi) {
     apiKey: "none",
     models: [{ ...model, contextWindow: 1_000_000, maxTokens: 1024 }],
   });
+  if (gauge) pi.registerTool({ ...GAUGE, execute: async () => ({ content: [] }) });
   pi.on("context_with_system", (event) => {
     const messages = prune(event.messages, pruned);
     writeFileSync(file, JSON.stringify(messages.find((message) => message.role === "system")));

@@ -8,9 +8,11 @@ from pathlib import Path
 from te_core import Catalog, Environment, Invocation, Refusal, Trial, hookimpl
 from te_core.logfiles import parse_row
 from te_core.processes import run_aside
+from te_core.safe_files import write_atomic
 from te_core.stub import size, stub
 from te_core.text import one_line
 from te_pi.catalog import catalog, text_item
+from te_pi.events import research_skill
 from te_pi.folders import agent_folder
 from te_pi.install import script
 
@@ -26,11 +28,16 @@ def te_probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
     argv += ["--extension", str(trial.folder / "probe.js")]
     if not trial.requested:
         argv.append("--no-approve")  # leaves out the checkout's own extensions and servers
+    if research := trial.plan.research:
+        skill = trial.folder / research.skill_name / "SKILL.md"
+        skill.parent.mkdir()
+        write_atomic(skill, research_skill(research)["text"])
+        argv += ["--skill", str(skill)]
     with stub() as address:
         order = {"url": address.url, "pruned": [i.name for i in trial.pruned], "file": str(saved)}
         direct = f"{env.get('no_proxy') or env.get('NO_PROXY')},127.0.0.1".lstrip(",")
-        variables = {"TE_PI_PROBE": json.dumps(order), "PI_OFFLINE": "1"}
-        variables |= {"NO_PROXY": direct, "no_proxy": direct}
+        variables = {"TE_PI_PROBE": json.dumps(order | {"gauge": trial.plan.gauge_tool})}
+        variables |= {"PI_OFFLINE": "1", "NO_PROXY": direct, "no_proxy": direct}
         invocation = Invocation(argv=tuple(argv), stdin="Hello", variables=variables)
         finished = run_aside(invocation, env, checkout, TIME_LIMIT)
     message = parse_row(saved.read_bytes()) if saved.exists() else None

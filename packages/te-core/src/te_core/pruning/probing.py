@@ -10,14 +10,17 @@ from pathlib import Path
 from attrs import evolve
 
 from te_core.mechanism import Context
-from te_core.model import Catalog, Refusal, Trial
+from te_core.model import Catalog, Plan, Refusal, Trial
 from te_core.pruning import catalog, lists
 from te_core.pruning.catalog import KNOWN
 
 _RETRY_SECONDS = 3600
+_BARE = Plan()
 
 
-def probe(ctx: Context, without: Collection[str] = (), *, requested: bool = False) -> Catalog:
+def probe(
+    ctx: Context, without: Collection[str] = (), *, requested: bool = False, plan: Plan = _BARE
+) -> Catalog:
     """The first request with nothing of ours pruned, except `without`."""
     items = ctx.load(KNOWN).by_name
     pruned = tuple(items[name] for name in sorted(without))
@@ -27,16 +30,16 @@ def probe(ctx: Context, without: Collection[str] = (), *, requested: bool = Fals
         settings = ctx.ownership.preview(file, wanted, purpose=lists.PURPOSE)
     with tempfile.TemporaryDirectory(prefix="te-probe-", ignore_cleanup_errors=True) as folder:
         trial = Trial(pruned=pruned, settings=settings, folder=Path(folder), requested=requested)
-        found = ctx.host.probe(ctx.env, ctx.repo.checkout, trial)
+        found = ctx.host.probe(ctx.env, ctx.repo.checkout, evolve(trial, plan=plan))
     if not found.items:
         raise Refusal(f"the probe of {ctx.host.info.title} found no request")
     return evolve(found, tokens=found.tokens or sum(item.tokens for item in found.items))
 
 
-def refresh(ctx: Context, *, requested: bool = False) -> Catalog:
+def refresh(ctx: Context, *, requested: bool = False, plan: Plan = _BARE) -> Catalog:
     """Probe now, and take the result into the catalog."""
     version = ctx.host.version(ctx.env)
-    found = probe(ctx, requested=requested)
+    found = probe(ctx, requested=requested, plan=plan)
     found = evolve(found, version=found.version or version)
     pruned = lists.applied(ctx)
     with ctx.store.transaction():

@@ -214,7 +214,8 @@ function researchModel(wanted, provider, models) {
 
 // opencode reads a skill from a folder, which is kept beside te-hook's own.
 function skillFile({ skill_name, skill_description, skill_body }) {
-  const file = path.join(SETUP.hook, "../../opencode-skills", skill_name, "SKILL.md")
+  const root = SETUP.hook ? path.join(SETUP.hook, "../..") : path.dirname(SETUP.report)
+  const file = path.join(root, "opencode-skills", skill_name, "SKILL.md")
   const head = `name: ${skill_name}\ndescription: ${JSON.stringify(skill_description)}`
   const text = `---\n${head}\n---\n${skill_body}\n`
   if (!fs.existsSync(file) || fs.readFileSync(file, "utf8") !== text) {

@@ -8,6 +8,7 @@ from te_core.cli.app import App, json_option, pass_app, say, say_json
 from te_core.model import Refusal
 from te_core.pruning import lists, policy, probing
 from te_core.pruning.catalog import KNOWN
+from te_core.runtime import delivery
 
 
 @click.command("hello")
@@ -21,7 +22,8 @@ def command(app: App, as_json: bool) -> None:
     ctx = app.context(write=True)
     if ctx.host.implements("te_probe") and ctx.host.is_present(ctx.env):
         try:
-            probing.refresh(ctx, requested=True)
+            plan = delivery.new_plan(app.runtime(write=True), ctx)
+            probing.refresh(ctx, requested=True, plan=plan)
         except Refusal as refusal:
             if not ctx.load(KNOWN).items:
                 raise
