@@ -6,8 +6,8 @@ import importlib
 from collections.abc import Callable
 from pathlib import Path
 
-from te_core.mechanism import Mechanism
-from te_core.model import Call
+from te_core.mechanism import Context, Mechanism
+from te_core.model import Call, Plan
 
 
 def saved_chars(call: Call, checkout: Path) -> int:
@@ -17,18 +17,27 @@ def saved_chars(call: Call, checkout: Path) -> int:
     return saved_chars(call, checkout)
 
 
+def governed(ctx: Context) -> Plan:
+    """What the governor has in force for a session that starts now. Savings are counted by it."""
+    from te_core.context.in_force import in_force
+
+    return in_force(ctx)
+
+
 def mechanisms(on_error: Callable[[str, BaseException], None]) -> list[Mechanism]:
     """A mechanism that cannot be loaded is reported and left out."""
     found: list[Mechanism] = []
     for package, name, arguments in (
         ("costs", "Ledger", (saved_chars,)),
         ("facts", "MicroSkills", ()),
+        # Before pruning, which spares a skill listing only once the research skill is in it.
+        ("context", "Governor", (_advice,)),
         ("pruning", "Pruner", ()),
         ("loopguard", "LoopGuard", ()),
-        ("context", "Governor", (_advice,)),
         ("compaction", "Shortener", ()),
         ("playbooks", "Playbooks", ()),
         ("repomap", "RepoMap", ()),
+        ("costs", "Savings", (governed,)),
     ):
         module = f"te_core.{package}.mechanism"
         if not (Path(__file__).parents[1] / package / "mechanism.py").exists():
