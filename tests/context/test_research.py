@@ -37,7 +37,9 @@ def test_pruning_spares_what_research_needs_and_nothing_else():
         "skill:te-research": (ItemKind.SKILL, "Load"),
         "skill:deep-research": (ItemKind.SKILL, "Load"),
         "agent:other": (ItemKind.SUBAGENT, "Delegate"),
-        **dict.fromkeys(("Load", "Delegate", "get_web_page", "Todo"), (ItemKind.TOOL, "")),
+        **dict.fromkeys(
+            ("Load", "Delegate", "get_web_page", "skills", "Todo"), (ItemKind.TOOL, "")
+        ),
     }
     items = {
         name: CatalogItem(name=name, kind=kind, tokens=50, tier=Tier.LEAN, within=within)
@@ -45,4 +47,4 @@ def test_pruning_spares_what_research_needs_and_nothing_else():
     }
     assert policy.protected(items, Settings()) == set()
     spared = policy.protected(items, Settings(research="on"))
-    assert spared == {"skill:te-research", "Load", "Delegate", "get_web_page"}
+    assert spared == {"skill:te-research", "Load", "Delegate", "get_web_page", "skills"}

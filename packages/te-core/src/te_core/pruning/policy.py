@@ -17,7 +17,8 @@ _RARE_FACTOR = 3
 # `research=on` works through these, whether or not they have been used yet.
 _RESEARCH_KINDS = (ItemKind.SKILL, ItemKind.SUBAGENT)
 _RESEARCH_NAME = "te-research"
-_RESEARCH_SOURCE = "web"  # on every host, the tools that reach the web say so in their names
+# A tool's name or phrases show what it is for, also before any skill or subagent is known.
+_RESEARCH_TOOLS = re.compile("web|skill|subagent", re.IGNORECASE)
 
 
 @frozen
@@ -50,7 +51,7 @@ def protected(items: Items, settings: Settings) -> set[str]:
         names |= {item.name for item in own if _RESEARCH_NAME in item.name}
         names |= {item.within for item in own if item.within}
         tools = [item for item in items.values() if item.kind in (ItemKind.TOOL, ItemKind.PACKAGE)]
-        names |= {item.name for item in tools if _RESEARCH_SOURCE in item.name.lower()}
+        names |= {t.name for t in tools if any(map(_RESEARCH_TOOLS.search, (t.name, *t.mentions)))}
     # Keeping an item is no use if what it lies within goes.
     names |= {items[name].within for name in names if name in items} - {""}
     return names | {
