@@ -1,0 +1,1 @@
+"""Layered memory: the index, playbooks learned from verified runs, and the archive."""
