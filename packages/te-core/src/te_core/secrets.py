@@ -121,7 +121,8 @@ def looks_secret(name: str, value: str) -> bool:
 
 
 def _matches(text: str, literal: str, rest: str) -> Iterator[re.Match[str]]:
-    first = text.find(literal)
+    # A search for one character is many times quicker than one for a string.
+    first = text.find(literal) if all(char in text for char in literal) else -1
     if first < 0:
         return iter(())
     return _compiled(re.escape(literal) + rest).finditer(text, first)

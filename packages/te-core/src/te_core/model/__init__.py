@@ -1,36 +1,11 @@
 """Records that every layer shares. They do no I/O of their own."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from te_core.model.catalog import Catalog, CatalogItem, ItemKind, Tier
-from te_core.model.environment import Environment
+from te_core.model.environment import Environment, Launchers
 from te_core.model.errors import Refusal
-from te_core.model.events import (
-    NOTHING,
-    Answer,
-    Channel,
-    Event,
-    EventKind,
-    Injection,
-    Masking,
-    Notice,
-    PastResult,
-    Plan,
-    Research,
-    Source,
-)
-from te_core.model.host import (
-    Capability,
-    Entry,
-    Finding,
-    Finished,
-    HostInfo,
-    Invocation,
-    Launchers,
-    ModelReply,
-    Question,
-    SettingsFile,
-    Trial,
-    Vitals,
-)
 from te_core.model.trace import (
     Bookmark,
     Call,
@@ -47,6 +22,44 @@ from te_core.model.trace import (
     Turn,
     Usage,
 )
+
+if TYPE_CHECKING:
+    from te_core.model.events import (
+        NOTHING,
+        Answer,
+        Channel,
+        Event,
+        EventKind,
+        Injection,
+        Masking,
+        Notice,
+        PastResult,
+        Plan,
+        Research,
+        Source,
+    )
+    from te_core.model.host import (
+        Capability,
+        Entry,
+        Finding,
+        Finished,
+        HostInfo,
+        Invocation,
+        ModelReply,
+        Question,
+        SettingsFile,
+        Trial,
+        Vitals,
+    )
+else:
+
+    def __getattr__(name: str) -> object:
+        # Defining a record takes a millisecond, and a filter such as `te compact` needs few.
+        for module in ("host", "events") if name in __all__ else ():
+            if found := getattr(importlib.import_module(f"{__name__}.{module}"), name, None):
+                return found
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
 
 __all__ = [
     "NOTHING",

@@ -1,4 +1,4 @@
-"""The variables and working directory of whoever called, which are never the worker's own."""
+"""Where a call comes from, and the programs by which it arrives."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from attrs import field, frozen
 
 @frozen
 class Environment:
+    """The variables and working directory of whoever called, never the worker's own."""
+
     variables: Mapping[str, str] = field(repr=False)
     cwd: Path
 
@@ -43,3 +45,12 @@ class Environment:
         """Find a program on `PATH`. Relative entries are left out: they lead into the checkout."""
         folders = [entry for entry in self.get("PATH").split(os.pathsep) if os.path.isabs(entry)]
         return shutil.which(program, path=os.pathsep.join(folders))
+
+
+@frozen(kw_only=True)
+class Launchers:
+    """The programs that an agent's hooks and bridges run. Their paths survive upgrades."""
+
+    hook: Path
+    """Run as `te-hook HOST EVENT`, with the payload on stdin. It always exits 0."""
+    te: Path

@@ -56,15 +56,6 @@ class HostInfo:
 
 
 @frozen(kw_only=True)
-class Launchers:
-    """The programs that an agent's hooks and bridges run. Their paths survive upgrades."""
-
-    hook: Path
-    """Run as `te-hook HOST EVENT`, with the payload on stdin. It always exits 0."""
-    te: Path
-
-
-@frozen(kw_only=True)
 class Finding:
     """One line of `te doctor`."""
 
