@@ -3,7 +3,7 @@
     python benchmarks/playbooks.py [CORPUS]
 
 A stream is one developer's sessions in one repository. Each is mined as it is, and once more with
-a made-up procedure planted in three of its own turns of exploration. It exits 1 if a planted
+a made-up procedure planted in three of its own turns that edit nothing. It exits 1 if a planted
 procedure is missed, or if the index or the prompt hook is over its target.
 """
 

@@ -113,4 +113,3 @@ def test_two_hundred_playbooks_add_at_most_150_tokens_to_a_hello(agent, box):
     assert "deploy-unit" in after.text
     assert "recall WORDS" in after.text
     assert 0 < after.tokens - before.tokens <= 150
-    print(f"{agent.name}: grew by {after.tokens - before.tokens} tokens")

@@ -72,8 +72,7 @@ def test_usual_files_and_dead_ends_are_recorded_and_no_failure_is_a_step(project
             edit("app/registry.py"),
             edit(f"notes-{len(v)}.md"),
             shell("make migrations", "make: *** No rule to make target 'migrations'.", 2),
-            "./optional.sh || true",
-            f"./manage.sh makemigrations {v}",
+            f"./manage.sh makemigrations {v} || exit 1",
             shell("pytest", "1 failed in 0.1s", 1),
             edit(f"app/{v}.py"),
             shell("pytest", "1 passed in 0.1s"),
@@ -122,10 +121,12 @@ def test_lists_long_texts_and_secrets_become_parameters(project):
         lambda v: ["git add -A", f"git commit -m {v}", "git push"],
         lambda v: [edit(f"src/{len(v)}.py"), "ruff check", "pytest"],
         lambda v: ["ls", "pytest"],
+        lambda v: ["./a.sh", "./b.sh", "./lint.sh || true"],
+        lambda v: ["./a.sh", "./b.sh | grep done", "./c.sh"],
         lambda v: ["./a.sh", f"for x in {v} b; do ./b.sh $x; done", "./c.sh"],
         lambda v: [f"./step-{n}.sh --with-a-rather-long-option={v}" for n in range(30)],
     ],
-    ids="tests last lint chain unrun one-off git edits single loop long".split(),  # noqa: SIM905
+    ids="tests last lint chain unrun one-off git edits single excused filtered loop long".split(),  # noqa: SIM905
 )
 def test_red_one_off_trivial_and_incomplete_work_yields_nothing(project, calls):
     assert project.learn("Handle the export of {}", calls) == []

@@ -50,8 +50,11 @@ def pipelines(pieces: Sequence[Piece]) -> list[list[Piece]]:
     return found
 
 
-def commands_in(pieces: Sequence[Piece], top: str) -> Iterator[Command]:
-    """The pipelines that do more than look or edit. A result is `UNKNOWN`, or else `OK` so far."""
+def commands_in(pieces: Sequence[Piece], top: str, passed: bool = False) -> Iterator[Command]:
+    """The pipelines that do more than look or edit. A result is `UNKNOWN`, or else `OK` so far.
+
+    `passed` says that a test runner reported success, whatever became of its exit status.
+    """
     lead: list[str] = []
     folder = ""
     lines = pipelines(pieces)
@@ -65,13 +68,16 @@ def commands_in(pieces: Sequence[Piece], top: str) -> Iterator[Command]:
         if not acting or len(lead) > 40:
             continue
         main, kind = next((pair for pair in acting if pair[1] is not Kind.PROBE), acting[0])
+        filtered = False
         while line[-1] is not acting[-1][0] and only_looks(line[-1]):
+            filtered = filtered or (role(line[-1]) is Role.SEARCH and not main.pipefail)
             line = line[:-1]
         words = [*lead, *move(folder, first.directory)]
         for piece in line:
             words += [*spell(piece, top, feeds=piece is not line[-1]), "|"]
-        excused = "||" in (first.operator, *(after[0].operator for after in lines[at + 1 : at + 2]))
-        unknown = excused or main.tested or main.background
+        rescue = [after[0] for after in lines[at + 1 : at + 2] if after[0].program != "exit"]
+        excused = any(piece.operator == "||" for piece in (first, *rescue))
+        unknown = excused or main.tested or main.background or (filtered and not passed)
         yield _command(main, kind, words[:-1], line, top, Result.UNKNOWN if unknown else Result.OK)
 
 

@@ -73,6 +73,7 @@ def _at_hand(library: Library, run: Run, given: Sequence[str]) -> list[Playbook]
 def settle(ctx: Context, may_ask: bool) -> None:
     library = library_of(ctx)
     with ctx.store.transaction():
+        library.recover()
         for playbook in library.approved():
             if reason := evolution.missing(playbook, ctx.repo.checkout):
                 suspend(ctx, playbook, reason)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Set
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from te_core.model import Refusal
 from te_core.playbooks import prompts
@@ -14,6 +14,7 @@ from te_core.store import Store
 from te_core.store.slots import from_json, to_json
 
 MAX_USES = 50
+_DECIDED = "playbook "
 _USE_KEY = "session, playbook_uses.turn, playbook"
 _USES = "FROM playbook_uses JOIN sessions ON sessions.id = session WHERE playbook = ? AND repo = ?"
 
@@ -64,12 +65,24 @@ class Library:
                 terms = prompts.terms(playbook.trigger)
                 rows = [(self.repo, term, playbook.id, len(terms)) for term in terms]
                 self.store.execute_many("INSERT INTO playbook_terms VALUES (?, ?, ?, ?)", rows)
+            if self.store.choices and (playbook.edited or playbook.state is not State.PROPOSED):
+                copy = to_json(evolve(playbook, evidence=()))
+                self.store.choices.put(f"{_DECIDED}{self.repo} {playbook.id}", self.repo, copy)
+
+    def recover(self) -> None:
+        """After a lost database, bring back those that the person had decided on."""
+        if self.store.choices and not any(self.counts().values()):
+            for text in self.store.choices.of(self.repo, _DECIDED):
+                if playbook := from_json(text, Playbook):
+                    self.save(evolve(playbook, name=self.free_name(playbook.name)))
 
     def delete(self, playbook: Playbook) -> None:
         """Only for one that is not approved, and so has no terms."""
         self.store.execute(
             "DELETE FROM playbooks WHERE repo = ? AND id = ?", self.repo, playbook.id
         )
+        if self.store.choices:
+            self.store.choices.drop(f"{_DECIDED}{self.repo} {playbook.id}")
 
     def counts(self) -> dict[str, int]:
         sql = "SELECT state, count(*) FROM playbooks WHERE repo = ? GROUP BY state"

@@ -10,13 +10,14 @@ from attrs import frozen
 from te_core.playbooks import prompts
 from te_core.playbooks.alignment import Column, align, head, worked
 from te_core.playbooks.drafting import draft
-from te_core.playbooks.records import Command, Kind, Playbook, Run
+from te_core.playbooks.records import Command, Kind, Playbook, Result, Run
 from te_core.playbooks.templates import could_be
 
 MIN_TURNS = 3
 MAX_PARAMETERS = 6
 MAX_TURNS = 8
 """A playbook is made from its latest turns, so that it follows a change of habit."""
+_SUBSTANTIAL = (Kind.WORK, Kind.CHECK)
 
 
 @frozen(eq=False)
@@ -95,6 +96,8 @@ def _judge(turns: Sequence[_Turn]) -> Verdict:
         return Verdict(runs, flaw="a step cannot be written down")
     if not any(head(column).kind is not Kind.CHORE for column in core):
         return Verdict(runs, flaw="only everyday commands")
+    if _has_unproven_step(runs, columns):
+        return Verdict(runs, flaw="a step's result was never seen")
     if _leaves_out_work(columns, usual, len(turns)):
         return Verdict(runs, flaw="most of the work differs from turn to turn")
     playbook = draft(runs, _with_every_check(columns, usual), _trigger(turns))
@@ -129,6 +132,19 @@ def _with_every_check(columns: Sequence[Column], usual: Sequence[Column]) -> lis
         if first.kind is Kind.CHECK and not covered and not any(c.opaque for c in column.values()):
             chosen.append(column)
     return [column for column in columns if any(column is other for other in chosen)]
+
+
+def _has_unproven_step(runs: Sequence[Run], columns: Sequence[Column]) -> bool:
+    """A step such as `lint || true` may not enter, and without it the procedure is incomplete."""
+    unproven = Counter(
+        key
+        for run in runs
+        for key in {
+            c.key for c in run.commands if c.result is Result.UNKNOWN and c.kind in _SUBSTANTIAL
+        }
+    )
+    proven = {head(c).key for c in columns if head(c).kind is Kind.CHECK or _is_usual(c, len(runs))}
+    return any(count >= len(runs) / 2 and key not in proven for key, count in unproven.items())
 
 
 def _leaves_out_work(columns: Sequence[Column], usual: Sequence[Column], turns: int) -> bool:

@@ -12,7 +12,7 @@ from te_core.calls import Reading, ended_green, environment_error, read_call
 from te_core.model import Call, Turn
 from te_core.playbooks import prompts
 from te_core.playbooks.commands import commands_in
-from te_core.playbooks.records import HIDDEN, NOT_RUN, Command, Kind, Result, Run
+from te_core.playbooks.records import HIDDEN, NOT_RUN, Command, Result, Run
 from te_core.playbooks.spelling import has_inline_code, spell, writes_text
 from te_core.pricing import Prices
 from te_core.secrets import mask
@@ -89,11 +89,10 @@ def extend(entry: Entry, turn: Turn, top: str, cwd: str, prices: Prices) -> Entr
 
 
 def _ran(reading: Reading, error: str, top: str) -> Iterator[Command]:
-    commands = list(commands_in(reading.pieces, top))
+    commands = list(commands_in(reading.pieces, top, bool(reading.passed)))
     for command in commands:
         if not reading.failed:
-            unread = reading.check and reading.passed is None and command.kind is Kind.CHECK
-            yield evolve(command, result=Result.UNKNOWN) if unread else command
+            yield command
         elif len(commands) == 1:
             yield evolve(command, result=Result.FAILED, error=error)
         else:
@@ -122,7 +121,8 @@ def _line(call: Call, reading: Reading, error: str, top: str) -> str:
         words += [piece.operator, *spell(piece, top)]
     command = one_line(" ".join([*words, *[HIDDEN][: len(reading.pieces) > 12]]), MAX_LINE)
     if not reading.failed:
-        return f"$ {command} -> {'passed' if reading.passed else 'ok'}"
+        outcome = "passed" if reading.passed else "no verdict" if reading.check else "ok"
+        return f"$ {command} -> {outcome}"
     status = f"exit {call.exit_code}" if call.exit_code else "failed"
     cause = error.removeprefix(NOT_RUN)
     return f"$ {command} -> {status}" + (f": {cause}" if cause else "")
