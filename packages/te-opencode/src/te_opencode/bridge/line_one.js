@@ -107,6 +107,8 @@ async function lineOne({ client, directory }) {
     }
   }
 
+  // The model gets a response and its results as two messages.
+  const sentAs = ({ parts }) => (parts.some((p) => p.type === "tool") ? 2 : 1)
   const resultsIn = (messages) =>
     messages.flatMap(({ parts }, index) =>
       parts
@@ -114,7 +116,7 @@ async function lineOne({ client, directory }) {
         .filter((p) => !p.state.time?.compacted)
         .map((part) => ({
           id: part.callID,
-          age: messages.length - 1 - index,
+          age: messages.slice(index + 1).reduce((sum, later) => sum + sentAs(later), 0),
           text: part.state.output,
           set: (output) => (part.state = { ...part.state, output }),
         })),

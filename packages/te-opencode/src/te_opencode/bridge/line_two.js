@@ -104,10 +104,11 @@ async function registries(ctx, sessions, plan) {
 const isSummary = ({ type, status }) => type === "compaction" && status === "completed"
 
 function resultsOf(messages) {
-  // A response and its results count as one message, as they do in 1.x.
-  let age = messages.filter(({ role }) => role !== "tool").length
+  // The model gets all the results of one response as one message.
+  const opens = ({ role }, index) => role !== "tool" || messages[index - 1]?.role !== "tool"
+  let age = messages.filter(opens).length
   return messages.flatMap((message, index) => {
-    if (message.role !== "tool") age -= 1
+    if (opens(message, index)) age -= 1
     return (message.role === "tool" ? message.content : []).flatMap((part, place) => {
       const { type, value } = part.result ?? {}
       const plain = type === "text" || (type === "content" && value.every((b) => b.type === "text"))
