@@ -79,15 +79,6 @@ def next_batch(results: Sequence[PastResult], masked: Collection[str]) -> Batch 
     )
 
 
-def requests_left(results: Sequence[PastResult], size: int, limit: int) -> float:
-    """Until a context of `size` reaches `limit`, and no more than the session has had so far."""
-    if not limit:
-        return len(results)
-    recent = results[-_RECENT_RESULTS:]
-    growth = sum(result.chars for result in recent) / CHARS_PER_TOKEN / len(recent) + _STEP_TOKENS
-    return min(max((limit - size) / growth, 1), len(results))
-
-
 def _pays(
     ctx: Context,
     batch: Batch,
@@ -97,6 +88,22 @@ def _pays(
     adviser: Adviser,
 ) -> bool:
     weights = Prices.load(ctx.root).weights(reading.model)
-    remaining = requests_left(results, reading.size - batch.cut, limit)
+    remaining: float = len(results)  # a session is taken to go on for as long as it has so far
+    if limit and weights.cache_read and weights.cache_write:
+        recent = results[-_RECENT_RESULTS:]
+        growth = sum(r.chars for r in recent) / CHARS_PER_TOKEN / len(recent) + _STEP_TOKENS
+        costs = adviser().cold_return(limit, reading.prefix, weights)
+        fresh = costs.compacted / weights.cache_write
+        usual = break_even(fresh, limit, growth, costs.compacting / weights.cache_read)
+        # A batch puts off a compaction, and so gains only while the context stays below `usual`.
+        remaining = min(remaining, max(usual - reading.size + batch.cut / 2, 0) / growth)
     kept = (reading.first or 0) + batch.kept
     return adviser().masking_pays(batch.cut, reading.size, weights, remaining, kept)
+
+
+def break_even(fresh: float, limit: int, growth: float, compaction: float) -> float:
+    """What a request costs on average while the agent compacts from `limit` down to `fresh`.
+
+    The result and `compaction` are in tokens read from the cache.
+    """
+    return (fresh + limit) / 2 + compaction * growth / max(limit - fresh, growth)
