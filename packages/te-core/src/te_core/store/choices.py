@@ -29,6 +29,14 @@ class Choices:
             private_dir(self.folder)
             write_atomic(file, json.dumps(record))
 
+    def of(self, repo: str, prefix: str) -> list[str]:
+        """The values of a repository's records whose key starts with `prefix`."""
+        own = (r for r in map(_read, self.folder.glob("*.json")) if r.get("repo") == repo)
+        return [record.get("value", "") for record in own if record["key"].startswith(prefix)]
+
+    def drop(self, key: str) -> None:
+        self._file(key).unlink(missing_ok=True)
+
     def forget(self, repo: str) -> None:
         for file in self.folder.glob("*.json"):
             if _read(file).get("repo") == repo:
