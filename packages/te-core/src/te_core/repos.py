@@ -11,6 +11,7 @@ from pathlib import Path
 from attrs import frozen
 
 from te_core.model import Environment
+from te_core.secrets import mask
 
 _SECTION = re.compile(r'\[\s*remote\s+"(.*)"\s*\]', re.IGNORECASE)
 _URL_KEY = re.compile(r'url\s*=\s*(?:"([^"]*)"|([^#;]*))', re.IGNORECASE)
@@ -70,16 +71,22 @@ def normalise_url(url: str) -> str:
     url = url.strip()
     _, has_scheme, rest = url.partition("://")
     if has_scheme:
-        authority, _, path = rest.partition("/")
+        rest = re.sub(r"^[^/@:\[]*:(?!\d*/)[^@]*@", "", rest)  # a password can hold a slash
+        authority, _, path = rest.partition("#")[0].partition("/")
         url = re.sub(r":\d*$", "", authority.rpartition("@")[2]) + "/" + path.partition("?")[0]
     elif scp := re.fullmatch(r"(?:[^/]*@)?([^/:@]{2,}):/?(.*)", url):
         url = "/".join(scp.groups())
+    url = "/".join(part if mask(part) == part else _digest(part) for part in url.split("/"))
     return url.lower().rstrip("/").removesuffix(".git").rstrip("/")
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(os.fsencode(text)).hexdigest()[:10]
 
 
 def _key(identity: str) -> str:
     slug = re.sub(r"[^a-z0-9]+", "-", identity.rpartition("/")[2].lower()).strip("-")[:40]
-    return f"{slug or 'repo'}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]}"
+    return f"{slug or 'repo'}-{_digest(identity)}"
 
 
 def _find_checkout(directory: Path, env: Environment) -> tuple[Path, Path] | None:
