@@ -2,14 +2,15 @@
 
 import json
 import sqlite3
-import subprocess
-import sys
 import time
 from contextlib import closing, contextmanager
 
-import pytest
+from te_core.runtime import detached
+from te_core.runtime.worker import answers
+from te_core.state_root import StateRoot
 
 PAGE = 4096
+_MOUNT = "mount -t tmpfs -o size=8m,mode=700 tmpfs"
 
 
 def eventually(check, seconds=90):
@@ -45,9 +46,10 @@ def calls(box):
 
 def worker(box):
     """The pid of the worker, once it listens."""
-    eventually(lambda: list(box.state.glob("run/*.sock")))
-    (record,) = eventually(lambda: list(box.state.glob("run/worker-*.alive")))
-    return int(record.name.split(".")[-2])
+    root = StateRoot(box.state)
+    name, pid = eventually(lambda: detached.named(root, "worker-*"))[0]
+    eventually(lambda: answers(root, name))
+    return pid
 
 
 def problems(box, **options):
@@ -80,10 +82,14 @@ def spoil_table(database, table):
 
 
 class Disk:
-    """The state root on a small file system, seen only by what `box` runs meanwhile."""
+    """Faults of the state root's disk, seen only by what `box` runs meanwhile."""
 
     def __init__(self, box):
         self._box = box
+
+    def shrink(self):
+        self._box.te("worker", "stop")
+        self._sh(f'cp -a "$0" "$0.copy" && {_MOUNT} "$0" && cp -a "$0.copy/." "$0"')
 
     def fill(self):
         self._sh('cat /dev/zero > "$0/filler" 2>/dev/null; true')
@@ -92,6 +98,7 @@ class Disk:
         self._sh('rm "$0/filler"')
 
     def make_read_only(self):
+        """No file may be open for writing, so no worker may run."""
         self._sh('mount -o remount,bind,ro "$0"')
 
     def make_writable(self):
@@ -102,21 +109,17 @@ class Disk:
 
 
 @contextmanager
-def small_disk(box):
-    """Mounts are made in a namespace of a holder process, which each command then enters."""
-    script = (
-        'cp -a "$0" "$0.copy" && mount -t tmpfs -o size=4m,mode=700 tmpfs "$0" '
-        '&& cp -a "$0.copy/." "$0" && echo ready && exec cat'
-    )
-    if sys.platform != "linux" or subprocess.run("unshare -m true", shell=True).returncode:
-        pytest.skip("this user may not make a mount namespace")
-    with box.start("unshare", "-m", "sh", "-c", script, box.state, timeout=900) as holder:
-        if holder.stdout.readline() != b"ready\n":
-            pytest.skip("this system allows no tmpfs mount")
+def own_disk(box):
+    """Commands enter the mount namespace of a holder process. None where that is not allowed."""
+    if box.run("sh", "-c", f'unshare -m {_MOUNT} "$0"', box.root).returncode:
+        yield None
+        return
+    with box.start("unshare", "-m", "sh", "-c", "echo; exec cat", timeout=900) as holder:
+        holder.stdout.readline()
         outside = box.run
 
         def inside(*argv, cwd=None, **options):
-            enter = ("nsenter", "-m", "-t", holder.pid, f"--wd={cwd or box.repo}", "--")
+            enter = ("nsenter", "-m", "-t", holder.pid, "env", "-C", cwd or box.repo)
             return outside(*enter, *argv, **options)
 
         box.run = inside

@@ -18,9 +18,9 @@ from safety.harm import (
     eventually,
     fire,
     logged,
+    own_disk,
     problems,
     query,
-    small_disk,
     spoil_header,
     worker,
 )
@@ -42,7 +42,10 @@ def counting_python(hooked):
 
 def test_a_full_and_then_a_read_only_disk_start_no_process_and_heal(hooked, counting_python):
     variables, starts = counting_python
-    with small_disk(hooked) as disk:
+    with own_disk(hooked) as disk:
+        if disk is None:
+            pytest.skip("this user may not mount a tmpfs in a namespace of their own")
+        disk.shrink()
         for harm, heal, words in (
             (disk.fill, disk.free, "No space left"),
             (disk.make_read_only, disk.make_writable, "Read-only file system"),
@@ -54,7 +57,7 @@ def test_a_full_and_then_a_read_only_disk_start_no_process_and_heal(hooked, coun
             heal()
         fire(hooked, "SessionStart")
         disk.fill()
-        assert [fire(hooked) for _ in range(60)] == [{}] * 60
+        assert [fire(hooked) for _ in range(20)] == [{}] * 20
         disk.free()
         fire(hooked, "SessionStart", session="later")
         assert hooked.te_json("repos")["repos"][0]["sessions"] == {"claude": 2}

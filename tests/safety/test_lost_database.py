@@ -73,6 +73,30 @@ def test_what_the_person_restored_is_not_pruned_again_by_a_rebuild(worked):
     assert denied(worked) == ["Flow"]
 
 
+@pytest.mark.parametrize(("verb", "state"), [("approve", "approved"), ("reject", "rejected")])
+def test_a_decision_on_a_playbook_outlives_the_database(worked, verb, state):
+    worked.set(playbooks="on")
+    for version in ("1.0.0", "1.1.0", "2.0.0"):
+        steps = (shell(f"make {goal} V={version}") for goal in ("bump", "package", "verify"))
+        worked.session(*steps, prompt=f"Release {version}")
+    worked.te("playbooks", verb, "release")
+    spoil(worked)
+    worked.te("sync")
+    assert [found["state"] for found in worked.te_json("playbooks")["playbooks"]] == [state]
+
+
+def test_a_forgotten_fact_is_not_learned_again_by_a_rebuild(worked):
+    worked.set(microskills="envfacts")
+    missing = shell("pytest -q", "sh: 1: pytest: not found", 127)
+    for _ in range(3):
+        worked.session(missing, shell("python -m pytest -q", "3 passed in 1s"))
+    (fact,) = worked.te_json("facts")["facts"]
+    worked.te("facts", "forget", fact["id"])
+    spoil(worked)
+    worked.te("sync")
+    assert worked.te_json("facts")["facts"] == []
+
+
 def test_a_rebuild_does_not_bring_back_what_the_person_erased(worked):
     worked.now += 100
     worked.te("repos", "forget", "--yes")

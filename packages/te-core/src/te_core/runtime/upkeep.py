@@ -9,6 +9,7 @@ import shutil
 from attrs import field, frozen
 
 from te_core.mechanism import Context
+from te_core.runtime import detached
 from te_core.runtime.services import Runtime
 from te_core.store import Scope, Slot, Store
 from te_core.store.slots import owner_of
@@ -41,6 +42,7 @@ def tidy_if_due(runtime: Runtime, ctx: Context) -> None:
     if abs(ctx.now - ctx.load(_TIDIED).at) < _DAY:
         return
     ctx.save(_TIDIED, _Tidied(ctx.now))
+    detached.running(ctx.root)  # clears away the records of processes that were killed
     for mechanism in runtime.mechanisms:
         with runtime.guard(mechanism.name):
             mechanism.tidy(ctx)
