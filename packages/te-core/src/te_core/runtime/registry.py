@@ -40,8 +40,6 @@ def mechanisms(on_error: Callable[[str, BaseException], None]) -> list[Mechanism
         ("costs", "Savings", (governed,)),
     ):
         module = f"te_core.{package}.mechanism"
-        if not (Path(__file__).parents[1] / package / "mechanism.py").exists():
-            continue
         try:
             found.append(getattr(importlib.import_module(module), name)(*arguments))
         except Exception as error:
