@@ -6,6 +6,9 @@ const OWN_TOOLS_HINT = "When you create a worktree outside the current working d
 const SHOWN = "(TokenEconomizer showed the user a note.)"
 const BUFFER_TOKENS = 16_000
 const BUFFER_SHARE = 0.15
+// At a limit, 2.x has no room to ask for a summary from the cache and sends everything afresh. So
+// the bridge asks for a compaction at the budget, and the limit lies this far above as a backstop.
+const BACKSTOP_TOKENS = 15_000
 const CONNECT_MS = 15_000
 
 // 2.x compacts at the lower of `limit.input` and `limit.context`, less a buffer.
@@ -55,7 +58,8 @@ async function registries(ctx, sessions, plan) {
         }),
       })
     },
-    model: (models) => limitModels(models, state.model),
+    model: (models) =>
+      limitModels(models, state.model && state.model + (ctx.session.compact ? BACKSTOP_TOKENS : 0)),
     skill(skills) {
       const {
         skill_name: id,
@@ -235,6 +239,20 @@ async function lineTwo(ctx) {
     safe(({ sessionID }) => stop(sessions.known.get(sessionID))),
   )
 
+  // After a call, so that another request is sure to follow. `tokens` is a step behind by then, and
+  // lacks the results of this step and of the one before.
+  const compactIfDue = safe(async (session, result) => {
+    const { input = 0, output = 0, cache: { read = 0, write = 0 } = {} } = session.tokens ?? {}
+    const size = input + output + read + write
+    if (size !== session.step?.size) session.step = { size, chars: 0, last: session.step?.chars ?? 0 }
+    const { step } = session
+    step.chars += result.length
+    const due = size > 0 && size + (step.last + step.chars) / 4 >= (session.plan.budget || Infinity)
+    const asked = session.overBudget
+    session.overBudget = due
+    if (due && !asked) await ctx.session.compact({ sessionID: session.id })
+  })
+
   await ctx.tool.hook(
     "execute.before",
     safe(({ id, tool }) => {
@@ -258,7 +276,9 @@ async function lineTwo(ctx) {
         failed: Boolean(error),
         ...outcome(result?.metadata),
       }
-      const answer = await sessions.send(await sessions.open(call.sessionID), "call", fields)
+      const session = await sessions.open(call.sessionID)
+      const answer = await sessions.send(session, "call", fields)
+      await compactIfDue(session, answer.replacement ?? texts.join(""))
       if (answer.replacement == null && !answer.context) return
       const changed = answered(blocks, answer, !error && result.metadata?.truncated === undefined)
       if (error) call.error = new error.constructor({ ...error, message: textOf(changed) })
