@@ -195,7 +195,10 @@ class Host:
 
 def is_home(checkout: Path, env: Environment) -> bool:
     """There, a project's files are the user's own, which govern every project."""
-    return os.path.realpath(checkout) == os.path.realpath(env.home)
+    try:
+        return os.path.samefile(checkout, env.home)
+    except OSError:
+        return False
 
 
 class Plugins:

@@ -33,8 +33,12 @@ def recent(store: Store, repo: str) -> dict[int, Past]:
 
 
 def archive(store: Store, sessions: list[int]) -> None:
-    sql = "UPDATE fact_evidence SET evidence = NULL, archived = 1 WHERE session = ?"
-    store.execute_many(sql, [(session,) for session in sessions])
+    # SQLite gives back the room of a deleted row, and not of one that is made shorter.
+    rows = [(session,) for session in sessions]
+    store.execute_many("DELETE FROM fact_evidence WHERE session = ?", rows)
+    store.execute_many(
+        "INSERT INTO fact_evidence SELECT id, NULL, 1 FROM sessions WHERE id = ?", rows
+    )
 
 
 def learned_from(store: Store, repo: str) -> int:

@@ -36,7 +36,8 @@ CREATE TABLE sessions (
     cursor TEXT NOT NULL,
     UNIQUE (host, session_id)
 );
-CREATE INDEX sessions_by_repo ON sessions (repo, host);
+CREATE INDEX sessions_by_repo ON sessions (repo, host, last_active);
+CREATE INDEX sessions_unfolded ON sessions (repo, host) WHERE last_active > folded_at;
 
 -- Hashes of the log records already counted: a fork or a second reading repeats them.
 CREATE TABLE seen (
