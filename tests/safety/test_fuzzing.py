@@ -2,9 +2,12 @@
 
 import copy
 import importlib
+import inspect
 import json
 import random
+import re
 import sqlite3
+import sys
 from contextlib import closing
 from types import SimpleNamespace
 
@@ -71,6 +74,21 @@ def test_a_damaged_log_is_folded_without_an_error(real, name, tmp_path):
         folded += fold(real, file)
     assert folded > ROUNDS / 2
     real.te_json("report")
+
+
+@pytest.mark.parametrize("name", LOGS)
+def test_a_log_is_folded_however_deeply_a_calls_input_is_nested(real, name, tmp_path):
+    """Just short of what the parser refuses, a later step can still run out of stack."""
+    log, limit = log_of(name).read_text("utf-8"), sys.getrecursionlimit() - len(inspect.stack(0))
+    for depth in range(limit - 30, limit + 6, 3):
+        deep = f'"deep":{"[" * depth}{"]" * depth},'
+        file = tmp_path / str(depth) / log_of(name).name
+        file.parent.mkdir()
+        file.write_text(
+            re.sub(r'"(?:input|arguments|item)": ?\{(?=")', rf"\g<0>{deep}", log), "utf-8"
+        )
+        real.runtime.store.execute("DELETE FROM sessions")
+        assert fold(real, file) == 1
 
 
 @pytest.mark.parametrize("name", ["opencode"])

@@ -17,6 +17,7 @@ from te_core.model import Refusal
 
 Row = dict[str, Any]
 MAX_LINE_BYTES = 32 * 1024 * 1024
+MAX_DEPTH = 200
 _decode = msgspec.json.Decoder().decode
 
 
@@ -33,7 +34,20 @@ def parse_row(line: bytes) -> Row | None:
             )
         except (ValueError, RecursionError):
             return None
-    return row if isinstance(row, dict) else None
+    if not isinstance(row, dict):
+        return None
+    # What the parser only just takes would overflow the stack of whoever walks it next.
+    may_be_deep = line.count(b"{") + line.count(b"[") > MAX_DEPTH
+    return None if may_be_deep and _is_too_deep(row) else row
+
+
+def _is_too_deep(row: Row) -> bool:
+    level: list[Any] = [row]
+    for _ in range(MAX_DEPTH):
+        inside = (v for held in level for v in (held.values() if type(held) is dict else held))
+        if not (level := [value for value in inside if type(value) in (dict, list)]):
+            return False
+    return True
 
 
 def rows(path: Path, offset: int = 0) -> Iterator[tuple[Row, int]]:

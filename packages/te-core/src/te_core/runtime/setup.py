@@ -23,8 +23,9 @@ _OWN_PATTERNS = (
     *("choices/.*.te-tmp", "hosts/*.installed", "hosts/*.removed"),
     *(f"run/{name}" for name in ("*.lock", "*.alive", "worker-*.sock", "probe-*")),
     *("run/stopped", "run/stuck", "run/rebuild", "run/no-plugin-formats.json", "prices.json"),
+    f"experiments/{_HEX * 12}*",
 )
-_OWN_FOLDERS = ("bin", "run", "repos", "hosts", "choices", "")
+_OWN_FOLDERS = ("bin", "run", "repos", "hosts", "choices", "experiments", "")
 
 
 @frozen
@@ -77,12 +78,15 @@ def unregister(
 
 
 def purge(root: StateRoot) -> None:
-    for pattern in _OWN_PATTERNS:
+    # A bridge can keep the skills that it offers in a folder named after its agent.
+    hosts = [path.stem for path in root.path.glob("hosts/*.removed")]
+    skills = [f"{host}{joint}skills" for host in hosts for joint in "/-"]
+    for pattern in (*_OWN_PATTERNS, *(f"{folder}/te-*" for folder in skills)):
         for path in root.path.glob(pattern):
             if path.is_dir() and not path.is_symlink():
                 shutil.rmtree(path)
             else:
                 path.unlink(missing_ok=True)
-    for name in _OWN_FOLDERS:
+    for name in (*skills, *hosts, *_OWN_FOLDERS):
         with contextlib.suppress(OSError):
             (root.path / name).rmdir()
