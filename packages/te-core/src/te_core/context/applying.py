@@ -25,10 +25,13 @@ def settle(ctx: Context) -> None:
         _place(ctx, research.KIND, _write_research)
 
 
-def settle_elsewhere(ctx: Context) -> None:
+def settle_everywhere(ctx: Context) -> None:
     """A change of settings also reaches the other checkouts that hold something of ours."""
-    if not ctx.ownership.files(ctx.host.name):  # uninstalled
+    if not ctx.ownership.files(ctx.host.name):  # the host may be uninstalled
         return
+    # Here it is ahead of pruning, which spares a skill listing once the research skill is in it.
+    if ctx.settings.enabled:
+        settle(ctx)
     for checkout in placements.other_checkouts(ctx):
         if checkout.is_dir():
             repo = repos.identify(checkout, ctx.env)

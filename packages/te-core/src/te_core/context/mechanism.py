@@ -84,7 +84,7 @@ class Governor(Mechanism):
         if "masking" in keys and settings.masking == "on" and not masks:
             notes.append(f"masking does nothing on {ctx.host.info.title}: its history is fixed")
         if {*_PLACED, "research_model", "profile"} & set(keys):
-            applying.settle_elsewhere(ctx)
+            applying.settle_everywhere(ctx)
         return notes
 
     def tidy(self, ctx: Context) -> None:

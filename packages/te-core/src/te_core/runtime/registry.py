@@ -30,10 +30,9 @@ def mechanisms(on_error: Callable[[str, BaseException], None]) -> list[Mechanism
     for package, name, arguments in (
         ("costs", "Ledger", (saved_chars,)),
         ("facts", "MicroSkills", ()),
-        # Before pruning, which spares a skill listing only once the research skill is in it.
-        ("context", "Governor", (_advice,)),
         ("pruning", "Pruner", ()),
         ("loopguard", "LoopGuard", ()),
+        ("context", "Governor", (_advice,)),
         ("compaction", "Shortener", ()),
         ("playbooks", "Playbooks", ()),
         ("repomap", "RepoMap", ()),
