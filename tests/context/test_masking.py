@@ -38,6 +38,12 @@ def test_a_batch_that_does_not_pay_waits_until_the_cache_is_cold(by_plan):
     assert len(history(by_plan, 19, 95_000, chars=2000)) == 13  # it is warm again
 
 
+def test_a_batch_that_would_leave_the_context_large_gives_way_to_the_compaction(by_plan):
+    start(by_plan)
+    for count, size in ((11, 95_000), (13, 115_000)):
+        assert history(by_plan, count, size, chars=24_000) == ()
+
+
 def test_a_resume_a_fork_and_switching_it_off_all_keep_what_is_masked(by_plan):
     start(by_plan)
     batch = history(by_plan, 18, 93_000)
