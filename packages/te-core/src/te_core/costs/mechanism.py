@@ -1,16 +1,30 @@
-"""The ledger: what every folded session cost. It takes no part in hooks."""
+"""The ledger of what every folded session cost, and the account of what we changed in that."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from attrs import frozen
 
+from te_core.costs.savings import terms
 from te_core.mechanism import Context, Mechanism, Status
-from te_core.model import Call, Capability, Finding, Session
+from te_core.model import (
+    NOTHING,
+    Answer,
+    Call,
+    Capability,
+    Event,
+    EventKind,
+    Finding,
+    Plan,
+    Prompt,
+    Request,
+    Session,
+    Source,
+)
 from te_core.pricing import Prices
 from te_core.store.sessions import folded_count
 from te_core.text import count
@@ -96,3 +110,77 @@ class Ledger(Mechanism):
     def doctor(self, ctx: Context) -> Sequence[Finding]:
         warnings = Prices.load(ctx.root).warnings
         return [Finding(topic="prices", text=warning, ok=False) for warning in warnings]
+
+
+class Savings(Mechanism):
+    """It comes after the others: it notes what they set up, and reads what the ledger stored."""
+
+    name = "savings"
+
+    def __init__(self, governed: Callable[[Context], Plan]) -> None:
+        self._governed = governed
+
+    def on_event(self, ctx: Context, event: Event) -> Answer:
+        terms.note_draw(ctx, event)
+        if ctx.session and event.kind is EventKind.START and event.source is not Source.COMPACT:
+            terms.note_start(ctx, ctx.session.id, event.source, self._governed(ctx))
+        return NOTHING
+
+    def study(self, ctx: Context, part: Session) -> tuple[Prices, dict[Call, str]] | None:
+        if ctx.session is None or not ctx.session.live:
+            return None
+        from te_core.costs.savings.names import of_call
+
+        errands = {call: name for call in part.calls if (name := of_call(call))}
+        return Prices.load(ctx.root), errands
+
+    def learn(
+        self,
+        ctx: Context,
+        part: Session,
+        studied: tuple[Prices, dict[Call, str]] | None,
+        first: bool,
+    ) -> None:
+        if ctx.session is None or studied is None or not part.steps:
+            return
+        from te_core.costs.savings import counting, tables
+        from te_core.costs.tables import latest_charges
+
+        (prices, errands), store, session = studied, ctx.store, ctx.session.id
+        charges = latest_charges(store, session, len(part.requests))
+        if [charge.at for charge in charges] != [request.at for request in part.requests]:
+            return  # the ledger failed on this stretch, and has said so
+        charge = iter(charges)
+        steps = [
+            next(charge) if isinstance(step, Request) else step
+            for step in part.steps
+            if isinstance(step, Request | Call | Prompt)
+        ]
+        account = tables.load(store, session)
+        doings = tables.doings(store, session, account.carried, errands)
+        counting.count(account, steps, doings, prices)
+        if account.bill:
+            tables.save(store, session, account)
+
+    def tidy(self, ctx: Context) -> None:
+        from te_core.costs.savings import tables
+
+        tables.roll_up(ctx.store)
+
+    def status(self, ctx: Context) -> Status:
+        from te_core.costs.savings.statement import share_of_bill
+        from te_core.costs.savings.tables import sums
+        from te_core.costs.tables import overhead
+
+        sessions, bill, net = sums(ctx.store, ctx.repo.key, ctx.host.name)
+        calls = overhead(ctx.store, ctx.repo.key, ctx.host.name)
+        net -= calls
+        if not sessions or not round(net):
+            return Status(data={"savings": None})
+        share = share_of_bill(net, bill + calls, net)
+        text = (
+            f"net {'saving' if net > 0 else 'loss'} of {count(abs(net))} effective tokens "
+            f"({abs(share):.1%} of the bill) over {sessions} session(s), modelled; see `te savings`"
+        )
+        data = {"net": round(net, 3), "share": share, "sessions": sessions, "basis": "modelled"}
+        return Status(rows=[(self.name, text)], data={"savings": data})

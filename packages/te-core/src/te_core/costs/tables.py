@@ -65,11 +65,21 @@ def add_charges(store: Store, session: int, charges: Sequence[Charge]) -> None:
 
 def charges_of(store: Store, session: int) -> list[Charge]:
     """In order. There are none once the session has been rolled up."""
+    sql = "SELECT * FROM charges WHERE session = ? ORDER BY number"
+    return _charges(store.execute(sql, session))
+
+
+def latest_charges(store: Store, session: int, count: int) -> list[Charge]:
+    sql = "SELECT * FROM charges WHERE session = ? ORDER BY number DESC LIMIT ?"
+    return _charges(reversed(store.rows(sql, session, count)))
+
+
+def _charges(rows: Iterable[sqlite3.Row]) -> list[Charge]:
     return [
         Charge(
             r[2], r[3], Usage(*r[4:9]), r[9], r[10], r[11], _PURPOSES[r[12]], bool(r[13]), *r[14:]
         )
-        for r in store.execute("SELECT * FROM charges WHERE session = ? ORDER BY number", session)
+        for r in rows
     ]
 
 

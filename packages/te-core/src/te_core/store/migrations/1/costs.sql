@@ -59,3 +59,35 @@ CREATE TABLE turn_costs (
     green INTEGER NOT NULL,
     PRIMARY KEY (session, number)
 ) WITHOUT ROWID;
+
+-- What a session ran under from each of its starts on. The columns are those of `Terms`.
+CREATE TABLE terms (
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    at REAL NOT NULL,
+    resumed INTEGER NOT NULL,
+    pruned INTEGER NOT NULL,
+    budget INTEGER NOT NULL,
+    masking INTEGER NOT NULL,
+    research INTEGER NOT NULL,
+    gauge INTEGER NOT NULL,
+    PRIMARY KEY (session, at)
+) WITHOUT ROWID;
+
+-- What each session that hooks saw cost, and what we saved and added in it, in effective tokens.
+-- `saved` and `added` are JSON objects by mechanism, and `net` is the difference of their sums.
+-- `carried` is where the count stands (empty once rolled up).
+CREATE TABLE accounts (
+    session INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+    bill REAL NOT NULL,
+    net REAL NOT NULL,
+    dollars REAL,
+    saved TEXT NOT NULL,
+    added TEXT NOT NULL,
+    carried TEXT NOT NULL
+);
+
+-- The sessions that were randomised under a holdout, and the chance that each had of being held out.
+CREATE TABLE draws (
+    session INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
+    chance REAL NOT NULL
+);

@@ -1,0 +1,1 @@
+"""Running the same tasks through a real agent with and without `te`, and comparing the arms."""

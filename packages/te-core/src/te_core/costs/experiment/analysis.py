@@ -1,0 +1,58 @@
+"""Each arm against the control, task by task."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from attrs import frozen
+
+from te_core.costs.experiment.results import Run
+from te_core.costs.savings import intervals
+from te_core.costs.savings.intervals import Interval
+
+MIN_PAIRS = 5
+
+
+@frozen(kw_only=True)
+class Contrast:
+    arm: str
+    control: str
+    pairs: int
+    """The tasks that both have run."""
+    saving: Interval | None = None
+    """As a share of the control's cost, with overhead and failed tasks included."""
+    pass_change: Interval | None = None
+
+    @property
+    def verdict(self) -> str:
+        if self.saving is None or self.pass_change is None:
+            return f"not enough tasks yet: intervals need {MIN_PAIRS} that both arms have run"
+        cost = ("no clear difference in cost", "costs less", "costs more")
+        passes = ("no clear difference in passes", "passes more tasks", "passes fewer tasks")
+        return f"{cost[self.saving.sign]}; {passes[self.pass_change.sign]}"
+
+
+def contrast(runs: Sequence[Run], arm: str, control: str) -> Contrast:
+    theirs = {run.task: run for run in runs if run.arm == control}
+    pairs = [(run, theirs[run.task]) for run in runs if run.arm == arm and run.task in theirs]
+    if len(pairs) < MIN_PAIRS:
+        return Contrast(arm=arm, control=control, pairs=len(pairs))
+    rows = [(ours.cost.whole, other.cost.whole) for ours, other in pairs]
+    drawn = [intervals.sums(rows), *intervals.resampled_sums(rows, seed=0)]
+    ratio, *ratios = (ours / other for ours, other in drawn)
+    changes = [ours.passed - other.passed for ours, other in pairs]
+    return Contrast(
+        arm=arm,
+        control=control,
+        pairs=len(pairs),
+        saving=intervals.saving(ratio, ratios, len(pairs)),
+        pass_change=_pass_change(changes.count(1), changes.count(-1), len(pairs)),
+    )
+
+
+def _pass_change(gained: int, lost: int, pairs: int) -> Interval:
+    """One more of each is added, or arms that agree on a few tasks would seem sure to be equal."""
+    up, down = (gained + 1) / (pairs + 2), (lost + 1) / (pairs + 2)
+    reach = intervals.student(pairs - 1) * math.sqrt((up + down - (up - down) ** 2) / (pairs + 2))
+    return Interval(max(up - down - reach, -1), (gained - lost) / pairs, min(up - down + reach, 1))

@@ -1,0 +1,1 @@
+"""What `te` saved and added in the sessions that its hooks saw, and the holdout comparison."""
