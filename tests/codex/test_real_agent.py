@@ -158,7 +158,10 @@ def test_the_probe_measures_without_a_model_a_session_or_the_checkouts_servers(c
 
 def test_limits_and_the_research_skill_take_effect(codex, box):
     ownership, env = Ownership(box.state), environment(box)
-    wanted = {"budget": HOST.budget_entries(20_000), "limit": HOST.output_limit_entries(3000)}
+    wanted = {
+        "budget": HOST.budget_entries(env, box.repo, 20_000),
+        "limit": HOST.output_limit_entries(3000),
+    }
     ownership.apply(HOST.settings_file(env, box.repo), wanted, host="codex", purpose="test")
     research = Research(skill_name="frugal", skill_description="Use: always", skill_body="Look.")
     ownership.apply_files(

@@ -32,6 +32,8 @@ _COMMANDS = {
     "toolprune": "Show, apply or restore pruned tools",
     "untool": "The same as toolprune",
     "config": "Show or change TokenEconomizer's settings",
+    "context": "How full this session's context is",
+    "checkpoint": "Add key points to what the model is given after a compaction",
     "repos": "The repositories that TokenEconomizer knows",
 }
 _UNANSWERED = "Say only: TokenEconomizer's hooks did not answer; run `te doctor` in a terminal."

@@ -138,8 +138,8 @@ def te_prune_entries(item: CatalogItem) -> Sequence[Entry]:
 
 
 @hookimpl
-def te_budget_entries(budget: int) -> Sequence[Entry]:
-    return settings.budget_entries(budget)
+def te_budget_entries(env: Environment, checkout: Path, budget: int) -> Sequence[Entry]:
+    return [] if settings.has_own_window(env, checkout) else settings.budget_entries(budget)
 
 
 @hookimpl

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 from collections.abc import Mapping
@@ -25,6 +26,7 @@ from te_core.logfiles import as_dict
 # The agent compacts this far below the window that is set, and ignores a window under 100,000.
 _COMPACTION_MARGIN = 35_000
 _WINDOWS = (100_000, 1_000_000)
+_WINDOW_VARIABLE = "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
 MIN_BUDGET = _WINDOWS[0] - _COMPACTION_MARGIN
 _SAFE_NAME = re.compile(r"[A-Za-z0-9][\w:.-]*", re.ASCII)
 _STRINGS = {"type": "array", "items": {"type": "string"}}
@@ -64,6 +66,16 @@ def prune_entries(item: CatalogItem) -> list[Entry]:
 def budget_entries(budget: int) -> list[Entry]:
     window = min(max(budget + _COMPACTION_MARGIN, _WINDOWS[0]), _WINDOWS[1])
     return [Entry(("autoCompactWindow",), window)]
+
+
+def has_own_window(env: Environment, checkout: Path) -> bool:
+    """Whether the user or the project has chosen when to compact, outside the file that we edit."""
+    for path in (paths.config_folder(env) / "settings.json", checkout / ".claude/settings.json"):
+        with contextlib.suppress(Refusal, OSError):
+            own = documents.load(path, "json")
+            if "autoCompactWindow" in own or _WINDOW_VARIABLE in as_dict(own.get("env")):
+                return True
+    return bool(env.get(_WINDOW_VARIABLE))
 
 
 def research_files(checkout: Path, research: Research) -> dict[Path, str]:

@@ -37,6 +37,7 @@ _COMMANDS = frozenset(
         "config",
         "repos",
         "repomap",
+        "checkpoint",
         "doctor",
         "hello",
         "report",

@@ -154,8 +154,8 @@ def te_prune_entries(env: Environment, checkout: Path, item: CatalogItem) -> Seq
 
 
 @hookimpl
-def te_budget_entries(budget: int) -> Sequence[Entry]:
-    return settings.budget_entries(budget)
+def te_budget_entries(env: Environment, budget: int) -> Sequence[Entry]:
+    return settings.budget_entries(env, budget)
 
 
 @hookimpl

@@ -57,8 +57,9 @@ def prune_entries(env: Environment, checkout: Path, item: CatalogItem) -> list[E
     return [switch.entry for switch in package.switches if not _is_set(user, switch.path)]
 
 
-def budget_entries(budget: int) -> list[Entry]:
-    return [Entry(("model_auto_compact_token_limit",), min(budget, _LARGEST_LIMIT))]
+def budget_entries(env: Environment, budget: int) -> list[Entry]:
+    entry = Entry(("model_auto_compact_token_limit",), min(budget, _LARGEST_LIMIT))
+    return [] if _is_set(home.user_config(env), entry.path) else [entry]
 
 
 def output_limit_entries(limit: int) -> list[Entry]:

@@ -187,8 +187,11 @@ def te_prune_entries(env: Environment, checkout: Path, item: CatalogItem) -> Seq
 
 
 @_spec
-def te_budget_entries(budget: int) -> Sequence[Entry]:
-    """The entries of that file that make the agent compact near `budget` tokens."""
+def te_budget_entries(env: Environment, checkout: Path, budget: int) -> Sequence[Entry]:
+    """The entries of that file that make the agent compact near `budget` tokens.
+
+    None, if they would override what the user has chosen somewhere else.
+    """
 
 
 @_spec

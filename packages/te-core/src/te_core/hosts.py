@@ -149,8 +149,8 @@ class Host:
     def prune_entries(self, env: Environment, checkout: Path, item: CatalogItem) -> list[Entry]:
         return self._list("te_prune_entries", env=env, checkout=checkout, item=item)
 
-    def budget_entries(self, budget: int) -> list[Entry]:
-        return self._list("te_budget_entries", budget=budget)
+    def budget_entries(self, env: Environment, checkout: Path, budget: int) -> list[Entry]:
+        return self._list("te_budget_entries", env=env, checkout=checkout, budget=budget)
 
     def output_limit_entries(self, limit: int) -> list[Entry]:
         return self._list("te_output_limit_entries", limit=limit)

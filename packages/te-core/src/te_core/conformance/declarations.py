@@ -68,7 +68,7 @@ class Declarations(Base):
         file = host.settings_file(env, env.cwd)
         assert file is None or file.path.is_relative_to(env.cwd)
         budget = max(host.info.min_budget, 120_000)
-        for entry in host.budget_entries(budget) + host.output_limit_entries(4000):
+        for entry in host.budget_entries(env, env.cwd, budget) + host.output_limit_entries(4000):
             assert entry.path
             assert json.loads(json.dumps(entry.value)) == entry.value
 

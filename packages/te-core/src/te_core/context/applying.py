@@ -71,13 +71,16 @@ def _write_budget(ctx: Context) -> Placement:
         return Placement(problem=_no_file(ctx) if size else "")
     if not size and not ctx.ownership.owned(file.path, budget.KIND):
         return Placement()
+    entries = ctx.host.budget_entries(ctx.env, ctx.repo.checkout, size) if size else []
     applied = ctx.ownership.apply(
         file,
-        {budget.KIND: ctx.host.budget_entries(size)} if size else {},
+        {budget.KIND: entries} if entries else {},
         host=ctx.host.name,
         purpose=budget.KIND,
         checkout=file.checkout or ctx.repo.checkout,
     )
+    if size and not entries:
+        return Placement(problem=_set_elsewhere(ctx))
     if applied.users_own:
         return Placement(problem=_users_own(file))
     return Placement(bool(size), _ignored(ctx) if size else "")
@@ -98,7 +101,9 @@ def _foreseen(ctx: Context) -> str:
     file = ctx.host.settings_file(ctx.env, ctx.repo.checkout)
     if file is None:
         return _no_file(ctx)
-    entries = ctx.host.budget_entries(budget.wanted(ctx))
+    entries = ctx.host.budget_entries(ctx.env, ctx.repo.checkout, budget.wanted(ctx))
+    if not entries:
+        return _set_elsewhere(ctx)
     try:
         checkouts.refuse_links(file.path, file.checkout or ctx.repo.checkout)
         data = ctx.ownership.preview(file, {budget.KIND: entries}, purpose=budget.KIND)
@@ -116,6 +121,10 @@ def _refused(purpose: str, error: Exception) -> str:
 
 def _users_own(file: SettingsFile) -> str:
     return f"{budget.KIND} is not applied: your own value in {file.path} wins."
+
+
+def _set_elsewhere(ctx: Context) -> str:
+    return f"{budget.KIND} is not applied: your own value in {ctx.host.info.title}'s settings wins."
 
 
 def _no_file(ctx: Context) -> str:
