@@ -46,6 +46,11 @@ class StateRoot:
         return self.path / "run"
 
     @property
+    def experiments(self) -> Path:
+        """Their clones and their arms' state roots. What runs there is not the user's history."""
+        return self.path / "experiments"
+
+    @property
     def launchers(self) -> Launchers:
         return Launchers(hook=self.path / "bin" / "te-hook", te=self.path / "bin" / "te")
 

@@ -19,6 +19,7 @@ from te_core.repos import Repository
 from te_core.runtime import fold, installed, recovery, upkeep
 from te_core.runtime.services import Runtime
 from te_core.safe_files import locked, write_atomic
+from te_core.state_root import StateRoot
 from te_core.store import SessionRecord, is_fault, sessions
 
 Progress = Callable[[Sequence[Log]], Iterable[Log]]
@@ -35,8 +36,9 @@ def logs_by_repository(host: Host, env: Environment) -> dict[Repository, list[Lo
     """The user's logs, by the checkout in which each session started."""
     identify = cache(lambda cwd: repos.identify(Path(cwd), env))
     found: dict[Repository, list[Log]] = defaultdict(list)
+    experiments = StateRoot.of(env).experiments.resolve()
     for log in host.logs(env):
-        if _has_folder(log):
+        if _has_folder(log) and not Path(log.cwd).is_relative_to(experiments):
             found[identify(log.cwd)].append(log)
     return found
 

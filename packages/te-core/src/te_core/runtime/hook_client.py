@@ -107,6 +107,7 @@ def finish(reply: bytes = b"") -> None:
 
 
 if __name__ == "__main__":
+    ROOT = variable("TE_EXPERIMENT_ROOT") or ROOT  # an arm of `te experiment` has its own
     try:
         finish(answer())
     except BaseException as error:
