@@ -187,6 +187,11 @@ def day_of(at: float) -> str:
     return time.strftime("%Y-%m-%d", time.localtime(at)) if at > 0 else ""
 
 
+def thread_number(agent: str) -> int:
+    """The `Charge.thread` of a step's `agent`."""
+    return _number(agent)
+
+
 def _number(name: str) -> int:
     return zlib.crc32(name.encode(errors="replace")) + 1 if name else MAIN
 
