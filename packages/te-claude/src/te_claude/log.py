@@ -34,6 +34,8 @@ NOT_A_PROMPT = (
 )
 _SKILL_COMMAND = re.compile(r"<command-name>/?([^<\s]+)</command-name>")
 _BOOKMARK_BYTES = 256 * 1024
+# A call whose result has not come within this much log is not waited for.
+_UNANSWERED_BYTES = 16 * 1024 * 1024
 _IMAGE_CHARS = 6000  # about what a screenshot costs
 
 
@@ -87,19 +89,22 @@ class _Reader:
 
     def passed(self, agent: str, offset: int) -> Bookmark | None:
         self.offsets[agent] = offset
-        if self._pending or sum(self.offsets.values()) - self._marked <= _BOOKMARK_BYTES:
+        since = sum(self.offsets.values()) - self._marked
+        if since <= (_UNANSWERED_BYTES if self._pending else _BOOKMARK_BYTES):
             return None
         self._marked = sum(self.offsets.values())
         return self._bookmark()
 
     def finish(self) -> Iterator[Record]:
-        yield from self._abandoned()
-        if request := self._unlogged.request():
-            yield request
         self._offer.own_folders += paths.project_folders(Path(self._cwd)) if self._cwd else []
         if (catalog := self._offer.catalog(self._version)).items:
             yield catalog
-        yield self._bookmark()
+        # While a result is awaited, the next reading has to start before its call.
+        if not self._pending or self._unlogged.has_totals:
+            yield from self._abandoned()
+            if request := self._unlogged.request():
+                yield request
+            yield self._bookmark()
 
     def row(self, row: Row, agent: str) -> Iterator[Record]:
         kind = row.get("type")
@@ -116,7 +121,7 @@ class _Reader:
         elif kind == "system" and row.get("subtype") == "compact_boundary":
             identity, at = as_text(row.get("uuid")), seconds(row.get("timestamp"))
             before = as_count(as_dict(row.get("compactMetadata")).get("preTokens"))
-            self._unlogged.compactions.append((identity, at, before))
+            self._unlogged.add_compaction(identity, at, before)
             yield Compaction(id=identity, at=at, agent=agent)
         elif not agent:
             self._note(kind, row)

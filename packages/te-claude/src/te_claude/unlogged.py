@@ -29,11 +29,16 @@ class Unlogged:
     @classmethod
     def restored(cls, stored: Row) -> Unlogged:
         logged = {model: Usage(*counts) for model, counts in stored.get("logged", {}).items()}
-        return cls(logged, [tuple(entry) for entry in stored.get("compactions", [])])
+        latest = {
+            agent: Request(id=identity, at=0, model=model, usage=Usage(*counts), agent=agent)
+            for agent, (identity, model, counts) in stored.get("latest", {}).items()
+        }
+        return cls(logged, [tuple(entry) for entry in stored.get("compactions", [])], latest)
 
     def stored(self) -> dict[str, Any]:
         logged = {model: astuple(usage) for model, usage in self.logged.items()}
-        return {"logged": logged, "compactions": list(self.compactions)}
+        latest = {agent: (r.id, r.model, astuple(r.usage)) for agent, r in self._latest.items()}
+        return {"logged": logged, "compactions": list(self.compactions), "latest": latest}
 
     def add(self, request: Request) -> None:
         """A response's rows follow each other, and each repeats its usage."""
@@ -42,6 +47,15 @@ class Unlogged:
         repeat = before is not None and before.id == request.id
         self.logged[request.model] = minus(total, before.usage) if before and repeat else total
         self._latest[request.agent] = request
+        self._totals = None
+
+    @property
+    def has_totals(self) -> bool:
+        """Whether the log ends in the totals, as it does once the agent has left."""
+        return self._totals is not None
+
+    def add_compaction(self, identity: str, at: float, tokens_before: int) -> None:
+        self.compactions.append((identity, at, tokens_before))
         self._totals = None
 
     def add_totals(self, row: Row) -> None:
