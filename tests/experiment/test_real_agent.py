@@ -43,6 +43,7 @@ def test_an_experiment_recovers_a_scripted_saving_and_drop_in_passes(agent):
         sessions[-1].append(request)
         if len(sessions[-1]) == 2:
             return agent.shell("touch fixed" if DETAIL in request.text else "touch wrong")
+        agent.model.requests.clear()  # each session starts cold: six tasks can bear little noise
         return "Done."
 
     with_tests(agent)
@@ -53,14 +54,16 @@ def test_an_experiment_recovers_a_scripted_saving_and_drop_in_passes(agent):
     )
     mine = (box.repo, box.home / ".claude/skills", box.state / "bin")
     before = files(*mine)
-    found = box.te_json("experiment", tasks, "--arms", "off,shortening", "--yes", timeout=900)
+    options = ("--arms", "off,shortening", "--max-tokens", "1e7", "--yes")
+    found = box.te_json("experiment", tasks, *options, timeout=900)
+    assert found["complete"], found["stopped"]
 
     [compared] = validated("experiment", found)["comparisons"]
     whole, short = (
         sum(served(session) for session in sessions if (DETAIL in session[1].text) == saw)
         for saw in (True, False)
     )
-    print(f"served {1 - short / whole:.1%}, reported {compared}")
+    print(f"served {1 - short / whole:.1%}, reported {compared} on {sessions[0][0].body['model']}")
     assert compared["saving"]["mid"] == pytest.approx(1 - short / whole, abs=0.005)
     assert compared["saving"]["low"] > 0
     assert compared["pass_change"]["mid"] == -1
@@ -77,7 +80,8 @@ def test_the_saving_stated_for_a_session_is_what_it_cost_less_than_an_untreated_
         steps = [agent.shell(f"bin/pytest -v -k case{n}") for n in range(3)]
         return served(agent.session("Work.", *steps, "Done.").requests)
 
-    untreated = (with_tests(agent), cost())[1]
+    with_tests(agent)
+    untreated = cost()
     agent.box.te("config", "set", "compact=on")
     saved = untreated - cost()
     agent.box.te("sync")

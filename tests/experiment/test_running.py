@@ -21,7 +21,7 @@ def test_a_saving_and_a_drop_in_passes_are_recovered(lab):
     assert compared["saving"]["mid"] == pytest.approx(0.3)
     assert compared["verdict"] == "costs less; passes fewer tasks"
     assert [(arm["name"], arm["passed"]) for arm in found["arms"]] == [("off", 6), ("te", 0)]
-    assert [run["arm"] for run in found["runs"][:4]] == ["off", "te", "te", "off"]
+    assert [run["arm"] for run in found["runs"][:4]] == ["te", "off", "off", "te"]
     assert "te against off, 6 tasks: costs less" in lab.bench.te("experiment", lab.file).stdout
     assert lab.agent.started == 12
 
@@ -132,8 +132,8 @@ def test_time_limits_end_the_agent_and_the_check(lab):
     lab.write(slow, check="sleep 60", top="timeout = 1.5\ncheck_timeout = 0.1")
     runs = lab.run()["runs"]
     assert [(r["agent_exit"], r["check_exit"], r["passed"]) for r in runs] == [
-        (None, None, False),
         (0, None, False),
+        (None, None, False),
     ]
 
 

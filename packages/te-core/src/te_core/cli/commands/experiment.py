@@ -179,7 +179,8 @@ def _introduce(
     ]
     for checkout in dict.fromkeys(workspace.checkout(a.name, t) for t, a in todo if a.treated):
         if why := host.distrust(workspace.env, checkout):
-            rows.append(("warning", f"pruning and a budget will have no effect: {why}"))
+            checkout.mkdir(parents=True, exist_ok=True)  # so that it can be trusted
+            rows.append(("warning", f"no pruning or budget in {app.show(checkout)}: {why}"))
     for heading, text in rows:
         say(f"  {heading:<8} {text}", err=True)
     say(

@@ -68,10 +68,13 @@ class Cap:
 def schedule(
     tasks: Sequence[Task], arms: Sequence[Arm], done: Sequence[Run]
 ) -> list[tuple[Task, Arm]]:
-    """Arms take turns to go first, since a later one may find the provider's cache warm."""
+    """Arms take turns to go first, since a later one may find the provider's cache warm.
+
+    The very first run surely finds it cold. In the control, that would pass for a saving.
+    """
     finished = {(run.task, run.arm) for run in done}
     turns = [
-        (task, arms[(number + offset) % len(arms)])
+        (task, arms[(number + offset + 1) % len(arms)])
         for number, task in enumerate(tasks)
         for offset in range(len(arms))
     ]

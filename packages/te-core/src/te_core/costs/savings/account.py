@@ -117,7 +117,9 @@ class Account:
             add_to(self.added, [(thread.errand, cost)])
         else:
             self._on_prefix(terms, prices.prefix)
-            self._book(self.saved, thread.kept_out, prices.carried)
+            # The cache that a compaction loses would have been kept without it.
+            kept_price = weights.cache_read if charge.compacted else prices.carried
+            self._book(self.saved, thread.kept_out, kept_price)
             self._book(self.added, thread.put_in, prices.carried)
         self._book(self.added, thread.joining, prices.new)
         add_to(thread.put_in, thread.joining.items())
