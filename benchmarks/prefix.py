@@ -1,0 +1,57 @@
+"""The first request of each real agent, before and after five sessions that use only the shell."""
+
+import sys
+
+from rig import DRIVERS, loopback_only, open_agent
+from rig.sandbox import TE
+
+# The least that each must save, by the start of its version and by profile.
+TARGETS = {
+    ("claude", "", "standard"): 0.40,
+    ("codex", "0.177", "standard"): 0.15,
+    ("codex", "0.177", "lean"): 0.26,
+    ("copilot", "", "lean"): 0.40,
+    ("opencode", "1.", "lean"): 0.25,
+}
+
+
+def measure(agent):
+    box = agent.box
+
+    def hello():
+        return agent.session("Hello", "Hi.", launcher=[TE, "run", agent.name]).first.tokens
+
+    sizes = {"before": agent.hello().tokens}
+    box.te("--host", agent.name, "setup", "--yes")
+    box.te("config", "set", "toolprune_quiet_minutes=0")
+    for _ in range(5):
+        agent.session("Run it.", agent.shell("true"), "Done.")
+    for profile in ("standard", "lean"):
+        box.te("config", "set", f"profile={profile}")
+        box.te("sync")
+        sizes[profile] = hello()
+    return sizes
+
+
+def main():
+    chosen = [(n, v) for n in sys.argv[1:] or DRIVERS for v in DRIVERS[n].newest_versions()]
+    for name, version in chosen:
+        DRIVERS[name].install(version)
+    loopback_only()
+    met = True
+    for name, version in chosen:
+        with open_agent(name, version) as agent:
+            sizes = measure(agent)
+        line = f"{name} {version}: {sizes['before']:,}"
+        for profile in ("standard", "lean"):
+            saved = 1 - sizes[profile] / sizes["before"]
+            line += f"; {profile} {sizes[profile]:,} ({-saved:+.1%})"
+            for (host, start, under), least in TARGETS.items():
+                if (host, under) == (name, profile) and version.startswith(start):
+                    met &= saved >= least
+        print(line, flush=True)
+    return 0 if met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
