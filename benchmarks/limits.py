@@ -1,6 +1,6 @@
 """Size: a very long log, a log that grows, and a store of 10,000 sessions.
 
-    python benchmarks/limits.py [--megabytes 500] [--sessions 10000] [--only logs|sessions] [--host NAME]...
+    python benchmarks/limits.py [--megabytes 500] [--sessions 10000] [--only PART] [--host NAME]
 
 Times are CPU seconds, compared within the run.
 """

@@ -16,6 +16,8 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from te_core.runtime import stamps
+
 _SECONDS = {"end": 1.5, "prompt": 30.0, "command": 55.0}
 _DEFAULT_SECONDS = 10.0
 _LOCK_SECONDS = 1.0
@@ -58,6 +60,7 @@ def _later(seconds: float, action: Callable[[], object]) -> threading.Timer:
 
 def main() -> None:
     reply = Reply()
+    installation = stamps.of_installation()
     limit = _later(_LIFE_SECONDS, lambda: os._exit(0))
     message = sys.stdin.buffer.read()
     root_path, worker_name, hung = (*sys.argv[1:], "", "")[:3]
@@ -96,7 +99,7 @@ def main() -> None:
     limit.cancel()
     if worker_name and len(message) < _MAX_WORKER_MESSAGE:
         del message
-        worker.serve(runtime, worker_name, stops)
+        worker.serve(runtime, worker_name, stops, installation)
 
 
 if __name__ == "__main__":

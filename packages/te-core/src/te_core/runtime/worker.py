@@ -10,17 +10,14 @@ import contextlib
 import os
 import socket
 import sqlite3
-import sys
-import sysconfig
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-import te_core
 from te_core import processes
 from te_core.mechanism import NeedsOwnProcess
 from te_core.model import Environment
-from te_core.runtime import detached, recovery
+from te_core.runtime import detached, recovery, stamps
 from te_core.runtime.handle import NO_CHANGE, HookCall, handle
 from te_core.runtime.services import Runtime
 from te_core.safe_files import locked
@@ -33,8 +30,11 @@ _MAX_MESSAGE_BYTES = 1 << 20
 _PING = b"?"
 
 
-def serve(runtime: Runtime, name: str, stops: int) -> None:
-    """Become the worker called `name`, unless there is one. Returns when it is time to leave."""
+def serve(runtime: Runtime, name: str, stops: int, installation: list[int]) -> None:
+    """Become the worker called `name`, unless there is one. Returns when it is time to leave.
+
+    `stops` and `installation` are as they were before this process imported anything.
+    """
     root = runtime.root
     if not hasattr(socket, "AF_UNIX"):
         return
@@ -42,7 +42,7 @@ def serve(runtime: Runtime, name: str, stops: int) -> None:
     try:
         with locked(root.run / f"{name}.lock", 0), detached.registered(root, name):
             if stops == detached.stop_count(root):
-                _listen(runtime, name)
+                _listen(runtime, name, installation)
     except TimeoutError:
         pass  # another process has got there first
     except OSError as error:
@@ -69,6 +69,8 @@ def end_if_hung(root: StateRoot, name: str) -> None:
     for pid in set(pids) & set(detached.running(root, name)):
         processes.end_tree(pid)
         root.log_error("worker", f"process {pid} hung, and was ended")
+        with contextlib.suppress(OSError), locked(root.run / f"{name}.lock", 2):
+            pass  # its successor needs the lock, which it holds until it is quite gone
 
 
 @contextlib.contextmanager
@@ -82,42 +84,44 @@ def _inside(folder: Path) -> Iterator[None]:
         os.chdir(before)
 
 
-def _listen(runtime: Runtime, name: str) -> None:
+def _listen(runtime: Runtime, name: str, installation: list[int]) -> None:
     address = runtime.root.run / f"{name}.sock"
     address.unlink(missing_ok=True)
     with socket.socket(socket.AF_UNIX) as server:
         with _inside(address.parent):
             server.bind(address.name)
-        ours = _stamp([], [str(address)])
+        ours = stamps.of_files(address)
         try:
             address.chmod(0o600)
             server.listen(128)
-            _loop(runtime, server, address)
+            _loop(runtime, server, address, installation)
         finally:
             runtime.close()
             # Once the state root has been replaced, the name can be another worker's.
-            if _stamp([], [str(address)]) == ours:
+            if stamps.of_files(address) == ours:
                 address.unlink(missing_ok=True)
 
 
-def _loop(runtime: Runtime, server: socket.socket, address: Path) -> None:
+def _loop(runtime: Runtime, server: socket.socket, address: Path, installation: list[int]) -> None:
     server.settimeout(_CHECK_SECONDS)
-    # An install touches one of the first two. The files change if the state root is replaced.
-    folders = [sysconfig.get_path("purelib"), os.path.dirname(te_core.__file__)]
-    files = [str(address), str(runtime.root.database)]
-    baseline = _stamp(folders, files)
-    sources = _source_times({})
+    files = stamps.of_files(address, runtime.root.database)
+
+    def is_outdated() -> bool:
+        replaced = stamps.of_files(address, runtime.root.database) != files
+        return replaced or stamps.of_installation() != installation
+
+    sources = stamps.of_sources({})
     last_call = last_check = time.monotonic()
     while time.monotonic() - last_call < IDLE_SECONDS:
         with contextlib.suppress(TimeoutError), server.accept()[0] as link:
-            if _stamp(folders, files) != baseline:
+            if is_outdated():
                 return
             _answer(runtime, link)
             last_call = time.monotonic()
         if time.monotonic() - last_check >= _CHECK_SECONDS:
             last_check = time.monotonic()
-            before, sources = sources, _source_times(sources)
-            if _stamp(folders, files) != baseline or before.items() - sources.items():
+            before, sources = sources, stamps.of_sources(sources)
+            if is_outdated() or before.items() - sources.items():
                 return
 
 
@@ -141,20 +145,3 @@ def _reply(runtime: Runtime, call: HookCall) -> str:
         if not recovery.should_drop(runtime.root):
             raise
         return NO_CHANGE
-
-
-def _stamp(folders: list[str], files: list[str]) -> list[int]:
-    def stat(path: str, field: str) -> int:
-        try:
-            return int(getattr(os.stat(path), field))
-        except OSError:
-            return 0
-
-    return [stat(f, "st_mtime_ns") for f in folders] + [stat(f, "st_ino") for f in files]
-
-
-def _source_times(known: dict[str, float]) -> dict[str, float]:
-    """When each loaded file of ours or of a plugin changed, which an editable install needs."""
-    names = [name for name in list(sys.modules) if name.startswith("te_")]
-    paths = {*known, *filter(None, (getattr(sys.modules[n], "__file__", "") for n in names))}
-    return {path: os.path.getmtime(path) for path in paths if os.path.exists(path)}
