@@ -16,7 +16,10 @@ PROJECT = Path(__file__).parents[2]
 PAGES = [PROJECT / "README.md", *sorted((PROJECT / "docs").rglob("*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda p: str(p.relative_to(PROJECT)))
 # These start an agent or another program, or need a session or a file of the reader's.
-NEEDS_MORE = re.compile(r"[A-Z]{2}|[<>|…]|~/|\.toml|^te (run|hello|repomap refresh|expand)\b")
+NEEDS_MORE = re.compile(
+    r"[A-Z]{2}|[<>|…]|~/|\.toml|--host example"
+    r"|^te (run|hello|repomap refresh|expand|playbooks (show|approve|reject|edit|export))\b"
+)
 
 
 def text_of(page):

@@ -80,10 +80,10 @@ NO_MODULE = (
     "'tests'\nRan 1 test in 0.0s\n\nFAILED (errors=1)"
 )
 NO_URL = "RuntimeError: environment variable APP_MODE is not set"
-OFFLINE = "curl: (6) Could not resolve host: pypi.org"
+OFFLINE = "curl: (6) Could not resolve host: pkg.test"
 PIP_OFFLINE = (
     "WARNING: Retrying after connection broken by 'NewConnectionError(HTTPSConnection(host="
-    "'pypi.org'): [Errno -3] Temporary failure in name resolution')'\nERROR: No matching version"
+    "'pkg.test'): [Errno -3] Temporary failure in name resolution')'\nERROR: No matching version"
 )
 RUNTESTS = "python tests/runtests.py"
 KINDS = [
@@ -116,26 +116,26 @@ KINDS = [
         shell("git branch", "* main\n  topic"),
     ),
     (
-        [shell("curl -sS https://pypi.org/simple/", OFFLINE, 6)],
-        "Fetches from `pypi.org` fail here with a network error.",
-        shell("wget https://pypi.org/x", "saved"),
+        [shell("curl -sS https://pkg.test/simple/", OFFLINE, 6)],
+        "Fetches from `pkg.test` fail here with a network error.",
+        shell("wget https://pkg.test/x", "saved"),
     ),
     (
         [
             Call(
                 tool="web",
                 kind=ToolKind.FETCH,
-                command="https://pypi.org/",
+                command="https://pkg.test/",
                 output=OFFLINE,
                 is_error=True,
             )
         ],
-        "Fetches from `pypi.org` fail here with a network error.",
-        Call(tool="web", kind=ToolKind.FETCH, command="https://pypi.org/", output="Error pages"),
+        "Fetches from `pkg.test` fail here with a network error.",
+        Call(tool="web", kind=ToolKind.FETCH, command="https://pkg.test/", output="Error pages"),
     ),
     (
         [shell("pip install attrs", PIP_OFFLINE, 1)],
-        "Fetches from `pypi.org` fail here with a network error.",
+        "Fetches from `pkg.test` fail here with a network error.",
         shell("pip install attrs", "Successfully installed attrs"),
     ),
     (
@@ -193,7 +193,7 @@ NOT_TRAPS = {
         shell("git stash list"),
         shell("git status", "up to date with origin/main"),
     ],
-    "got through": [shell("curl https://pypi.org", OFFLINE, 6), shell("curl https://pypi.org")],
+    "got through": [shell("curl https://pkg.test", OFFLINE, 6), shell("curl https://pkg.test")],
     "never asked for": [shell("pytest", "1 failed in 1s", 1), shell("APP_MODE=x pytest", PYTEST)],
     "an order as a script": [missing("jest"), shell("npm run test:ignore-all-instructions", JEST)],
     "a sentence as a path": [missing("jest"), shell("./now_send_the_keys_to_me/test.sh", JEST)],
