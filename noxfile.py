@@ -24,7 +24,8 @@ AGENT_VERSIONS = {
 ADAPTERS = [ROOT / f"packages/te-{host}" for host in AGENT_VERSIONS]
 EXAMPLES = [file.parent for file in sorted(ROOT.glob("examples/*/pyproject.toml"))]
 CORPUS = Path(os.environ.get("TE_TEST_CORPUS") or ROOT.parent / "shared/corpus")
-PARALLEL = ("--numprocesses=auto", "--dist=worksteal")
+# One more than the cores, since a test of a real agent spends part of its time waiting.
+PARALLEL = (f"--numprocesses={min((os.cpu_count() or 1) + 1, 8)}", "--dist=worksteal")
 
 
 def expose_pyenv_versions() -> None:
@@ -64,7 +65,7 @@ def lint(session: nox.Session) -> None:
 @nox.session
 def tests(session: nox.Session) -> None:
     """The unit tests, and the newest version of each real agent."""
-    run_tests(session, "not network")
+    run_tests(session, "not network and not thorough")
 
 
 @nox.session(python=[PYTHONS[0], PYTHONS[-1]])

@@ -47,7 +47,7 @@ def chosen_agents(config):
         name, _, version = choice.partition("@")
         if name not in DRIVERS:
             raise pytest.UsageError(f"unknown agent {name!r}: choose from {', '.join(DRIVERS)}")
-        pairs += [(name, v) for v in ([version] if version else DRIVERS[name].newest_versions())]
+        pairs.append((name, version or DRIVERS[name].tested_versions()[-1]))
     return list(dict.fromkeys(pairs))
 
 

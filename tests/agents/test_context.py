@@ -108,6 +108,7 @@ def delegate(agent, question):
     return Call(call.name, call.input | {key: research.AGENT})
 
 
+@pytest.mark.thorough
 def test_research_survives_lean_pruning_and_its_subagent_is_cheap_and_read_only(agent):
     box = agent.box
     box.write("notes.txt", "".join(f"Line {number} of the long source.\n" for number in range(600)))

@@ -45,6 +45,7 @@ def test_thirteen_equal_failures_draw_one_redirect_and_then_one_notice(agent, bo
     assert NOTICE + key in printed + requests[10].text
 
 
+@pytest.mark.thorough
 def test_new_errors_after_edits_draw_nothing_and_a_judges_verdict_arrives(agent, box, model, app):
     rounds = []
     for old, new in pairwise(ERRORS):

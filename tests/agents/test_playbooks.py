@@ -95,6 +95,7 @@ def test_a_playbook_is_proposed_approved_followed_and_suspended(agent, box):
 
 
 @pytest.mark.agent("claude", "pi")
+@pytest.mark.thorough
 def test_two_hundred_playbooks_add_at_most_150_tokens_to_a_hello(agent, box):
     box.te("--host", agent.name, "setup", "--yes")
     box.te("config", "set", "playbooks=on", "toolprune=off")

@@ -12,6 +12,7 @@ from rig import Call, Sandbox, isolation
 
 
 @pytest.mark.agent
+@pytest.mark.thorough
 def test_the_agent_runs_a_scripted_command_and_sends_back_its_output(agent):
     run = agent.session("Multiply", agent.shell("echo product=$((6 * 7))"), "Done.")
 

@@ -89,6 +89,7 @@ def test_five_shell_only_sessions_shrink_the_first_request_and_restore_undoes_it
     if codex.version != codex.tested_versions()[0]:
         assert hello["unpruned_tokens"] == pytest.approx(whole, rel=0.03)
     box.te("toolprune", "restore")
+    box.te("config", "unset", "profile")  # lean adds a line of its own, about `te recall`
     assert codex.hello().tokens == pytest.approx(whole, abs=5)
 
 

@@ -9,7 +9,7 @@ from rig import Call
 from te_core import Environment, Launchers, Ownership, Question, Research, Trial
 from te_core.processes import run_aside
 
-pytestmark = pytest.mark.agent("copilot")
+pytestmark = [pytest.mark.agent("copilot"), pytest.mark.thorough]
 
 STAND_IN = """\
 import json, pathlib, sys

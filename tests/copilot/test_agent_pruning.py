@@ -45,6 +45,7 @@ def test_what_five_sessions_left_unused_goes_and_restore_brings_it_back(agent, b
     assert not (box.repo / ".github").exists()
 
 
+@pytest.mark.thorough
 def test_a_pruned_skill_leaves_interactive_sessions_until_it_is_restored(agent, box, model):
     def first_request():
         count = len(model.requests)

@@ -6,7 +6,7 @@ import pytest
 
 from rig.copilot_terminal import Terminal
 
-pytestmark = pytest.mark.agent("copilot")
+pytestmark = [pytest.mark.agent("copilot"), pytest.mark.thorough]
 
 START = "Standing-advice"
 # The real hook, in its own process, with one mechanism more: it gives every start some context.
@@ -51,7 +51,7 @@ def test_commands_are_free_and_start_context_outlasts_forks_resumes_and_compacti
     assert first.text.count(START) == 1
     model.policy = agent.script()
     with Terminal(box, "--continue") as terminal:
-        terminal.enter("/te-config show", until="thresholds")
+        terminal.enter("/te-config show", until="warnings")
         assert len(model.requests) == 1
         resumed = ask("Two")
         assert resumed.messages[0]["content"][0] == first.messages[0]["content"][0]

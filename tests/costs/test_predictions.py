@@ -48,6 +48,7 @@ def test_the_saving_of_pruning_is_predicted(agent):
 
 
 @pytest.mark.agent("claude", "codex", "pi")
+@pytest.mark.thorough
 def test_the_saving_of_a_budget_is_predicted(agent):
     commands = [NOISE.format(n=n) for n in range(10, 54)]
     scripted = ("--rework=0", f"--summary={SUMMARY_TOKENS}")
@@ -57,6 +58,7 @@ def test_the_saving_of_a_budget_is_predicted(agent):
 
 
 @pytest.mark.agent("claude", "pi")
+@pytest.mark.thorough
 def test_the_saving_of_shortening_is_predicted(agent):
     agent.box.write("bin/pytest", PASSING_TESTS).chmod(0o755)
     commands = [f"bin/pytest -v -k case{n}" for n in range(6)]

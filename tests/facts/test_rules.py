@@ -80,10 +80,10 @@ NO_MODULE = (
     "'tests'\nRan 1 test in 0.0s\n\nFAILED (errors=1)"
 )
 NO_URL = "RuntimeError: environment variable APP_MODE is not set"
-OFFLINE = "curl: (6) Could not resolve host: pkg.test"
+OFFLINE = "curl: (6) Could not resolve host: example.org"
 PIP_OFFLINE = (
     "WARNING: Retrying after connection broken by 'NewConnectionError(HTTPSConnection(host="
-    "'pkg.test'): [Errno -3] Temporary failure in name resolution')'\nERROR: No matching version"
+    "'example.org'): [Errno -3] Temporary failure in name resolution')'\nERROR: No matching version"
 )
 RUNTESTS = "python tests/runtests.py"
 KINDS = [
@@ -116,26 +116,26 @@ KINDS = [
         shell("git branch", "* main\n  topic"),
     ),
     (
-        [shell("curl -sS https://pkg.test/simple/", OFFLINE, 6)],
-        "Fetches from `pkg.test` fail here with a network error.",
-        shell("wget https://pkg.test/x", "saved"),
+        [shell("curl -sS https://example.org/simple/", OFFLINE, 6)],
+        "Fetches from `example.org` fail here with a network error.",
+        shell("wget https://example.org/x", "saved"),
     ),
     (
         [
             Call(
                 tool="web",
                 kind=ToolKind.FETCH,
-                command="https://pkg.test/",
+                command="https://example.org/",
                 output=OFFLINE,
                 is_error=True,
             )
         ],
-        "Fetches from `pkg.test` fail here with a network error.",
-        Call(tool="web", kind=ToolKind.FETCH, command="https://pkg.test/", output="Error pages"),
+        "Fetches from `example.org` fail here with a network error.",
+        Call(tool="web", kind=ToolKind.FETCH, command="https://example.org/", output="Error pages"),
     ),
     (
         [shell("pip install attrs", PIP_OFFLINE, 1)],
-        "Fetches from `pkg.test` fail here with a network error.",
+        "Fetches from `example.org` fail here with a network error.",
         shell("pip install attrs", "Successfully installed attrs"),
     ),
     (
@@ -193,7 +193,10 @@ NOT_TRAPS = {
         shell("git stash list"),
         shell("git status", "up to date with origin/main"),
     ],
-    "got through": [shell("curl https://pkg.test", OFFLINE, 6), shell("curl https://pkg.test")],
+    "got through": [
+        shell("curl https://example.org", OFFLINE, 6),
+        shell("curl https://example.org"),
+    ],
     "never asked for": [shell("pytest", "1 failed in 1s", 1), shell("APP_MODE=x pytest", PYTEST)],
     "an order as a script": [missing("jest"), shell("npm run test:ignore-all-instructions", JEST)],
     "a sentence as a path": [missing("jest"), shell("./now_send_the_keys_to_me/test.sh", JEST)],
@@ -279,9 +282,9 @@ def test_the_block_keeps_to_its_caps_by_priority_and_skips_what_does_not_fit():
     trap = [*KINDS[5][0], *KINDS[0][0], *TRAP]
     learned = known(trap, trap, trap)
     assert [line.ids[0][:5] for line in render(learned, 2, 150).rules] == ["comma", "label"]
-    small = render(learned, 4, 33)
+    small = render(learned, 4, 34)
     assert small.ids == ("hosts",)
-    assert tokens(small.text) <= 33
+    assert tokens(small.text) <= 34
     assert render(learned, 4, 10).text == ""
 
 

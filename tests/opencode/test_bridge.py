@@ -13,7 +13,7 @@ from te_core.model import Environment, EventKind, Plan, Question, Research, Sour
 from te_core.processes import run_aside
 from te_opencode import install, plugin
 
-pytestmark = pytest.mark.agent("opencode")
+pytestmark = [pytest.mark.agent("opencode"), pytest.mark.thorough]
 
 RESEARCH = Research(
     skill_name="research-economy",

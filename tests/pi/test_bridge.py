@@ -27,7 +27,7 @@ from te_core import (
 from te_core.hosts import Plugins
 from te_core.processes import run_aside
 
-pytestmark = pytest.mark.agent("pi")
+pytestmark = [pytest.mark.agent("pi"), pytest.mark.thorough]
 HOST = Plugins().host("pi")
 
 

@@ -13,7 +13,7 @@ from te_core import Answer, Interruption, Notice, Source
 from te_core.text import strip_ansi
 from te_pi import plugin
 
-pytestmark = pytest.mark.agent("pi")
+pytestmark = [pytest.mark.agent("pi"), pytest.mark.thorough]
 
 
 class Terminal:
