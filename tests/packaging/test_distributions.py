@@ -1,6 +1,8 @@
 """The built packages work away from the checkout, however they are installed."""
 
+import gzip
 import json
+import re
 import sys
 import zipfile
 from pathlib import Path
@@ -64,7 +66,10 @@ def test_the_core_and_one_adapter_do_the_main_job(box, uv, index_settings, insta
     box.run(*venv, env=index_settings, check=True)
     box.run(*install, *requirements, env=index_settings, check=True)
 
-    report = json.loads(box.run(te, "--host", "claude", "report", LOG, "--json", check=True).stdout)
+    # Under the name of a model that the shipped table prices, which shows that the table is there.
+    rows = gzip.decompress(LOG.read_bytes()).decode()
+    log = box.write(box.root / "log.jsonl", re.sub(r"claude-opus[\w-]*", "claude-opus-4-6", rows))
+    report = json.loads(box.run(te, "--host", "claude", "report", log, "--json", check=True).stdout)
 
     assert report["totals"].items() >= SERVED.items()
     assert report["cost_usd"] > 0
@@ -80,4 +85,5 @@ def test_the_core_and_one_adapter_do_the_main_job(box, uv, index_settings, insta
     box.hook("claude", "SessionStart", start, check=True)
 
     # A hook exits 0 whatever happens; a session in the store shows that it reached the core.
-    assert json.loads(box.run(te, "status", "--json", check=True).stdout)["sessions"] == 1
+    (repo,) = json.loads(box.run(te, "repos", "--json", check=True).stdout)["repos"]
+    assert repo["sessions"] == {"claude": 1}
