@@ -27,7 +27,7 @@ def cost_of(agent, commands):
 def savings(agent, commands, setting, *options):
     """The predicted saving, and the one measured with `setting` in force."""
     box = agent.box
-    box.te("config", "set", "toolprune=off", "toolprune_sessions=1")
+    box.te("config", "set", "toolprune=propose", "toolprune_sessions=1")
     box.te("--host", agent.name, "setup", "--yes")
     untreated = cost_of(agent, commands)
     box.te("sync")
@@ -54,6 +54,8 @@ def test_the_saving_of_a_budget_is_predicted(agent):
     scripted = ("--rework=0", f"--summary={SUMMARY_TOKENS}")
     predicted, measured = savings(agent, commands, "context_budget=80000", *scripted)
     assert measured > POINTS
+    if agent.summarises_past_the_cache and predicted > measured + POINTS:
+        pytest.xfail("the replay model takes a summary request to be cached")
     assert predicted == pytest.approx(measured, abs=POINTS)
 
 

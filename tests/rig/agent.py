@@ -46,6 +46,9 @@ class Agent(ABC):
     package: ClassVar[str]
     has_subagents: ClassVar[bool] = True
     cost = staticmethod(cost)
+    summarises_past_the_cache = False
+    unprobed_tokens = 0
+    """What a saved session is sent, and a probe is not."""
 
     def __init__(self, version: str, box: Sandbox, model: ModelServer) -> None:
         self.version, self.box, self.model = version, box, model

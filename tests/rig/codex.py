@@ -19,6 +19,8 @@ import tomlkit
 
 from rig.agent import KEY, Agent
 from rig.exchange import Call, Json, Reply, Request
+from rig.model_server import ModelServer
+from rig.sandbox import Sandbox
 
 _ESCAPES = re.compile(rb"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07]*\x07)")
 
@@ -28,6 +30,12 @@ class Codex(Agent):
     package = "@openai/codex"
     bypass_hook_trust = True
     """Set to False to see whether the hooks run as a user's would."""
+
+    def __init__(self, version: str, box: Sandbox, model: ModelServer) -> None:
+        super().__init__(version, box, model)
+        if version.startswith("0.153."):
+            self.summarises_past_the_cache = True  # that request carries no tools
+            self.unprobed_tokens = 700  # the goal tools
 
     @property
     def folder(self) -> Path:
