@@ -8,7 +8,7 @@ import click
 import pytest
 
 from te_core import Capability, config
-from te_core.cli.main import te
+from te_core.cli.group import te
 from te_core.config.keys import LEAN
 from te_core.hosts import Plugins
 

@@ -30,7 +30,7 @@ from te_core import (
     repos,
 )
 from te_core.cli.app import App
-from te_core.cli.main import te
+from te_core.cli.group import te
 from te_core.hosts import Plugins
 from te_core.runtime import installed
 from te_core.runtime.dispatch import dispatch

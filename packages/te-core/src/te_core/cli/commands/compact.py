@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import shutil
 import sqlite3
 import sys
@@ -42,10 +41,6 @@ def command(
 
     Input that is over 16 MiB or is not UTF-8 passes unchanged.
     """
-    # The process lives for one result, so a search for garbage is wasted, at its exit too.
-    gc.freeze()
-    gc.disable()
-    click.get_current_context().call_on_close(gc.enable)
     stdin, stdout = sys.stdin.buffer, sys.stdout.buffer
     data = stdin.read(MAX_BYTES + 1)
     call = Call(
