@@ -269,3 +269,11 @@ def test_a_bridge_gets_a_plan_that_is_fixed_for_its_session(bench):
 
 def test_measuring_nothing_is_an_error_and_never_zero(bench):
     assert "nothing to measure" in bench.te("toolprune", "measure", code=1).stderr
+
+
+def test_the_report_stops_suggesting_pruning_once_the_list_is_applied(bench):
+    bench.set(toolprune="propose")
+    work(bench)
+    assert "Leave out unused tools" in bench.te("report").stdout
+    bench.te("toolprune", "apply")
+    assert "Leave out unused tools" not in bench.te("report").stdout

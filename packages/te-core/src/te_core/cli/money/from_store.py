@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 
+from attrs import evolve
+
 from te_core import pruning
 from te_core.cli.app import App
 from te_core.cli.money.books import Books, Selection
@@ -13,6 +15,7 @@ from te_core.costs.summary import stored_history
 from te_core.mechanism import Context
 from te_core.model import Refusal
 from te_core.pricing import Prices
+from te_core.pruning import lists
 from te_core.store import SessionRecord, sessions
 
 
@@ -47,7 +50,9 @@ def read_store(app: App, selection: Selection) -> Books:
             )
             found[session] = record.id
         if ctx and (own := {r.id: traces[r.id] for r in group if r.id in traces}):
-            histories.append(stored_history(ctx, own, _expected_tokens))
+            past = stored_history(ctx, own, pruning.expected_tokens)
+            # A list that no session has run under yet is no longer something to suggest.
+            histories.append(evolve(past, pruned_now=past.pruned_now or bool(lists.applied(ctx))))
     since = selection.since.timestamp() if selection.since else 0
     sql = f"SELECT total(effective) FROM overhead WHERE {where} AND at >= ?"
     title = "every repository" if selection.everywhere else app.repo.label
@@ -77,8 +82,3 @@ def _context(app: App, newest: SessionRecord) -> Context | None:
     runtime = app.runtime()
     repo = app.repo if newest.repo == app.repo.key else runtime.repository_of(newest, app.env)
     return runtime.context(app.env, host, repo)
-
-
-def _expected_tokens(ctx: Context) -> int | None:
-    sized = any(item.tokens for item in pruning.catalog_of(ctx).items)
-    return pruning.expected_tokens(ctx) if sized else None
