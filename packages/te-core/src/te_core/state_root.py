@@ -60,6 +60,10 @@ class StateRoot:
     def repo_config(self, key: str) -> Path:
         return self.repo(key) / "config.json"
 
+    def config_layers(self, key: str) -> list[Path]:
+        """The settings files that apply to a repository, weakest first."""
+        return [self.config, self.repo_config(key)]
+
     def folder(self, path: Path) -> Path:
         """Create `path`, which lies in the root, with every folder on the way private."""
         private_dir(self.path)

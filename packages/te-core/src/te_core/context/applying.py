@@ -35,7 +35,7 @@ def settle_everywhere(ctx: Context) -> None:
     for checkout in placements.other_checkouts(ctx):
         if checkout.is_dir():
             repo = repos.identify(checkout, ctx.env)
-            settings = config.load([ctx.root.config, ctx.root.repo_config(repo.key)], ctx.env)
+            settings = config.load(ctx.root.config_layers(repo.key), ctx.env)
             if settings.enabled and repo.checkout == checkout:
                 settle(evolve(ctx, repo=repo, settings=settings, session=None))
 

@@ -153,7 +153,7 @@ def tidy(ctx: Context) -> None:
     """Each repository has its own retention, which holds whether or not playbooks are still on."""
     dropped = 0
     for (repo,) in ctx.store.rows("SELECT repo FROM repos"):
-        days = config.load([ctx.root.config, ctx.root.repo_config(repo)], ctx.env).archive_days
+        days = config.load(ctx.root.config_layers(repo), ctx.env).archive_days
         since = kept_since(ctx.now, days)
         with ctx.store.transaction():
             dropped += archive.expire(ctx.store, repo, since)

@@ -62,7 +62,7 @@ def _show(app: App, as_json: bool) -> None:
     with suppress(Exception):
         payload = parse_row(sys.stdin.buffer.read(_MAX_INPUT)) or {}
         vitals = _hosts(app)[0].vitals(payload)
-        files = [app.root.config, app.root.repo_config(app.repo.key)]
+        files = app.root.config_layers(app.repo.key)
         limit = config.load(files, app.env).context_limit
     line = statusline.line(vitals, limit, time.time())
     if as_json:

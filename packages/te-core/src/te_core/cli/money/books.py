@@ -60,7 +60,7 @@ def selection_options(command: F) -> F:
 
 
 def settings_of(app: App) -> config.Settings:
-    return config.load([app.root.config, app.root.repo_config(app.repo.key)], app.env)
+    return config.load(app.root.config_layers(app.repo.key), app.env)
 
 
 def open_books(app: App, selection: Selection) -> Books:
