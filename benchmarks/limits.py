@@ -6,9 +6,11 @@ Times are CPU seconds, compared within the run.
 """
 
 import argparse
+import copy
 import json
 import os
 import re
+import shutil
 import sqlite3
 import statistics
 import subprocess
@@ -23,17 +25,18 @@ from rig.sandbox import TE, Sandbox
 from safety.samples import LOGS, log_of
 from support.bench import Bench, edit, shell
 from te_core import CatalogItem, EventKind, ItemKind
+from te_core.state_root import StateRoot
 
 MAX_MEGABYTES = 200
 MAX_SLOWING = 1.5
 """Time a byte in the whole log, over that in a tenth of it."""
 MAX_CATCH_UP = 0.25
 """Time to fold 1 MB that was appended, over that for the whole."""
-MAX_AGEING = 3
-"""A session start with all sessions stored, over one with a tenth."""
-MAX_OVER_EMPTY = 1
-"""The work of a fold or of `te status`, over the whole of `te status` on an empty store."""
-MAX_BYTES_A_SESSION = 2000
+MAX_AGEING = 1.5
+"""A session start, a fold or `te status` after all the sessions, over one after a quarter."""
+MAX_GROWTH = 0.1
+"""What the second half of the sessions adds to the state, over what the first half left."""
+WAITS = ("start", "fold", "status")
 # Each repeat of the sample gets ids of its own, or it would rightly be counted once.
 IDS = re.compile(rb'("(?!session_?[Ii]d|thread_id)\w*(?:[Ii]d|ID)": ?"[^"]+)"')
 SMALL = re.compile(rb'("(?:content|text|output)": ?")(?=[^"\[<{]{12})')
@@ -112,28 +115,38 @@ def work(bench, number):
     bench.now += 3 * 3600
 
 
-def costs(bench):
-    """Median CPU seconds of what a person waits for, and the bytes in use."""
+def waits(bench):
+    """CPU seconds of what a person waits for, in one more session."""
 
     def timed(action):
         start = time.process_time()
         action()
         return time.process_time() - start
 
-    samples = []
-    for _ in range(7):
-        start = timed(bench.start)
-        bench.prompt()
-        bench.call(shell("ls"))
-        samples.append((start, timed(bench.end), timed(lambda: bench.te("status"))))
-    times = map(statistics.median, zip(*samples, strict=True))
+    start = timed(bench.start)
+    bench.prompt()
+    bench.call(shell("ls"))
+    return start, timed(bench.end), timed(lambda: bench.te("status"))
+
+
+def bytes_in_use(bench):
     with closing(sqlite3.connect(bench.root.database)) as db:
         sql = "SELECT (page_count - freelist_count) * page_size FROM {}, {}, {}"
         tables = ("pragma_page_count", "pragma_freelist_count", "pragma_page_size")
         (size,) = db.execute(sql.format(*tables)).fetchone()
     files = (f for f in bench.root.path.rglob("*") if not f.name.startswith("te.db"))
-    size += sum(file.stat().st_size for file in files)
-    return dict(zip(("start", "fold", "status"), times, strict=True)), size
+    return size + sum(file.stat().st_size for file in files)
+
+
+def copy_of(bench, folder):
+    """The same state under another root, to be timed side by side with later ones."""
+    twin = copy.copy(bench)
+    twin.root, twin.jobs = StateRoot(folder), []
+    shutil.copytree(bench.root.path, folder, ignore=shutil.ignore_patterns("te.db*"))
+    bench.runtime.store.execute("VACUUM INTO ?", str(twin.root.database))
+    del twin.runtime
+    twin.use_agent(copy.deepcopy(bench.agent))
+    return twin
 
 
 def many_sessions(count):
@@ -142,24 +155,31 @@ def many_sessions(count):
         bench = Bench(Path(folder))
         bench.set(profile="lean", toolprune_quiet_minutes=0)
         bench.items = [CatalogItem(name=f"T{n}", kind=ItemKind.TOOL, tokens=500) for n in range(40)]
-        marks = {}
+        marks = (count // 10, count // 4, count // 2, count * 3 // 4, count)
+        sizes, stores = [], []
         for number in range(1, count + 1):
             work(bench, number)
-            if number in (count // 10, count // 2, count):
-                marks[number] = costs(bench)
-                times, size = marks[number]
-                shown = ", ".join(f"{name} {value * 1e3:.0f} ms" for name, value in times.items())
-                print(f"{number} sessions: {size / 1e6:.1f} MB, {shown}", flush=True)
-        bench.runtime.close()
-        assert not bench.root.last_errors(5), bench.root.last_errors(5)
-    with Sandbox() as box:
-        empty = measured(box, "status", "--json")[0]
-    (early, _), (_, half), (late, whole) = marks.values()
-    growth = (whole - half) / (count - count // 2)
-    ageing, longest = late["start"] / early["start"], max(late["fold"], late["status"]) / empty
-    print(f"growth in the second half: {growth:.0f} bytes a session; start x{ageing:.1f}")
-    print(f"the longer of fold and status: {longest:.2f} of `te status` on an empty store")
-    return growth < MAX_BYTES_A_SESSION and ageing < MAX_AGEING and longest < MAX_OVER_EMPTY
+            if number in marks:
+                sizes.append(bytes_in_use(bench))
+                stores.append(copy_of(bench, Path(folder, str(number))))
+                print(f"{number} sessions: {sizes[-1] / 1e6:.2f} MB", flush=True)
+        status = bench.te_json("status")
+        assert (status["sessions"], status["totals"]["requests"]) == (count, 3 * count), status
+        rounds = [[waits(store) for store in stores] for _ in range(15)]
+        for each in (bench, *stores):
+            each.runtime.close()
+            assert not each.root.last_errors(5), each.root.last_errors(5)
+    times = [
+        [statistics.median(column) for column in zip(*samples, strict=True)]
+        for samples in zip(*rounds, strict=True)
+    ]
+    for number, row in zip(marks, times, strict=True):
+        shown = (f"{name} {value * 1e3:.1f} ms" for name, value in zip(WAITS, row, strict=True))
+        print(f"{number} sessions: {', '.join(shown)}")
+    ageing = max(late / early for late, early in zip(times[-1], times[1], strict=True))
+    growth = sizes[-1] / sizes[2] - 1
+    print(f"the second half adds {growth:.1%} to the state; the slowest wait grows x{ageing:.2f}")
+    return growth < MAX_GROWTH and ageing < MAX_AGEING
 
 
 def main():

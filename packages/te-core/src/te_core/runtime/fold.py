@@ -16,7 +16,7 @@ from te_core.model import Log, Refusal
 from te_core.runtime import installed, upkeep
 from te_core.runtime.services import Runtime
 from te_core.safe_files import locked
-from te_core.store import SessionRecord, sessions
+from te_core.store import SessionRecord, rollups, sessions
 
 STILL_SECONDS = 10 * 60
 MISSING_LOG_SECONDS = 7 * 86400
@@ -90,9 +90,7 @@ def fold_log(runtime: Runtime, ctx: Context, log: Log) -> bool:
     grown = log.size != session.folded_size
     if grown:
         cursor = json.loads(session.cursor) if log.path == session.log_path else {}
-        # Upkeep drops the marks of old sessions. Time then tells what was counted.
-        unmarked = session.prompts and not _has_marks(ctx, session)
-        counted_until = session.folded_at if unmarked else -1
+        counted_until = _counted_until(ctx, session, log)
         for part in read_parts(ctx.host, log, cursor):
             _learn(runtime, ctx, session, part, counted_until)
     if grown or session.last_active > session.folded_at:
@@ -121,6 +119,14 @@ def _fold_if_due(
     still = abs(ctx.now - max(log.modified, session.last_active)) > STILL_SECONDS
     due = session.ended or still or (between_turns and not session.turn_open)
     return due and fold_log(runtime, ctx, log)
+
+
+def _counted_until(ctx: Context, session: SessionRecord, log: Log) -> float:
+    """Upkeep drops the marks of old sessions, and then the sessions. Time tells what counted."""
+    if not session.folded_at:
+        started = log.started or session.started
+        return rollups.counted(ctx.store, session.host, session.session_id, started).until
+    return session.folded_at if session.prompts and not _has_marks(ctx, session) else -1
 
 
 def _has_marks(ctx: Context, session: SessionRecord) -> bool:

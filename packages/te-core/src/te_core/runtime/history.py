@@ -20,7 +20,7 @@ from te_core.runtime import fold, installed, recovery, upkeep
 from te_core.runtime.services import Runtime
 from te_core.safe_files import locked, write_atomic
 from te_core.state_root import StateRoot
-from te_core.store import SessionRecord, is_fault, sessions
+from te_core.store import SessionRecord, is_fault, rollups, sessions
 
 Progress = Callable[[Sequence[Log]], Iterable[Log]]
 
@@ -67,6 +67,8 @@ def import_logs(
     with fold.exclusive(ctx):
         sessions.remember(ctx.store, ctx.repo)
         for log in progress(oldest_first(logs)):
+            if _is_rolled_up(ctx, log):
+                continue
             session = _record_of(ctx, log)
             own = evolve(ctx, session=session, repo=runtime.repository_of(session, ctx.env))
             try:
@@ -164,8 +166,9 @@ def _move(runtime: Runtime, ctx: Context, session: SessionRecord) -> None:
         ctx.store.execute(
             "UPDATE overhead SET repo = ? WHERE session = ?", ctx.repo.key, session.id
         )
-    log = ctx.host.locate(ctx.env, session.session_id, session.log_path)
-    if log is not None and session.folded_at:
+    if session.members is not None or not session.folded_at:
+        return
+    if log := ctx.host.locate(ctx.env, session.session_id, session.log_path):
         _relearn(runtime, ctx, session, log)
 
 
@@ -180,6 +183,14 @@ def _relearn(runtime: Runtime, ctx: Context, session: SessionRecord, log: Log) -
 
 def _has_folder(log: Log) -> bool:
     return bool(log.cwd) and "\0" not in log.cwd
+
+
+def _is_rolled_up(ctx: Context, log: Log) -> bool:
+    """Whether a roll-up holds all that is in the log."""
+    if sessions.find(ctx.store, ctx.host.name, log.session_id):
+        return False
+    counted = rollups.counted(ctx.store, ctx.host.name, log.session_id, log.started or log.modified)
+    return log.modified <= counted.until if counted.size < 0 else log.size == counted.size
 
 
 def _record_of(ctx: Context, log: Log) -> SessionRecord:

@@ -11,7 +11,7 @@ from attrs import field, frozen
 from te_core.mechanism import Context
 from te_core.runtime import detached
 from te_core.runtime.services import Runtime
-from te_core.store import Scope, Slot, Store
+from te_core.store import Scope, Slot, Store, rollups
 from te_core.store.slots import owner_of
 
 _DAY = 86400
@@ -51,8 +51,13 @@ def tidy_if_due(runtime: Runtime, ctx: Context) -> None:
     # What a session went without stays: savings are worked out from it.
     store.execute(f"DELETE FROM slots WHERE session IN ({old}) AND name != 'pruned'", cutoff)
     store.execute(f"DELETE FROM turns WHERE session IN ({old})", cutoff)
+    _drop_marks(store, cutoff)
+    rollups.roll_up(store, cutoff)
+
+
+def _drop_marks(store: Store, cutoff: float) -> None:
     # A record can only be met again, in a fork or a second reading, while its log is there.
-    marked = "EXISTS (SELECT 1 FROM seen WHERE session = sessions.id)"
+    marked = "members ISNULL AND EXISTS (SELECT 1 FROM seen WHERE session = sessions.id)"
     sql = f"SELECT id, log_path FROM sessions WHERE last_active < ? AND {marked}"
     gone = [(row[0],) for row in store.rows(sql, cutoff) if not os.path.exists(row[1])]
     with store.transaction():

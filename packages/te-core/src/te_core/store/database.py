@@ -88,6 +88,10 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
+    def add_aggregate(self, name: str, kind: type[Any]) -> None:
+        """An SQL function of one column, from a class with `step` and `finalize`."""
+        self._db.create_aggregate(name, 1, kind)
+
     def execute(self, sql: str, *values: object) -> sqlite3.Cursor:
         try:
             return self._db.execute(sql, values)

@@ -41,6 +41,10 @@ class SessionRecord:
     folded_size: int = -1
     unreadable: bool = False
     cursor: str = "{}"
+    members: int | None = None
+    """Set in a roll-up, which is no session itself: how many folded sessions it stands for."""
+    ids_dropped: bool = False
+    """It is a roll-up that no longer knows which sessions those were."""
 
 
 _COLUMNS = [field.name for field in fields(SessionRecord)][1:]
@@ -57,8 +61,10 @@ def find(store: Store, host: str, session_id: str) -> SessionRecord | None:
     return found[0] if found else None
 
 
-def insert(store: Store, session: SessionRecord, repo: Repository) -> None:
-    remember(store, repo)
+def insert(store: Store, session: SessionRecord, repo: Repository | None = None) -> None:
+    """`repo` may be left out if it is already remembered."""
+    if repo:
+        remember(store, repo)
     sql = f"INSERT INTO sessions ({', '.join(_COLUMNS)}) VALUES ({', '.join('?' * len(_COLUMNS))})"
     session.id = store.execute(sql, *(getattr(session, c) for c in _COLUMNS)).lastrowid or 0
 
@@ -85,7 +91,7 @@ def repository(store: Store, key: str, checkout: str) -> Repository | None:
 
 
 def folded_count(store: Store, repo: str, host: str) -> int:
-    sql = "SELECT count(*) FROM sessions WHERE repo = ? AND host = ? AND folded_at > 0"
+    sql = "SELECT total(coalesce(members, folded_at > 0)) FROM sessions WHERE repo = ? AND host = ?"
     return int(store.value(sql, repo, host))
 
 

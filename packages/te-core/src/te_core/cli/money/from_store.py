@@ -40,13 +40,14 @@ def read_store(app: App, selection: Selection) -> Books:
         items = pruning.catalog_of(ctx).items if ctx else ()
         for record in group:
             gone = pruned[record.id].names
+            offered = items if record.members is None else ()  # a roll-up's prefixes are unknown
             session = SessionCost(
                 agent=host,
                 repository=labels.get(repo, repo),
                 session_id=record.session_id,
                 spending=spending.get(record.id, ()),
                 prefix=prefixes.get(record.id, 0),
-                items={i.name: i.tokens for i in items if not {i.name, i.within} & {*gone}},
+                items={i.name: i.tokens for i in offered if not {i.name, i.within} & {*gone}},
             )
             found[session] = record.id
         if ctx and (own := {r.id: traces[r.id] for r in group if r.id in traces}):

@@ -25,10 +25,12 @@ def load(store: Store, session: int) -> Account:
 
 
 def save(store: Store, session: int, account: Account) -> None:
+    share = account.net / account.bill if account.bill else 0
     store.execute(
-        "REPLACE INTO accounts VALUES (?, ?, ?, ?, ?, ?, ?)",
+        "REPLACE INTO accounts VALUES (?, ?, ?, ?, ?, ?, ?, 1, ?)",
         *(session, account.bill, account.net, account.dollars),
         *(json.dumps(account.saved), json.dumps(account.added), to_json(account.carried)),
+        None if account.dollars is None else account.dollars * share,
     )
 
 
@@ -61,11 +63,11 @@ def doings(store: Store, session: int, carried: Carried, errands: Mapping[Call, 
 def sums(store: Store, repo: str, host: str) -> tuple[int, float, float]:
     """The number of sessions, their bill, and their net saving before our model calls."""
     sql = (
-        "SELECT count(*), total(bill), total(net) FROM accounts JOIN sessions ON id = session "
-        "WHERE repo = ? AND host = ?"
+        "SELECT total(accounts.members), total(bill), total(net) FROM accounts "
+        "JOIN sessions ON id = session WHERE repo = ? AND host = ?"
     )
     sessions, bill, net = store.rows(sql, repo, host)[0]
-    return sessions, bill, net
+    return int(sessions), bill, net
 
 
 def roll_up(store: Store) -> None:

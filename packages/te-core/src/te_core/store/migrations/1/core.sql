@@ -34,10 +34,22 @@ CREATE TABLE sessions (
     folded_size INTEGER NOT NULL,
     unreadable INTEGER NOT NULL,
     cursor TEXT NOT NULL,
+    members INTEGER,
+    ids_dropped INTEGER NOT NULL,
     UNIQUE (host, session_id)
 );
 CREATE INDEX sessions_by_repo ON sessions (repo, host, last_active);
 CREATE INDEX sessions_unfolded ON sessions (repo, host) WHERE last_active > folded_at;
+CREATE INDEX sessions_without_ids ON sessions (host) WHERE ids_dropped;
+
+-- A hash of each rolled-up session's id, with how far its log had been read.
+CREATE TABLE rolled_up (
+    key INTEGER PRIMARY KEY,
+    session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
+    folded_at REAL NOT NULL,
+    folded_size INTEGER NOT NULL
+);
+CREATE INDEX rolled_up_by_session ON rolled_up (session);
 
 -- Hashes of the log records already counted: a fork or a second reading repeats them.
 CREATE TABLE seen (
@@ -94,6 +106,7 @@ CREATE TABLE overhead (
     output INTEGER NOT NULL,
     effective REAL NOT NULL
 );
+CREATE INDEX overhead_by_session ON overhead (session);
 
 -- Small records, as JSON. `owner` spells out the scope that the other columns are for erasing.
 CREATE TABLE slots (

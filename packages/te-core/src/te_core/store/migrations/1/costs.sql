@@ -1,4 +1,4 @@
--- What each session spent, by local day and model. These rows are kept for good, and hold raw
+-- What each session spent, by local day and model. These rows pass to its roll-up, and hold raw
 -- counts, so that a corrected price also corrects the past. `causes` and `overlaps` are JSON
 -- objects of effective tokens.
 CREATE TABLE spending (
@@ -75,7 +75,7 @@ CREATE TABLE terms (
 
 -- What each session that hooks saw cost, and what we saved and added in it, in effective tokens.
 -- `saved` and `added` are JSON objects by mechanism, and `net` is the difference of their sums.
--- `carried` is where the count stands (empty once rolled up).
+-- `carried` is where the count stands (empty once rolled up). `members` is how many sessions a row holds.
 CREATE TABLE accounts (
     session INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
     bill REAL NOT NULL,
@@ -83,7 +83,9 @@ CREATE TABLE accounts (
     dollars REAL,
     saved TEXT NOT NULL,
     added TEXT NOT NULL,
-    carried TEXT NOT NULL
+    carried TEXT NOT NULL,
+    members INTEGER NOT NULL,
+    net_dollars REAL
 );
 
 -- The sessions that were randomised under a holdout, and the chance that each had of being held out.

@@ -4,6 +4,6 @@ CREATE TABLE fact_evidence (
     session INTEGER PRIMARY KEY REFERENCES sessions ON DELETE CASCADE,
     -- NULL where the log held nothing or was gone, and once the row is archived.
     evidence TEXT,
-    -- Its evidence has passed into the repository's stored totals.
+    -- Its evidence has passed into the repository's stored totals. A roll-up counts such sessions here.
     archived INTEGER NOT NULL DEFAULT 0
 );
