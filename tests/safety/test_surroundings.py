@@ -98,6 +98,19 @@ def test_a_deleted_checkout_is_not_created_again_and_uninstall_passes_over_it(be
     assert not bench.repo.exists()
 
 
+def test_facts_are_learned_from_worktrees_that_are_gone_before_their_folds(bench):
+    bench.set(microskills="envfacts")
+    for _ in range(3):
+        bench.start()
+        bench.prompt()
+        bench.call(shell("pytest", "bash: pytest: command not found", 127))
+        bench.call(shell("python -m pytest", "3 passed in 0.1s"))
+        away = bench.repo.rename(bench.home / "away")
+        bench.end()
+        away.rename(bench.repo)
+    assert "`python -m pytest …` works" in bench.start().for_model
+
+
 def test_a_session_in_the_home_folder_writes_nothing_that_would_govern_every_project(bench):
     bench.use_agent(FullAgent())
     bench.repo = bench.home

@@ -13,7 +13,7 @@ from attrs import evolve
 from te_core.mechanism import Context, Part, read_parts
 from te_core.mechanism.reading import step_key
 from te_core.model import Log, Refusal
-from te_core.runtime import installed, upkeep
+from te_core.runtime import installed, registry, upkeep
 from te_core.runtime.services import Runtime
 from te_core.safe_files import locked
 from te_core.store import SessionRecord, rollups, sessions
@@ -74,9 +74,12 @@ def fold_due(runtime: Runtime, ctx: Context, *, between_turns: bool = False) -> 
 def settle(runtime: Runtime, ctx: Context, *, at_once: bool = False) -> None:
     """Apply whatever is due in one checkout. The caller holds the lock."""
     ctx = evolve(ctx, settings=runtime.settings(ctx.env, ctx.repo), now=runtime.clock())
-    if not ctx.settings.enabled or not ctx.repo.checkout.is_dir():
+    if not ctx.settings.enabled:
         return
+    exists = ctx.repo.checkout.is_dir()
     for mechanism in runtime.mechanisms:
+        if not exists and mechanism.name not in registry.NEED_NO_CHECKOUT:
+            continue
         if not installed.was_removed(ctx.root, ctx.host.name):
             with runtime.guard(mechanism.name):
                 mechanism.settle(ctx, at_once)

@@ -9,6 +9,9 @@ from pathlib import Path
 from te_core.mechanism import Context, Mechanism
 from te_core.model import Call, Plan
 
+NEED_NO_CHECKOUT = ("microskills",)
+"""These also settle after a session whose worktree is gone. The others read or write its files."""
+
 
 def saved_chars(call: Call, checkout: Path) -> int:
     """What shortening would take off a result. The ledger stores it, for the simulator."""
