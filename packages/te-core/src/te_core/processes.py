@@ -16,6 +16,14 @@ from te_core.model import Environment, Finished, Invocation, Refusal
 
 SIDE_CALL = "TE_SIDECALL"
 MAX_OUTPUT_BYTES = 32 * 1024 * 1024
+# A checkout can name programs for git to run, and can hold a bare repository that does.
+_GIT_SETTINGS = (
+    "core.fsmonitor=",
+    f"core.hooksPath={os.devnull}",
+    "protocol.ext.allow=never",
+    "safe.bareRepository=explicit",
+)
+_GIT_VARIABLES = {"GIT_NO_LAZY_FETCH": "1", "GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
 _children: set[int] = set()
 
 
@@ -53,9 +61,18 @@ def is_alive(pid: int) -> bool:
 
 
 def run(
-    argv: Sequence[str], *, variables: Mapping[str, str], cwd: Path, timeout: float, stdin: str = ""
+    argv: Sequence[str],
+    *,
+    variables: Mapping[str, str],
+    cwd: Path,
+    timeout: float,
+    stdin: str = "",
+    errors: str = "replace",
 ) -> Finished:
-    """Run a program to its end, or end its whole tree after `timeout` seconds."""
+    """Run a program to its end, or end its whole tree after `timeout` seconds.
+
+    `errors` is the codec's handler for output that is not UTF-8.
+    """
     # Files, not pipes: a grandchild that keeps a pipe open would outlast the time limit.
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         try:
@@ -85,8 +102,30 @@ def run(
         texts = []
         for file in (out, err):
             file.seek(0)
-            texts.append(file.read(MAX_OUTPUT_BYTES).decode("utf-8", "replace"))
+            texts.append(file.read(MAX_OUTPUT_BYTES).decode("utf-8", errors))
     return Finished(exit_code=code, stdout=texts[0], stderr=texts[1])
+
+
+def run_git(
+    env: Environment,
+    folder: Path,
+    *words: str,
+    timeout: float,
+    added: Mapping[str, str] | None = None,
+    stdin: str = "",
+    errors: str = "replace",
+) -> Finished:
+    """Run git for the repository at `folder`, and no program that the repository names.
+
+    Of git's variables, which can point it at another repository, only those `added` are set.
+    """
+    git = env.which("git")
+    if git is None:
+        raise Refusal("git is not on PATH")
+    variables = {k: v for k, v in env.variables.items() if not k.startswith("GIT_")}
+    variables |= {**_GIT_VARIABLES, "LC_ALL": "C", **(added or {})}
+    argv = [git, *(word for setting in _GIT_SETTINGS for word in ("-c", setting)), *words]
+    return run(argv, variables=variables, cwd=folder, timeout=timeout, stdin=stdin, errors=errors)
 
 
 def run_aside(invocation: Invocation, env: Environment, cwd: Path, timeout: float) -> Finished:

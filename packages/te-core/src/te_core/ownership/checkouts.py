@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
 from pathlib import Path
 
 from te_core.model import Environment, Refusal
+from te_core.processes import run_git
 
 _GIT_SECONDS = 10
-# A checkout can name a monitor program in its configuration, and can hold a bare repository.
-_GIT_OPTIONS = ("-c", "core.fsmonitor=", "-c", "safe.bareRepository=explicit")
 
 
 class Tracked(Refusal):
@@ -78,23 +76,14 @@ def _git(folder: Path, *arguments: str) -> str:
     if not any(os.path.lexists(parent / ".git") for parent in (folder, *folder.parents)):
         return ""
     # Only the program's place and the user's git configuration come from this process.
-    variables = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    variables["PATH"] = os.pathsep.join((variables.get("PATH", ""), os.defpath))
-    git = Environment(variables, folder).which("git")
+    path = os.pathsep.join((os.environ.get("PATH", ""), os.defpath))
+    env = Environment({**os.environ, "PATH": path}, folder)
     cannot = f"Cannot tell which files git tracks in {folder}"
-    if git is None:
-        raise Tracked(f"{cannot}: git is not on PATH.")
     try:
-        done = subprocess.run(
-            [git, *_GIT_OPTIONS, "-C", str(folder), *arguments],
-            env=variables | {"LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=_GIT_SECONDS,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise Tracked(f"{cannot}: {error}") from error
-    complaint = done.stderr.decode(errors="replace").partition("\n")[0]
-    if done.returncode and "not a git repository" not in complaint:
-        raise Tracked(f"{cannot}: {complaint}")
-    return os.fsdecode(done.stdout)
+        done = run_git(env, folder, *arguments, timeout=_GIT_SECONDS, errors="surrogateescape")
+    except (Refusal, OSError) as error:
+        raise Tracked(f"{cannot}: {error}.") from error
+    complaint = done.stderr.partition("\n")[0]
+    if done.exit_code != 0 and "not a git repository" not in complaint:
+        raise Tracked(f"{cannot}: {complaint or 'git failed, or took too long.'}")
+    return done.stdout

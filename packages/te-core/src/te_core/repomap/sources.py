@@ -54,10 +54,5 @@ def _is_small_file(path: Path) -> bool:
 
 
 def _git(ctx: Context, *words: str) -> str | None:
-    git = ctx.env.which("git")
-    if git is None:
-        raise Refusal("git is not on PATH")
-    variables = {k: v for k, v in ctx.env.variables.items() if not k.startswith("GIT_")}
-    argv = [git, "-c", "core.fsmonitor=false", *words]
-    finished = processes.run(argv, variables=variables, cwd=ctx.repo.checkout, timeout=60)
+    finished = processes.run_git(ctx.env, ctx.repo.checkout, *words, timeout=60)
     return finished.stdout if finished.exit_code == 0 else None
