@@ -20,6 +20,7 @@ from te_core.costs.assumptions import Assumptions
 from te_core.costs.replay import Policy, Trace, replay
 from te_core.hosts import Plugins
 from te_core.mechanism import read_sessions
+from te_core.mechanism import reading as parts
 from te_core.mechanism.reading import oldest_first
 from te_core.pricing import Prices
 
@@ -63,6 +64,16 @@ def test_a_fork_counts_only_what_is_new_in_it(bench, logs):
     report = validated("report", bench.te_json("report", bench.home, bench.home))
     assert (report["sessions"], report["totals"]["requests"]) == (2, 5)
     assert sum(report["causes"].values()) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("part_chars", [1, parts.PART_CHARS])
+def test_files_read_again_after_a_compaction_are_noted(logs, bench, monkeypatch, part_chars):
+    monkeypatch.setattr(parts, "PART_CHARS", part_chars)
+    talk = Talk().work(1, 1000, command="cat a.py").request().compact()
+    logs["one"] = talk.request().work(1, 1000, command="cat a.py").request().steps
+    host = bench.host
+    [read] = reading.read_all(host, host.logs_at(Path("/logs")), Prices(), False)
+    assert [charge.reread for charge in read.tally.charges] == [0, 0, 0, 0, 1000]
 
 
 def test_a_log_that_cannot_be_read_is_named_and_the_others_are_reported(bench, logs):

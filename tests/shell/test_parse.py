@@ -168,9 +168,22 @@ def test_written_files_are_named(command, files):
     assert shell.written_files(last(command), TOP) == files
 
 
-def test_waiting_is_polling_unless_tests_follow():
-    waiting = ["sleep 5; curl x", "gh run watch 1", "gh pr checks", "kubectl -n a wait x"]
-    assert all(shell.polls(parse(command)) for command in [*waiting, "tail -f log"])
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("sleep 5; curl x", "Start-Sleep 5", "wait", "watch ls", "pg_isready", "pgrep node"),
+        *("gh run watch 1", "gh pr checks", "glab ci status", "kubectl -n a get pods"),
+        *("docker wait db", "aws ec2 wait instance-running", "kill -0 12", "nc -z localhost 80"),
+        *("tail -f log", "tail -F log", "docker logs --follow db", "Get-Content log -Wait"),
+    ],
+)
+def test_waiting_is_polling(command):
+    assert shell.polls(parse(command))
+    assert shell.may_poll(command)
+
+
+def test_a_wait_before_tests_or_a_plain_look_is_no_polling():
+    assert not shell.may_poll("git status && tail log")
     assert not any(shell.polls(parse(c)) for c in ("sleep 1; pytest", "tail log", "echo sleep"))
 
 

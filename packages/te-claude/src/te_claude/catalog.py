@@ -121,7 +121,7 @@ class Offer:
     def _skill(self, name: str, tokens: int) -> CatalogItem:
         places = (f"skills/{name}", f"commands/{name}.md")
         bundled = name in _BUNDLED_SKILLS and not any(
-            os.path.exists(folder / place) for folder in self.own_folders for place in places
+            os.path.exists(f"{folder}/{place}") for folder in self.own_folders for place in places
         )
         return CatalogItem(
             name=f"skill:{name}",

@@ -115,7 +115,8 @@ class _Reader:
         elif row.get("isSidechain") and not agent:
             agent = as_text(row.get("agentId")) or "subagent"
         if kind == "assistant":
-            yield from self._assistant(row, agent)
+            if request := self._assistant(row, agent):
+                yield request
         elif kind == "user":
             yield from self._user(row, agent)
         elif kind == "system" and row.get("subtype") == "compact_boundary":
@@ -136,30 +137,29 @@ class _Reader:
             self._version = as_text(row.get("version")) or self._version
             self._cwd = self._cwd or as_text(row.get("cwd"))
 
-    def _assistant(self, row: Row, agent: str) -> Iterator[Record]:
-        # Each block of a response has a row, and most repeat the last one's usage exactly.
+    def _assistant(self, row: Row, agent: str) -> Request | None:
         message = as_dict(row.get("message"))
-        response = (message.get("id") or object(), message.get("usage"))
-        if response != self._response and (request := request_of(row, agent)):
-            self._unlogged.add(request)
-            yield request
-        self._response = response
-        for block in _blocks(row, "tool_use"):
+        for block in _blocks(message, "tool_use"):
             use = (as_text(block.get("name")), as_dict(block.get("input")), agent)
             self._pending[as_text(block.get("id"))] = use
+        # Each block of a response has a row, and most repeat the last one's usage exactly.
+        response = (message.get("id") or object(), message.get("usage"))
+        request = None if response == self._response else request_of(row, agent)
+        self._response = response
+        if request:
+            self._unlogged.add(request)
+        return request
 
     def _user(self, row: Row, agent: str) -> Iterator[Record]:
-        at, results = seconds(row.get("timestamp")), _blocks(row, "tool_result")
+        message = as_dict(row.get("message"))
+        at, results = seconds(row.get("timestamp")), _blocks(message, "tool_result")
         for block in results:
             identity = as_text(block.get("tool_use_id"))
             if use := self._pending.pop(identity, None):
                 yield _call(identity, use, block, at)
         if results or agent or row.get("isMeta") or row.get("isCompactSummary"):
             return
-        text, identity = (
-            block_text(as_dict(row.get("message")).get("content")),
-            as_text(row.get("uuid")),
-        )
+        text, identity = block_text(message.get("content")), as_text(row.get("uuid"))
         if text.startswith("[Request interrupted"):
             yield Interruption(id=identity, at=at)
         elif text and row.get("promptSource") != "system" and not text.startswith(NOT_A_PROMPT):
@@ -181,14 +181,15 @@ class _Reader:
         return Bookmark(cursor={"offsets": dict(self.offsets), "unlogged": self._unlogged.stored()})
 
 
-def _blocks(row: Row, kind: str) -> list[Row]:
-    content = as_list(as_dict(row.get("message")).get("content"))
+def _blocks(message: Row, kind: str) -> list[Row]:
+    content = as_list(message.get("content"))
     return [block for block in content if isinstance(block, dict) and block.get("type") == kind]
 
 
 def _call(identity: str, use: tuple[str, Row, str], result: Row, at: float) -> Call:
     tool, arguments, agent = use
-    text, failed = block_text(result.get("content")), result.get("is_error") is True
+    content, failed = result.get("content"), result.get("is_error") is True
+    text = block_text(content)
     call = make_call(tool, arguments, text, failed=failed, id=identity, at=at, agent=agent)
-    images = sum(as_dict(b).get("type") == "image" for b in as_list(result.get("content")))
+    images = 0 if text is content else len(_blocks(result, "image"))
     return evolve(call, output_chars=call.output_chars + images * _IMAGE_CHARS) if images else call

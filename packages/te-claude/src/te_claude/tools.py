@@ -17,6 +17,7 @@ _KINDS = {
     ToolKind.SUBAGENT: ("Agent", "Task"),
 }
 _KIND_OF = {name: kind for kind, names in _KINDS.items() for name in names}
+_SUBAGENT_TOOLS = _KINDS[ToolKind.SUBAGENT]
 EXIT_LINE = re.compile(r"(?:Error: )?Exit code (-?\d+)\n?")
 REJECTED = "<tool_use_error>"
 _REFUSAL = re.compile(
@@ -39,7 +40,7 @@ def uses(tool: str, arguments: Row) -> tuple[str, ...]:
     """The catalog items that a call stands on."""
     if server := server_of(tool):
         return (f"mcp:{server}",)
-    if tool in _KINDS[ToolKind.SUBAGENT]:
+    if tool in _SUBAGENT_TOOLS:
         kind = as_text(arguments.get("subagent_type")) or "general-purpose"
         return ("Agent", "Task", f"agent:{kind}")
     if tool == "Skill":

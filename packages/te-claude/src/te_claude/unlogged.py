@@ -15,6 +15,7 @@ from te_core import Purpose, Request, Usage
 from te_core.logfiles import Row, as_dict
 
 _MARGIN_TOKENS = 30_000
+_NONE = Usage()
 
 
 @define
@@ -42,7 +43,7 @@ class Unlogged:
 
     def add(self, request: Request) -> None:
         """A response's rows follow each other, and each repeats its usage."""
-        total = self.logged.get(request.model, Usage()) + request.usage
+        total = self.logged.get(request.model, _NONE) + request.usage
         before = self._latest.get(request.agent)
         repeat = before is not None and before.id == request.id
         self.logged[request.model] = minus(total, before.usage) if before and repeat else total

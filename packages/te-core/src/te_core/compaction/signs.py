@@ -11,17 +11,20 @@ compiled = cache(re.compile)
 GLANCE = 400
 """Only so much of a line is searched, which bounds every pattern's work."""
 
+# Each alternative opens with a plain letter, which lets `re` skip to the places that can match.
 _TROUBLE = (
-    r"error|\berr\b|\berro\b|fail|fatal|panic|exception|traceback|critical|\bcrit\b|severe|emerg|"
-    r"warn|\bwrn\b|\bftl\b|denied|refused|reject|declined|timed out|abort|killed|segfault|"
-    r"segmentation|assert|expected|invalid|cannot|can't|could not|unable to|not found|no such|"
-    r"\bnot ok\b|out of memory|deadlock|corrupt|conflict|missing|[✖✗✕×✘❌]"
+    r"error|fail|fatal|panic|exception|traceback|critical|severe|emerg|warn|denied|refused|"
+    r"reject|declined|timed out|abort|killed|segfault|segmentation|assert|expected|invalid|"
+    r"cannot|can't|could not|unable to|not found|no such|out of memory|deadlock|corrupt|conflict|"
+    r"missing|✖|✗|✕|×|✘|❌|err(?<!\werr)o?\b|crit(?<!\wcrit)\b|wrn(?<!\wwrn)\b|ftl(?<!\wftl)\b|"
+    r"not ok(?<!\wnot ok)\b"
 )
 _PLACE = r"\w\.[A-Za-z]\w{0,7}(?::\d|\(\d+[,)]|:\[\d|\", line \d|:line \d)"
 _LEVEL = (
-    r"\b(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|DBG|INF)\b|"
-    r"\b(?:level|lvl|severity)\"?[=:]|^\[ *\d+\.\d{3,}\]|^\[?(?:info|debug|trace)[]:]"
+    r"\b(?:(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|DBG|INF)\b|"
+    r"(?:level|lvl|severity)\"?[=:])"
 )
+_LEVEL_FIRST = r"\[ *\d+\.\d{3,}\]|\[?(?:info|debug|trace)[]:]"
 _TIME = r"\d\d:\d\d:\d\d"
 
 
@@ -43,7 +46,7 @@ def is_stamped(line: str, time_within: int = 120) -> bool:
 
 
 def has_level(line: str) -> bool:
-    return compiled(_LEVEL).search(line, 0, 120) is not None
+    return bool(compiled(_LEVEL).search(line, 0, 120) or compiled(_LEVEL_FIRST).match(line, 0, 120))
 
 
 def sample(lines: list[str], size: int = 200) -> list[str]:
@@ -55,4 +58,4 @@ def sample(lines: list[str], size: int = 200) -> list[str]:
 def share(lines: list[str], pattern: str) -> float:
     """How many of a sample of `lines` open with `pattern`."""
     some = sample(lines)
-    return sum(1 for line in some if compiled(pattern).match(line)) / max(len(some), 1)
+    return len(list(filter(compiled(pattern).match, some))) / max(len(some), 1)

@@ -28,7 +28,7 @@ def is_diff(text: str) -> bool:
 def is_source(lines: list[str]) -> bool:
     """Whether a fair part of `lines` is code. Line numbers before them make no difference."""
     some = _bare(lines)
-    code = sum(1 for line in some if compiled(_CODE).match(line))
+    code = len(list(filter(compiled(_CODE).match, some)))
     return bool(lines) and (lines[0].startswith("#!") or code >= max(0.25 * len(some), 2))
 
 

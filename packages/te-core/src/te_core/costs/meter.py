@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 import zlib
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from attrs import define, evolve, field, frozen
 
@@ -76,9 +76,10 @@ class Meter:
     ) -> tuple[list[Charge], list[Spending]]:
         charges: list[Charge] = []
         spent: dict[tuple[str, str], Spending] = {}
+        day_at = cache(day_of)
         for step in steps:
             if isinstance(step, Request):
-                key = (day_of(step.at), _label(step.model))
+                key = (day_at(step.at // 60 * 60), _label(step.model))
                 spending = spent.get(key) or spent.setdefault(key, Spending(*key))
                 charges.append(self._request(step, prices.weights(step.model), spending))
             elif isinstance(step, Call):
@@ -120,6 +121,7 @@ class Meter:
 
     def _request(self, request: Request, weights: Weights, spending: Spending) -> Charge:
         usage, number = request.usage, _number(request.agent)
+        size = usage.context
         if usage.cache_write_1h > usage.cache_write:  # or sums would be priced wrongly
             usage = evolve(usage, cache_write_1h=usage.cache_write)
         cost, output = weights.cost(usage), usage.output * weights.output
@@ -127,21 +129,21 @@ class Meter:
         spending.usage += usage
         add_to(spending.causes, [(causes.OUTPUT, output)])
         common = (request.at, spending.model, usage, cost, request.count, number, request.purpose)
-        if request.count != 1 or request.purpose is not Purpose.WORK or not usage.context:
+        if request.count != 1 or request.purpose is not Purpose.WORK or not size:
             cause = causes.OTHER if request.count == 1 else causes.UNSPLIT
             add_to(spending.causes, [(cause, cost - output)])
             return Charge(*common)
         thread = self._thread(number)
         added = thread.added
         add_to(spending.overlaps, _overlaps(request, weights, thread))
-        new = _grow(thread, usage.context, causes.SUBAGENT_PREFIX if number else causes.PREFIX)
+        new = _grow(thread, size, causes.SUBAGENT_PREFIX if number else causes.PREFIX)
         causes.charge_input(spending.causes, usage, weights, thread.held, new)
         add_to(thread.held, new.items())
-        thread.at, thread.context, thread.output = request.at, usage.context, usage.output
+        thread.at, thread.context, thread.output = request.at, size, usage.output
         thread.added = Added()
         if number == MAIN and not self.prefix:
-            self.prefix = usage.context
-        results = sum(size for cause, size in new.items() if cause.startswith(causes.RESULTS))
+            self.prefix = size
+        results = sum(tokens for cause, tokens in new.items() if cause.startswith(causes.RESULTS))
         per_char = results / (added.result_chars or 1)
         return Charge(
             *common,

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from te_core.costs.meter import CallNote
 from te_core.model import Call, ToolKind
-from te_core.shell import parse, polls, printed_files, relative_path
+from te_core.shell import may_poll, parse, polls, printed_files, relative_path
 
 SavedChars = Callable[[Call, Path], int]
 MIN_SHORTENED_CHARS = 2000
@@ -32,14 +32,18 @@ def guarded(saved_chars: SavedChars, on_error: Callable[[Exception], None]) -> S
     return estimate
 
 
-def note_call(call: Call, checkout: Path, saved_chars: SavedChars | None) -> CallNote:
+def note_call(
+    call: Call, checkout: Path, saved_chars: SavedChars | None, *, files: bool = True
+) -> CallNote:
+    """Without `files`, the files that it read may be left out, which spares most parsing."""
     top, saved = checkout.as_posix(), 0
     if saved_chars and call.output_chars >= MIN_SHORTENED_CHARS:
         saved = saved_chars(call, checkout)
-    if call.kind is ToolKind.SHELL and len(call.command) <= MAX_COMMAND_CHARS:
+    is_command = call.kind is ToolKind.SHELL and len(call.command) <= MAX_COMMAND_CHARS
+    if is_command and (files or may_poll(call.command)):
         pieces = parse(call.command, top, call.cwd)
-        files = tuple(file for piece in pieces for file in printed_files(piece, top))
-        return CallNote(saved, polls(pieces), files)
-    paths = call.paths if call.kind is ToolKind.READ else ()
-    files = tuple(relative_path(path, top, call.cwd) for path in paths)
-    return CallNote(saved, call.kind is ToolKind.POLL, files)
+        printed = tuple(file for piece in pieces for file in printed_files(piece, top))
+        return CallNote(saved, polls(pieces), printed)
+    paths = call.paths if files and call.kind is ToolKind.READ else ()
+    read = tuple(relative_path(path, top, call.cwd) for path in paths)
+    return CallNote(saved, call.kind is ToolKind.POLL, read)

@@ -23,6 +23,10 @@ class Part:
     session: Session
     cursor: Mapping[str, Any]
     """Where to read on from, once this part is stored."""
+    keyed: Mapping[int, Step]
+    """The session's steps, by their `step_key`."""
+    last: bool = False
+    """The log has no more, for now."""
 
 
 def step_key(host: str, log: Log, step: Step) -> int:
@@ -51,9 +55,9 @@ def read_parts(host: Host, log: Log, cursor: Mapping[str, Any]) -> Iterator[Part
             elif isinstance(record, Request) and isinstance(known, Request):
                 steps[key] = _fuller(known, record)
         if weight > (PART_CHARS if isinstance(record, Bookmark) else 3 * PART_CHARS):
-            yield Part(_session(host, log, steps.values(), catalog), cursor)
+            yield Part(_session(host, log, steps.values(), catalog), cursor, steps)
             steps, catalog, weight = {}, None, 0
-    yield Part(_session(host, log, steps.values(), catalog), cursor)
+    yield Part(_session(host, log, steps.values(), catalog), cursor, steps, last=True)
 
 
 def read_sessions(host: Host, logs: Iterable[Log]) -> Iterator[Session]:
@@ -65,8 +69,8 @@ def read_sessions(host: Host, logs: Iterable[Log]) -> Iterator[Session]:
         for part in read_parts(host, log, {}):
             if part.session.catalog:
                 catalog = _joined(catalog, part.session.catalog)
-            for step in part.session.steps:
-                if (key := step_key(host.name, log, step)) not in seen:
+            for key, step in part.keyed.items():
+                if key not in seen:
                     seen.add(key)
                     steps.append(step)
         yield _session(host, log, steps, catalog)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container
+from functools import lru_cache
 
 from attrs import frozen
 
@@ -41,6 +42,7 @@ class Weights:
         )
 
 
+@lru_cache(maxsize=1024)
 def canonical(model: str) -> str:
     """One spelling of a model's id, whatever its case, provider, date and punctuation."""
     name = _VENDOR.sub("", model[-200:].strip().lower().rpartition("/")[2])

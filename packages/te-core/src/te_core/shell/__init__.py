@@ -12,7 +12,7 @@ from te_core.shell.lexer import MAX_CHARS, MAX_TOKENS
 from te_core.shell.paths import is_absolute, program_name, relative_path
 from te_core.shell.piece import Ecosystem, Intent, Piece, Redirect
 from te_core.shell.reader import MAX_NESTING, MAX_PIECES, MOVES, is_activation, parse
-from te_core.shell.roles import Role, only_looks, polls, role, waits
+from te_core.shell.roles import Role, may_poll, only_looks, polls, role, waits
 from te_core.shell.runners import RUNNERS, Runner
 
 __all__ = [
@@ -31,6 +31,7 @@ __all__ = [
     "Runner",
     "is_absolute",
     "is_activation",
+    "may_poll",
     "only_looks",
     "parse",
     "patched_files",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from enum import Enum
 
@@ -58,6 +59,8 @@ _WAITING_VERBS = {
 }
 _FOLLOW = names("-f -F --follow -Wait")
 _STATUS_QUERIES = names("statusCheckRollup mergeStateStatus")
+# Every command that `waits` takes has one of these in it.
+_WAITING_SIGN = r"sleep|wait|watch|pg_isready|pgrep|-[fz0]\b|--follow|\b(?:gh|glab|kubectl)\b"
 
 
 def role(piece: Piece) -> Role:
@@ -130,6 +133,11 @@ def waits(piece: Piece) -> bool:
         ("kill", "-0"),
         ("nc", "-z"),
     )
+
+
+def may_poll(command: str) -> bool:
+    """False for most commands that `polls` would turn down, at a fraction of a parse's cost."""
+    return re.search(_WAITING_SIGN, command.lower()) is not None
 
 
 def polls(pieces: Sequence[Piece]) -> bool:

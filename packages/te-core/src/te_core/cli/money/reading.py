@@ -8,13 +8,14 @@ from collections.abc import Generator, Iterator, Sequence, Set
 from functools import cache, partial
 from pathlib import Path
 
+import msgspec
 from attrs import define, field
 
 from te_core.costs.notes import guarded, note_call
 from te_core.costs.tally import Tally
 from te_core.hosts import Host, Plugins
-from te_core.mechanism.reading import read_parts, step_key
-from te_core.model import Call, CatalogItem, Log, Prompt, Refusal
+from te_core.mechanism.reading import read_parts
+from te_core.model import Call, CatalogItem, Compaction, Log, Prompt, Refusal
 from te_core.pricing import Prices
 from te_core.runtime import registry
 
@@ -61,11 +62,12 @@ def _each_alone(
         return
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
-    # A sandbox may allow no processes or semaphores.
-    with contextlib.suppress(OSError, NotImplementedError, BrokenExecutor):
+    # A sandbox may allow no processes or semaphores, and a path may be no valid Unicode.
+    with contextlib.suppress(OSError, NotImplementedError, BrokenExecutor, UnicodeError):
         pool = ProcessPoolExecutor(processes)
         try:
-            yield from pool.map(partial(_read_alone, host.name, prices, shortening), logs)
+            for packed in pool.map(partial(_read_alone, host.name, prices, shortening), logs):
+                yield msgspec.msgpack.decode(packed, type=Read)
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -75,8 +77,9 @@ def _installed(name: str) -> Host:
     return Plugins().host(name)
 
 
-def _read_alone(host: str, prices: Prices, shortening: bool, log: Log) -> Read:
-    return _read(_installed(host), prices, shortening, frozenset(), log)
+def _read_alone(host: str, prices: Prices, shortening: bool, log: Log) -> bytes:
+    """Packed, since pickling these records takes three times as long."""
+    return msgspec.msgpack.encode(_read(_installed(host), prices, shortening, frozenset(), log))
 
 
 def _read(host: Host, prices: Prices, shortening: bool, seen: Set[int], log: Log) -> Read:
@@ -90,11 +93,14 @@ def _read(host: Host, prices: Prices, shortening: bool, seen: Set[int], log: Log
     note = partial(note_call, checkout=Path(log.cwd), saved_chars=saved_chars)
     try:
         for part in read_parts(host, log, {}):
-            keyed = {step_key(host.name, log, step): step for step in part.session.steps}
+            keyed = part.keyed
             steps = [s for key, s in keyed.items() if key not in seen and key not in read.keys]
             read.keys.update(keyed)
-            read.tally.add(steps, prices, note)
-            read.used.update(n for s in steps if isinstance(s, Call | Prompt) for n in s.uses)
+            # Which files were read tells only what is read again after a compaction.
+            compacts = any(isinstance(step, Compaction) for step in steps)
+            files = compacts or not part.last or bool(read.tally.meter.forgotten)
+            read.tally.add(steps, prices, partial(note, files=files))
+            read.used.update(n for s in steps if isinstance(s, (Call, Prompt)) for n in s.uses)
             for item in part.session.catalog.items if part.session.catalog else ():
                 if item.tokens or item.name not in read.items:
                     read.items[item.name] = item

@@ -38,9 +38,9 @@ def fold(lines: list[str], *, stamped_only: bool = False, in_run: bool = False) 
         return None
     if len(lines) > 20 * _TRIAL_LINES:
         trial = sample(lines, _TRIAL_LINES)
-        if sum(len(g.members) for g in templates.groups(trial) if g.members[1:]) < len(trial) / 10:
+        if sum(len(group.members) for group in templates.groups(trial, 2)) < len(trial) / 10:
             return None
-    every = templates.groups(lines)
+    every = templates.groups(lines, MIN_STAMPED)
     folded = [g for g in every if _repeats(g, lines[g.members[0]], stamped_only, in_run)]
     if not folded:
         return None
@@ -62,7 +62,7 @@ def fold(lines: list[str], *, stamped_only: bool = False, in_run: bool = False) 
 
 def _repeats(group: Group, example: str, stamped_only: bool, in_run: bool) -> bool:
     size = len(group.members)
-    if size < MIN_STAMPED or (in_run and (group.trouble or example.startswith("E "))):
+    if in_run and (group.trouble or example.startswith("E ")):
         return False
     if _is_row(example) or (stamped_only and not is_stamped(example, time_within=30)):
         return False

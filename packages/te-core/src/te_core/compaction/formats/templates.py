@@ -29,8 +29,11 @@ class Group:
     trouble: bool
 
 
-def groups(lines: list[str]) -> list[Group]:
-    """In order of first appearance. Past `MAX_SHAPES` different lines, the rest is in none."""
+def groups(lines: list[str], smallest: int) -> list[Group]:
+    """Those of `smallest` lines or more, in order of first appearance.
+
+    Past `MAX_SHAPES` different lines, the rest is in none.
+    """
     # Zeroing all digits at once leaves few lines for the slower steps to look at.
     shapes: dict[bytes, list[int]] = defaultdict(list)
     for at, shape in enumerate("\n".join(lines).encode().translate(_ZEROED).split(b"\n")):
@@ -41,11 +44,14 @@ def groups(lines: list[str]) -> list[Group]:
         text = shape.decode()
         if text[:1].strip() or is_stamped(text):  # what is indented belongs to the line above
             by_words[tuple(map(masked.__getitem__, _words(text)))] += members
+    # Only stamped groups are ever joined, so any other is as large as it will get.
     found = [
-        Group(" ".join(words), members, is_stamped(lines[members[0]]), _has_trouble(words))
+        Group(" ".join(words), members, stamped, _has_trouble(words))
         for words, members in by_words.items()
+        if (stamped := is_stamped(lines[members[0]])) or len(members) >= smallest
     ]
-    return sorted(_merged(found), key=lambda group: group.members[0])
+    large = (group for group in _merged(found) if len(group.members) >= smallest)
+    return sorted(large, key=lambda group: group.members[0])
 
 
 def odd_members(group: Group, lines: list[str]) -> Iterator[list[int]]:
@@ -102,7 +108,9 @@ def _merged(found: list[Group]) -> list[Group]:
     if len(by_words) > MAX_MERGED // 20:
         by_words = _regrouped(by_words, _without_ids(list(by_words)))
     for _ in range(3 if len(by_words) <= MAX_MERGED else 0):
-        by_words = _regrouped(by_words, _without_variable_word(list(by_words)))
+        if (keys := _without_variable_word(list(by_words))) == list(by_words):
+            break
+        by_words = _regrouped(by_words, keys)
     return [
         *(Group(" ".join(words), sorted(at), True, False) for words, at in by_words.items()),
         *(
@@ -132,10 +140,13 @@ def _without_variable_word(keys: list[_Words]) -> list[_Words]:
     chosen = []
     for key, options in zip(keys, blanked, strict=True):
         best = max(options, key=variants.__getitem__)
-        # Without two words of its own, a template would swallow every short message.
-        wordy = sum(any(map(str.isalpha, w)) and "#" not in w for w in best) >= 3
-        chosen.append(best if wordy and variants[best] >= MIN_VARIANTS else key)
+        chosen.append(best if variants[best] >= MIN_VARIANTS and _is_wordy(best) else key)
     return chosen
+
+
+def _is_wordy(words: _Words) -> bool:
+    """Without some words of its own, a template would swallow every short message."""
+    return sum(any(map(str.isalpha, word)) and "#" not in word for word in words) >= 3
 
 
 def _far(column: list[str], counts: Counter[str]) -> set[str]:
