@@ -1,4 +1,5 @@
 import json
+import random
 import sys
 from pathlib import Path
 
@@ -30,12 +31,28 @@ def test_arms_that_agree_on_a_few_tasks_are_not_called_equal():
     same = {"digest": "", "seconds": 1, "agent_exit": 0, "check_exit": 0}
     runs = [
         Run(task=str(n), arm=arm, cost=Cost(effective=100 + n), **same)
-        for n in range(5)
+        for n in range(6)
         for arm in "ab"
     ]
     change = contrast(runs, "a", "b").pass_change
     assert change.low < -0.3 < 0.3 < change.high
-    assert contrast(runs[:8], "a", "b").verdict.startswith("not enough tasks")
+    assert contrast(runs[:10], "a", "b").verdict.startswith("not enough tasks")
+
+
+def test_equal_arms_on_tasks_of_very_different_sizes_are_seldom_told_apart():
+    luck, same = random.Random(0), {"digest": "", "seconds": 1, "agent_exit": 0, "check_exit": 0}
+
+    def told_apart():
+        sizes = [luck.lognormvariate(10, 1.2) for _ in range(7)]
+        costs = {
+            (str(n), arm): Cost(effective=size * luck.lognormvariate(0, 0.5))
+            for n, size in enumerate(sizes)
+            for arm in "ab"
+        }
+        runs = [Run(task=task, arm=arm, cost=cost, **same) for (task, arm), cost in costs.items()]
+        return contrast(runs, "a", "b").saving.sign != 0
+
+    assert 0.02 < sum(told_apart() for _ in range(1000)) / 1000 < 0.065
 
 
 def test_each_arm_learns_from_its_own_tasks_alone_and_the_user_from_none(lab):
@@ -73,7 +90,7 @@ def test_overhead_counts_against_its_own_run(lab):
         runtime.store.execute(sql, *row)
 
     lab.agent.before_run = call_a_model
-    lab.write(*["log(100)"] * 5)
+    lab.write(*["log(100)"] * 6)
     found = lab.run()
     assert {run["overhead"] for run in found["runs"] if run["arm"] == "te"} == {50}
     assert found["comparisons"][0]["saving"]["mid"] == pytest.approx(-0.5)
@@ -120,7 +137,7 @@ def test_changed_tasks_or_arms_are_not_mixed_into_old_results(lab):
     lab.write("log(10)")
     lab.run()
     assert "another agent, model, arms or settings" in lab.refusal("--set", "compact=on")
-    assert "not the results file" in lab.refusal("--results", lab.file)
+    assert "not an experiment" in lab.refusal("--results", lab.file)
     lab.write("log(20)")
     assert "task-1 is not what it was" in lab.refusal()
     lab.write("log(10)", "log(20)")
@@ -194,6 +211,8 @@ ROW = '{"repo": "a/b", "base_commit": "c", "problem_statement": "p", "FAIL_TO_PA
         (".toml", TASK + 'commit = "--all"', "must not start with a dash"),
         (".toml", TASK + TASK + 'commit = "nope"', "task-2: cannot find nope"),
         (".toml", TASK + "timeout = nan", "timeout must be a number"),
+        (".toml", TASK + "max_usd = 3", "max_usd belongs above the first"),
+        (".toml", TASK.replace("[[task]]", "[task]"), "double brackets"),
         (".toml", (TASK + 'id = "a"\n') * 2, "2 tasks have the id 'a'"),
         (".toml", 'arms = ["off", "x"]\n' + TASK, "unknown arm 'x'"),
         (".toml", 'arms = ["te"]\n' + TASK, "two arms"),

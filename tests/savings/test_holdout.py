@@ -1,11 +1,12 @@
 import random
 
 import pytest
+from attrs import evolve
 
 from support.bench import shell
 from support.schemas import validated
 from te_core.costs.savings import holdout, intervals
-from te_core.costs.savings.holdout import Outcome, compare
+from te_core.costs.savings.comparison import Outcome, compare
 from te_core.costs.savings.statement import Scope
 from te_core.model import Source
 
@@ -29,8 +30,38 @@ def test_a_planted_saving_and_drop_are_found_and_found_the_same_again():
     assert compare(sessions) == found
 
 
-def test_equal_arms_are_seldom_told_apart():
-    assert sum(compare(invented(60, seed)).saving.sign > 0 for seed in range(40)) <= 2
+def test_a_small_arm_of_skewed_sessions_is_seldom_told_from_an_equal_one():
+    luck = random.Random(0)
+    sessions = [evolve(s, cost=s.cost * luck.lognormvariate(0, 1.5)) for s in invented(150)]
+
+    def claim():
+        held = luck.sample(range(len(sessions)), 15)
+        split = [evolve(s, held_out=at in held, chance=0.1) for at, s in enumerate(sessions)]
+        return compare(split).saving.sign != 0
+
+    assert sum(claim() for _ in range(40)) <= 4
+
+
+def test_the_ends_of_an_interval_are_the_savings_that_can_just_be_told_from_none():
+    sessions = invented(60, saving=0.2)
+    found = compare(sessions).saving
+
+    def without(saving):
+        undone = [s if s.held_out else evolve(s, cost=s.cost / (1 - saving)) for s in sessions]
+        return compare(undone).saving
+
+    assert without(found.low).low == pytest.approx(0, abs=1e-6)
+    assert without(found.high).high == pytest.approx(0, abs=1e-6)
+
+
+def test_arms_whose_turns_are_all_green_are_not_called_equal():
+    change = compare(invented(40, green=(1, 1))).green_change
+    assert change.low < -0.1 < change.mid == 0 < 0.1 < change.high
+
+
+def test_arms_that_were_never_drawn_side_by_side_get_no_verdict():
+    sessions = [evolve(s, chance=0.9 if s.held_out else 0.1) for s in invented(60, saving=0.9)]
+    assert compare(sessions).saving is None
 
 
 def test_a_larger_holdout_in_a_costlier_month_is_no_saving():

@@ -10,7 +10,7 @@ from te_core.cli.app import App, json_option, pass_app, say, say_json
 from te_core.cli.commands._tables import say_table
 from te_core.cli.money.books import settings_of
 from te_core.costs.savings import holdout, wording
-from te_core.costs.savings.holdout import Comparison
+from te_core.costs.savings.comparison import Comparison, compare
 from te_core.costs.savings.statement import Scope, Statement, draw_up
 from te_core.costs.savings.wording import MEASURED, MODELLED, ranged
 from te_core.costs.wording import dollars, percent, plural
@@ -37,7 +37,7 @@ def command(app: App, everywhere: bool, since: datetime | None, as_json: bool) -
         since=since.timestamp() if since and since.year > 1970 else 0,
     )
     statement, outcomes = draw_up(store, prices, scope), holdout.outcomes(store, scope)
-    comparison = holdout.compare(outcomes) if outcomes or settings_of(app).holdout else None
+    comparison = compare(outcomes) if outcomes or settings_of(app).holdout else None
     drawn = holdout.hosts(store, scope)
     notes = [wording.compared(host.info) for host in app.hosts if host.name in drawn]
     for warning in prices.warnings:
@@ -96,13 +96,13 @@ def _say_comparison(comparison: Comparison, notes: list[str]) -> None:
             [
                 (
                     *(name, f"{arm.sessions:,}", f"{arm.turns:,}"),
-                    *(ranged(arm.cost_per_turn, count), ranged(arm.green_share)),
+                    *(count(arm.cost_per_turn or 0), percent(arm.green_share or 0)),
                 )
                 for name, arm in arms.items()
             ],
         )
         say(f"Saving per turn: {ranged(comparison.saving)}")
         say(f"Change in green turns: {ranged(comparison.green_change, wording.points)} points")
-        say("Brackets hold 95% intervals, from resampling sessions.")
+        say("Brackets hold 95% intervals, from holding out other sessions at random.")
     for note in notes:
         say(note)

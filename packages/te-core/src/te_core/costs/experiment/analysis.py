@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import random
 from collections.abc import Sequence
 
 from attrs import frozen
@@ -11,7 +12,8 @@ from te_core.costs.experiment.results import Run
 from te_core.costs.savings import intervals
 from te_core.costs.savings.intervals import Interval
 
-MIN_PAIRS = 5
+MIN_PAIRS = 6
+"""With fewer, even arms that differ the same way in every task could do so by chance."""
 
 
 @frozen(kw_only=True)
@@ -38,17 +40,30 @@ def contrast(runs: Sequence[Run], arm: str, control: str) -> Contrast:
     pairs = [(run, theirs[run.task]) for run in runs if run.arm == arm and run.task in theirs]
     if len(pairs) < MIN_PAIRS:
         return Contrast(arm=arm, control=control, pairs=len(pairs))
-    rows = [(ours.cost.whole, other.cost.whole) for ours, other in pairs]
-    drawn = [intervals.sums(rows), *intervals.resampled_sums(rows, seed=0)]
-    ratio, *ratios = (ours / other for ours, other in drawn)
     changes = [ours.passed - other.passed for ours, other in pairs]
     return Contrast(
         arm=arm,
         control=control,
         pairs=len(pairs),
-        saving=intervals.saving(ratio, ratios, len(pairs)),
+        saving=_saving([(ours.cost.whole, other.cost.whole) for ours, other in pairs]),
         pass_change=_pass_change(changes.count(1), changes.count(-1), len(pairs)),
     )
+
+
+def _saving(costs: Sequence[tuple[float, float]]) -> Interval | None:
+    """Had the arms changed places in some of the tasks, the crossing is the saving in those."""
+
+    def among(chosen: int) -> float:
+        """`chosen` has a bit for each task."""
+        ours, other = zip(*(pair for at, pair in enumerate(costs) if chosen >> at & 1), strict=True)
+        return 1 - math.fsum(ours) / math.fsum(other)
+
+    every = 2 ** len(costs) - 1
+    swaps: Sequence[int] = range(1, every + 1)
+    if every > intervals.ASSIGNMENTS:
+        luck = random.Random(0)
+        swaps = [luck.getrandbits(len(costs)) for _ in range(intervals.ASSIGNMENTS)]
+    return intervals.around(among(every), [among(swap) for swap in swaps if swap], len(swaps))
 
 
 def _pass_change(gained: int, lost: int, pairs: int) -> Interval:

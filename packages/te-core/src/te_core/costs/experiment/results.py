@@ -106,7 +106,7 @@ def load(path: Path, host: str, model: str, arms: Sequence[Arm]) -> Results:
         return Results(host=host, model=model, arms=digests)
     found = from_json(path.read_text("utf-8", "replace"), Results)
     if found is None:
-        raise Refusal(f"{path} is not the results file of an experiment: {_ANEW}")
+        raise Refusal(f"{path} is not an experiment's results file: name another with --results")
     if (found.host, found.model, found.arms) != (host, model, digests):
         raise Refusal(f"{path} was begun with another agent, model, arms or settings: {_ANEW}")
     return found

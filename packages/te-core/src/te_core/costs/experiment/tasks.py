@@ -73,9 +73,14 @@ class Reader:
     def _toml(self) -> TaskFile:
         top = _Table(documents.load(self.path, "toml"), str(self.path)).only(_FILE_KEYS)
         shared = {key: top.values[key] for key in _SHARED_KEYS if key in top.values}
+        if isinstance(top.values.get("task"), dict):
+            raise Refusal(f"{self.path}: each task starts with [[task]], in double brackets")
         listed, tasks = [*top.get("task", list, []), *top.get("tasks", list, [])], []
         for number, values in enumerate(listed, 1):
-            own = _Table.of(values, f"{self.path}, task {number}").only(_TASK_KEYS)
+            own = _Table.of(values, f"{self.path}, task {number}")
+            if late := [key for key in own.values if key in _FILE_KEYS and key not in _TASK_KEYS]:
+                raise Refusal(f"{own.place}: {late[0]} belongs above the first [[task]]")
+            own.only(_TASK_KEYS)
             table = _Table(shared | dict(own.values), own.place)
             task = Task(
                 id=table.name("id", f"task-{number}"),

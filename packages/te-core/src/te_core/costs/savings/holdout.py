@@ -1,83 +1,14 @@
-"""Treated sessions against those that were held out."""
+"""The sessions that a holdout randomised, from the store."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from attrs import evolve
 
-from attrs import evolve, frozen
-
-from te_core.costs.savings import intervals
-from te_core.costs.savings.intervals import Interval, Row
+from te_core.costs.savings.comparison import Outcome
 from te_core.costs.savings.statement import Scope
 from te_core.store import Store
 
-MIN_SESSIONS = 15
-"""In each arm."""
 _STUCK = "stuck"
-
-
-@frozen(kw_only=True)
-class Outcome:
-    """One randomised session."""
-
-    held_out: bool
-    chance: float
-    """That of being held out."""
-    cost: float
-    turns: int
-    green: int
-
-    @property
-    def row(self) -> Row:
-        """Weighted, so that a share that differs between weeks or repositories biases nothing."""
-        weight = 1 / (self.chance if self.held_out else 1 - self.chance)
-        return self.cost * weight, self.turns * weight, self.green * weight
-
-
-@frozen(kw_only=True)
-class Arm:
-    sessions: int
-    turns: int
-    cost_per_turn: Interval | None = None
-    green_share: Interval | None = None
-
-
-@frozen(kw_only=True)
-class Comparison:
-    """It has no intervals while there are too few sessions."""
-
-    treated: Arm
-    held_out: Arm
-    saving: Interval | None = None
-    """In cost per turn, as a share of the held-out sessions'."""
-    green_change: Interval | None = None
-
-
-def compare(outcomes: Sequence[Outcome]) -> Comparison:
-    groups = [[o for o in outcomes if o.held_out == held] for held in (False, True)]
-    arms = [Arm(sessions=len(group), turns=sum(o.turns for o in group)) for group in groups]
-    units = min(map(len, groups))
-    if units < MIN_SESSIONS:
-        return Comparison(treated=arms[0], held_out=arms[1])
-    costs, greens = [], []  # by arm: the estimate, and then its resamples
-    for seed, group in enumerate(groups):
-        rows = [outcome.row for outcome in group]
-        drawn = [intervals.sums(rows), *intervals.resampled_sums(rows, seed)]
-        costs.append(cost := [spent / turns for spent, turns, _ in drawn])
-        greens.append(green := [good / turns for _, turns, good in drawn])
-        arms[seed] = evolve(
-            arms[seed],
-            cost_per_turn=_within(intervals.around(cost[0], cost[1:], len(rows)), 0, float("inf")),
-            green_share=_within(intervals.around(green[0], green[1:], len(rows)), 0, 1),
-        )
-    ratio, *ratios = (ours / theirs for ours, theirs in zip(*costs, strict=True))
-    change, *changes = (ours - theirs for ours, theirs in zip(*greens, strict=True))
-    return Comparison(
-        treated=arms[0],
-        held_out=arms[1],
-        saving=intervals.saving(ratio, ratios, units),
-        green_change=_within(intervals.around(change, changes, units), -1, 1),
-    )
 
 
 def outcomes(store: Store, scope: Scope) -> list[Outcome]:
@@ -119,7 +50,3 @@ def hosts(store: Store, scope: Scope) -> set[str]:
     condition, *values = scope.where("last_active")
     sql = f"SELECT DISTINCT host FROM draws JOIN sessions ON id = session WHERE {condition}"
     return {row[0] for row in store.rows(sql, *values)}
-
-
-def _within(interval: Interval, low: float, high: float) -> Interval:
-    return Interval(max(interval.low, low), interval.mid, min(interval.high, high))

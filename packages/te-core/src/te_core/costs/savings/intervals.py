@@ -1,18 +1,24 @@
-"""95% intervals by resampling. They are seeded, so the same data gives the same answer."""
+"""95% intervals by randomisation. They are seeded, so the same data gives the same answer.
+
+If a treatment had one effect on every unit, then with that effect taken out, the real assignment
+to arms would be just one more of those that chance could have made. Each other assignment looks
+exactly as uneven as the real one at a single effect: its crossing. The interval is the middle 95%
+of the crossings. That holds however skewed the costs are and however small an arm is.
+"""
 
 from __future__ import annotations
 
-import math
-import random
 import statistics
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from attrs import frozen
 
 CONFIDENCE = 0.95
-RESAMPLES = 1000
+ASSIGNMENTS = 999
+"""How many others are tried."""
 _TAIL = (1 - CONFIDENCE) / 2
-Row = tuple[float, ...]
+# Equal arms must come out as equal, whatever order their sums were taken in.
+_DIGITS = 10
 
 
 @frozen
@@ -27,31 +33,17 @@ class Interval:
         return (self.low > 0) - (self.high < 0)
 
 
-def sums(rows: Sequence[Row]) -> Row:
-    return tuple(map(sum, zip(*rows, strict=True)))
+def around(estimate: float, crossings: Sequence[float], tried: int) -> Interval | None:
+    """None if the assignments are too few to rule out any effect.
 
-
-def resampled_sums(rows: Sequence[Row], seed: int) -> Iterator[Row]:
-    chance = random.Random(seed)
-    for _ in range(RESAMPLES):
-        yield sums(chance.choices(rows, k=len(rows)))
-
-
-def around(estimate: float, resampled: Sequence[float], units: int) -> Interval:
-    """The wider of the percentile interval and Student's: few `units` make the first too narrow."""
-    ordered, cut = sorted(resampled), int(len(resampled) * _TAIL)
-    mean = statistics.fmean(ordered)
-    variance = statistics.fmean((value - mean) ** 2 for value in ordered) * units / (units - 1)
-    reach = student(units - 1) * math.sqrt(variance)
-    return Interval(
-        min(ordered[cut], estimate - reach), estimate, max(ordered[-1 - cut], estimate + reach)
-    )
-
-
-def saving(ratio: float, resampled: Sequence[float], units: int) -> Interval:
-    """One less a ratio of costs. Such ratios are skewed, and their logarithms much less so."""
-    logs = around(math.log(ratio), [math.log(value) for value in resampled], units)
-    return Interval(*(1 - math.exp(value) for value in (logs.high, logs.mid, logs.low)))
+    Those of the `tried` that have no crossing were the real one again, and speak for every effect.
+    """
+    cut = int((tried + 1) * _TAIL) - 1 - (tried - len(crossings))
+    if cut < 0:
+        return None
+    ordered = sorted(crossings)
+    ends = (min(ordered[cut], estimate), estimate, max(ordered[-1 - cut], estimate))
+    return Interval(*(round(end, _DIGITS) + 0.0 for end in ends))
 
 
 def student(freedom: int) -> float:

@@ -7,9 +7,9 @@ from collections.abc import Callable
 from attrs import asdict
 
 from te_core.costs.savings.account import OWN_LIMIT
-from te_core.costs.savings.holdout import MIN_SESSIONS, Comparison
+from te_core.costs.savings.comparison import MIN_SESSIONS, Comparison
 from te_core.costs.savings.intervals import Interval
-from te_core.costs.savings.names import BUDGET
+from te_core.costs.savings.names import BUDGET, MASKING
 from te_core.costs.savings.statement import Line, Statement
 from te_core.costs.wording import percent, plural
 from te_core.model import Capability, HostInfo
@@ -58,8 +58,8 @@ def method(statement: Statement) -> list[str]:
     ]
     if any(not line.is_estimated for line in statement.lines):
         notes.append("Where a benefit cannot be estimated, only the cost is shown.")
-    if any(line.name == BUDGET for line in statement.lines):
-        notes.append(f"Without a budget the agent is taken to compact at {OWN_LIMIT:,} tokens.")
+    if any(line.name in (BUDGET, MASKING) for line in statement.lines):
+        notes.append(f"Left alone, the agent is taken to compact at {OWN_LIMIT:,} tokens.")
     return notes
 
 
