@@ -6,9 +6,10 @@ import pytest
 
 from support.bench import MODEL, FakeAgent, shell
 from support.schemas import validated
-from te_core import Capability, CatalogItem, Compaction, EventKind, ItemKind, Request, Usage
+from te_core import Call, Capability, CatalogItem, Compaction, EventKind, ItemKind, Request, Usage
 from te_core.costs import tables
-from te_core.model import Source
+from te_core.costs.savings.terms import of_session
+from te_core.model import Purpose, Source, ToolKind
 
 READ, WRITE, OUTPUT = 0.1, 1.25, 5
 TESTS_PASS = "\n".join(
@@ -25,10 +26,22 @@ class Compacting(FakeAgent):
     capabilities = (*FakeAgent.capabilities, Capability.BUDGET)
 
 
-def request(bench, context, cached, agent=""):
+class Bridged(FakeAgent):
+    name = "bridged"
+    capabilities = (
+        Capability.PRUNE_BY_PLAN,
+        Capability.BUDGET,
+        Capability.MASK_HISTORY,
+        Capability.GAUGE_TOOL,
+        Capability.RESEARCH_SUBAGENT,
+    )
+    te_budget_entries = te_settings_file = te_prune_entries = None
+
+
+def request(bench, context, cached, **more):
     bench.now += 1
     usage = Usage(cache_read=cached, cache_write=context - cached, output=10)
-    bench.log(Request(id=f"r{next(_ids)}", at=bench.now, model=MODEL, usage=usage, agent=agent))
+    bench.log(Request(id=f"r{next(_ids)}", at=bench.now, model=MODEL, usage=usage, **more))
 
 
 def requests(bench, *sizes, cached=0):
@@ -195,6 +208,89 @@ def test_a_budget_gets_no_credit_for_a_context_that_the_agent_would_not_have_kep
     # Left alone, the agent would have compacted a few requests later.
     line = compacted_session(bench, 138_000, [25_000, 45_000, *[70_000] * 200])
     assert line["net"] < 0
+
+
+def test_a_logged_summary_request_is_charged_to_the_budget_as_it_was_paid(bench):
+    bench.use_agent(Compacting())
+    begin(bench, context_budget=100_000)
+    requests(bench, 20_000, 98_000)
+    request(bench, 98_000, cached=0, purpose=Purpose.COMPACTION)
+    compact(bench)
+    request(bench, 25_000, cached=20_000)
+    summary, lost_cache = 98_000 * WRITE + 10 * OUTPUT, 5000 * (WRITE - READ)
+    rework = 15_000 * WRITE + 4 * (25_000 + 15_000) * READ
+    assert lines(bench)["budget"]["added"] == pytest.approx(summary + lost_cache + rework, rel=1e-3)
+
+
+def masked_session(bench, idle=0, masking="on"):
+    """A batch takes 60,000 tokens out, just as a result of 5,000 comes in."""
+    bench.use_agent(Bridged())
+    begin(bench, masking=masking)
+    requests(bench, 10_000, 100_000)
+    run(bench, "cat notes.txt", "x" * 20_000)
+    bench.now += idle
+    request(bench, 45_010, cached=0 if idle else 10_000)
+    requests(bench, 46_000, 47_000, cached=45_010)
+    return lines(bench).get("masking")
+
+
+def test_masking_saves_what_it_cut_and_pays_for_the_cache_that_it_lost(bench):
+    net = 60_000 * 3 * READ - 30_000 * (WRITE - READ)
+    assert masked_session(bench)["net"] == pytest.approx(net)
+
+
+def test_masking_does_not_pay_for_a_cache_that_had_expired(bench):
+    line = masked_session(bench, idle=4000)
+    assert line["added"] == 0
+    assert line["saved"] == pytest.approx(60_000 * (WRITE + 2 * READ), rel=1e-3)
+
+
+def test_a_context_that_shrinks_with_masking_off_earns_nothing(bench):
+    assert masked_session(bench, masking="off") is None
+
+
+def test_masking_gets_no_credit_for_a_context_that_the_agent_would_not_have_kept(bench):
+    bench.use_agent(Bridged())
+    begin(bench, masking="on")
+    requests(bench, 10_000)
+    for _ in range(20):
+        requests(bench, *range(40_000, 100_001, 5000), cached=10_000)
+    # Unchecked, the cuts would add up to a context of over a million tokens.
+    assert lines(bench)["masking"]["net"] < 0.5 * bench.te_json("savings")["bill"]["effective"]
+
+
+def test_research_costs_its_listing_in_each_request_of_the_main_conversation(bench):
+    bench.use_agent(Bridged())
+    begin(bench, research="on")
+    [terms] = of_session(bench.runtime.store, bench.ctx.session.id)
+    requests(bench, 9000, 9500, 10_000)
+    request(bench, 5000, 0, agent="a")
+    found, price = lines(bench), WRITE + 2 * READ
+    assert 50 < terms.research < 100
+    assert found["research"]["saved"] is None
+    assert found["research"]["net"] == pytest.approx(-terms.research * price, rel=0.01)
+    assert found["gauge"]["net"] == pytest.approx(-terms.gauge * price, rel=0.01)
+
+
+def test_the_gauge_costs_its_tool_its_advice_and_each_request_that_only_asks_it(bench):
+    bench.use_agent(Bridged())
+    begin(bench, gauge="advise")
+    requests(bench, 9000)
+    bench.log(Call(tool="context_status", kind=ToolKind.OTHER, output_chars=200, at=bench.now))
+    request(bench, 9060, cached=9000)
+    inject(bench, "gauge", 40)
+    request(bench, 9500, cached=9060)
+    tool, asking = 80 * (WRITE + READ), 9000 * READ + 10 * OUTPUT + 50 * (WRITE + READ)
+    assert lines(bench)["gauge"]["added"] == pytest.approx(tool + asking + 40 * WRITE, rel=0.01)
+
+
+@pytest.mark.parametrize("untreated", [{"holdout": 1}, {"shadow": True}])
+def test_an_untreated_session_is_charged_for_nothing_that_its_plan_left_out(bench, untreated):
+    bench.use_agent(Bridged())
+    begin(bench, masking="on", research="on", gauge="advise", **untreated)
+    requests(bench, 10_000, 100_000)
+    request(bench, 40_000, cached=10_000)
+    assert lines(bench) == {}
 
 
 def test_what_came_before_our_hooks_is_not_part_of_the_bill(bench):

@@ -14,12 +14,15 @@ from te_core.costs.savings.names import BUDGET, GAUGE, MASKING, PRUNING, RESEARC
 from te_core.costs.savings.terms import Terms
 from te_core.model import Purpose
 from te_core.pricing import Weights
+from te_core.text import CHARS_PER_TOKEN
 
 OWN_LIMIT = 160_000
 """Where an agent left alone is taken to compact. With a 200,000-token window it does so later."""
 # A compaction outside these shares of the budget was the person's doing, or the agent's.
 NEAR_BUDGET = (0.75, 1.5)
 MAX_THREADS = 64
+# No cache outlives this, so what is lost after it would have been lost anyway.
+LONGEST_CACHE_SECONDS = 3600
 _ASSUMED = Assumptions()
 
 
@@ -27,6 +30,7 @@ _ASSUMED = Assumptions()
 class Thread:
     """One conversation, as of its last request. The tokens are by mechanism."""
 
+    at: float = 0
     prefix: int = 0
     context: int = 0
     output: int = 0
@@ -38,6 +42,8 @@ class Thread:
     """The mechanism for whose sake its response called `te`."""
     works: bool = False
     """That response made another call too."""
+    summary: float = 0
+    """What requests for a summary have cost since, where the log shows them."""
 
 
 @frozen
@@ -92,7 +98,9 @@ class Account:
         return sum(self.saved.values()) - sum(self.added.values())
 
     def total(self, charge: Charge, weights: Weights, terms: Terms) -> None:
-        """Work that a log gives only as a sum. What rides on the prefix is taken to be cached."""
+        """A request that is no step, or a sum. What rides on a sum's prefix is taken as cached."""
+        if charge.purpose is Purpose.COMPACTION and charge.count == 1:
+            self.carried.thread(charge.thread).summary += weights.cost(charge.usage)
         if charge.purpose is not Purpose.WORK or charge.thread != MAIN or not charge.usage.context:
             return
         thread, price = self.carried.thread(MAIN), charge.count * weights.cache_read
@@ -109,7 +117,7 @@ class Account:
         prices = _Prices.of(charge, weights, thread)
         if charge.compacted:
             self._compacted(thread, charge, weights, prices, terms.budget)
-        elif size < thread.context + charge.result_tokens:
+        elif size < thread.context:
             self._shrunk(thread, charge, weights, prices, terms.masking)
         if thread.errand and not thread.works:
             # Without us there would be one request fewer, so nothing is saved in this one.
@@ -126,10 +134,9 @@ class Account:
         if shortened and not charge.compacted:
             add_to(self.saved, [(SHORTENING, shortened * prices.new)])
             add_to(thread.kept_out, [(SHORTENING, shortened)])
-        thread.context, thread.output = size, charge.usage.output
-        thread.joining, thread.errand, thread.works = {}, "", False
-        if BUDGET in thread.kept_out:
-            self._at_own_limit(thread, weights, prices, terms)
+        thread.at, thread.context, thread.output = charge.at, size, charge.usage.output
+        thread.joining, thread.errand, thread.works, thread.summary = {}, "", False, 0
+        self._at_own_limit(thread, weights, prices, terms)
 
     def _on_prefix(self, terms: Terms, price: float) -> None:
         self._book(self.saved, {PRUNING: terms.pruned}, price)
@@ -145,7 +152,8 @@ class Account:
         if budget and low <= before <= min(high, OWN_LIMIT):
             # The anchor is in this request, and on a line of its own.
             written = after - charge.usage.cache_read - sum(thread.joining.values())
-            cost = _compaction(before, after, max(written, 0), weights, prices.new)
+            cost = thread.summary or _summary(before, weights)
+            cost += _starting_over(after, max(written, 0), weights, prices.new)
             add_to(self.added, [(BUDGET, cost)])
             thread.kept_out[BUDGET] = earlier + before - after - _ASSUMED.rework
 
@@ -153,40 +161,43 @@ class Account:
         self, thread: Thread, weights: Weights, prices: _Prices, terms: Terms
     ) -> None:
         """Left alone, the agent would compact too, and then hold less than it does with us."""
+        putting_off = next((name for name in (BUDGET, MASKING) if name in thread.kept_out), None)
         would_be = thread.context + terms.pruned + sum(thread.kept_out.values())
-        if would_be > OWN_LIMIT:
+        if putting_off and would_be > OWN_LIMIT:
             after = thread.prefix + _ASSUMED.summary
-            cost = _compaction(OWN_LIMIT, after, _ASSUMED.summary, weights, prices.new)
-            add_to(self.saved, [(BUDGET, cost)])
-            thread.kept_out = {BUDGET: after + _ASSUMED.rework - thread.context}
+            cost = _summary(OWN_LIMIT, weights)
+            cost += _starting_over(after, _ASSUMED.summary, weights, prices.new)
+            add_to(self.saved, [(putting_off, cost)])
+            thread.kept_out = {putting_off: after + _ASSUMED.rework - thread.context}
 
     def _shrunk(
         self, thread: Thread, charge: Charge, weights: Weights, prices: _Prices, masking: bool
     ) -> None:
         """Old results were cut, and would have been had we not shortened them first."""
-        old = max(charge.usage.context - charge.result_tokens, 0)
+        new = thread.output + charge.result_chars / CHARS_PER_TOKEN
+        old = max(charge.usage.context - new, 0)
         if SHORTENING in thread.kept_out and thread.context > thread.prefix:
             left = max(old - thread.prefix, 0) / (thread.context - thread.prefix)
             thread.kept_out[SHORTENING] *= left
         if masking and (lost := old - charge.usage.cache_read) > 0:
             cut = thread.context - old
-            # Unmasked, all of it would have been cached, the cut part included.
-            cost = lost * (prices.new - weights.cache_read)
-            cost += cut * (prices.carried - weights.cache_read)
-            add_to(self.added, [(MASKING, cost)])
             add_to(thread.kept_out, [(MASKING, cut)])
+            if charge.at - thread.at <= LONGEST_CACHE_SECONDS:
+                # Unmasked, all of it would have been cached, the cut part included.
+                cost = lost * (prices.new - weights.cache_read)
+                cost += cut * (prices.carried - weights.cache_read)
+                add_to(self.added, [(MASKING, cost)])
 
     @staticmethod
     def _book(column: dict[str, float], tokens: dict[str, float], price: float) -> None:
         add_to(column, ((name, size * price) for name, size in tokens.items() if size))
 
 
-def _compaction(before: int, after: int, written: float, weights: Weights, new: float) -> float:
-    """Reading the context, the summary, the lost cache, and finding the way again."""
-    read = before + _ASSUMED.extra_requests * (after + _ASSUMED.rework)
-    return (
-        read * weights.cache_read
-        + _ASSUMED.summary * weights.output
-        + written * (new - weights.cache_read)
-        + _ASSUMED.rework * new
-    )
+def _summary(context: int, weights: Weights) -> float:
+    return context * weights.cache_read + _ASSUMED.summary * weights.output
+
+
+def _starting_over(after: int, written: float, weights: Weights, new: float) -> float:
+    """The lost cache, and finding the way again."""
+    read = _ASSUMED.extra_requests * (after + _ASSUMED.rework)
+    return read * weights.cache_read + written * (new - weights.cache_read) + _ASSUMED.rework * new
