@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 
@@ -6,6 +7,7 @@ import pytest
 
 from codex.rollout import HOST
 from te_codex import hooks, trust
+from te_core import documents
 from te_core.api import Ownership, Refusal
 from te_core.safe_files import write_atomic
 from te_core.state_root import StateRoot
@@ -145,3 +147,31 @@ def test_our_command_succeeds_whatever_the_launcher_does(user):
     command = user.handlers()[0].group["hooks"][0]["command"]
     done = subprocess.run(["/bin/sh", "-c", command], capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_a_read_only_configuration_is_left_as_it_is(user, monkeypatch):
+    user.review(user.add_hook("gone"))
+    user.hooks.unlink()
+    before = user.config.read_bytes()
+    # File modes do not stop root.
+    monkeypatch.setattr(os, "access", lambda path, _: path != user.config)
+    with pytest.raises(Refusal, match="read-only"):
+        user.set_up()
+    assert user.config.read_bytes() == before
+
+
+def test_what_codex_saves_while_trust_is_being_taken_out_is_not_lost(user, monkeypatch):
+    user.set_up(agree=False)
+    user.review(user.handlers()[0])
+    edit = documents.edit
+
+    def while_codex_saves(*arguments, **options):
+        monkeypatch.undo()
+        user.config.write_text(f'model = "new"\n{user.config.read_text()}')
+        return edit(*arguments, **options)
+
+    monkeypatch.setattr(documents, "edit", while_codex_saves)
+    with pytest.raises(Refusal, match="meanwhile"):
+        user.uninstall()
+    user.uninstall()
+    assert documents.load(user.config, "toml") == {"model": "new"}

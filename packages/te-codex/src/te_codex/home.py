@@ -10,6 +10,7 @@ from typing import Any
 from te_core import documents
 from te_core.api import Environment, Refusal
 from te_core.logfiles import Row, as_dict
+from te_core.safe_files import write_atomic
 
 HOST = "codex"
 
@@ -38,6 +39,18 @@ def config(path: Path) -> Row:
 
 def user_config(env: Environment) -> Row:
     return config(config_path(env))
+
+
+def rewrite(path: Path, old: bytes, new: bytes) -> None:
+    """Replace one of the user's files, unless it is read-only or has been saved since `old`."""
+
+    def check() -> None:
+        if documents.read(path) != old:
+            raise Refusal(f"{path} was saved by another program meanwhile. Try again.")
+
+    if not os.access(path, os.W_OK):
+        raise Refusal(f"{path} is read-only, so it is left alone.")
+    write_atomic(path, new, check=check)
 
 
 def lookup(data: Mapping[str, Any], *path: str) -> Any:

@@ -12,7 +12,7 @@ from te_codex.hooks import Handler
 from te_core import documents
 from te_core.api import Entry, Environment, Finding, Launchers, Ownership, Refusal
 from te_core.documents import Scaffold
-from te_core.safe_files import remove_own_file, write_atomic
+from te_core.safe_files import remove_own_file
 from te_core.text import tilde
 
 _PURPOSE = "install"
@@ -106,6 +106,5 @@ def _remove_strays(path: Path, ours: list[Handler]) -> None:
         groups = [Entry(("hooks", h.event), h.group, member=True) for h in alone]
         scaffold = Scaffold([group.path for group in groups])
         content = documents.read(path) or b""
-        write_atomic(
-            path, documents.edit(content, "json", path, remove=groups, scaffold=scaffold).content
-        )
+        edited = documents.edit(content, "json", path, remove=groups, scaffold=scaffold)
+        home.rewrite(path, content, edited.content)

@@ -12,7 +12,6 @@ from te_core import documents
 from te_core.api import Entry, Environment, Ownership, Refusal, SettingsFile
 from te_core.documents import Scaffold
 from te_core.logfiles import Row, as_dict
-from te_core.safe_files import write_atomic
 
 PURPOSE = "trust"
 _STATE = ("hooks", "state")
@@ -84,16 +83,15 @@ def _forget(path: Path, keys: Sequence[str], known: Mapping[str, Row]) -> None:
         content, scaffold = documents.read(path) or b"", Scaffold([_STATE])
         if len(gone) < len(known):
             scaffold = Scaffold()
-        write_atomic(
-            path, documents.edit(content, "toml", path, remove=gone, scaffold=scaffold).content
-        )
+        edited = documents.edit(content, "toml", path, remove=gone, scaffold=scaffold)
+        home.rewrite(path, content, edited.content)
 
 
 def _rename(path: Path, moves: Mapping[str, str]) -> None:
     """Change keys where they stand. Each moves to a free place, or to one freed before it."""
     if not moves:
         return
-    content = documents.read(path) or b""
+    content = before = documents.read(path) or b""
     expected = documents.parse(content, "toml", path)
     records = as_dict(home.lookup(expected, *_STATE))
     for old, new in moves.items():
@@ -102,4 +100,4 @@ def _rename(path: Path, moves: Mapping[str, str]) -> None:
             content = content.replace(spell(old).encode(), spell(new).encode())
     if documents.parse(content, "toml", path) != expected:
         raise Refusal(f"{path}: hooks.state cannot be edited safely. Review the hooks with /hooks.")
-    write_atomic(path, content)
+    home.rewrite(path, before, content)
