@@ -27,12 +27,22 @@ console.log(JSON.stringify({ config, limit: model.limit, output: result.output }
 LARGE = {"context": 200_000, "output": 64_000}
 
 
-def drive(box, script, config=None, limit=LARGE, patience="60_000"):
+SUBAGENT_DRIVER = """
+import bridge from "./bridge.mjs"
+const get = async ({ path }) => ({ data: path.id === "child" ? { parentID: "s" } : {} })
+const hooks = await bridge.server({ client: { session: { get } }, directory: process.cwd() })
+const message = {}
+await hooks["chat.params"]({ sessionID: "child", agent: "general", model: {}, message })
+console.log(JSON.stringify({ hidden: ["read", "edit"].filter((t) => message.tools[t] === false) }))
+"""
+
+
+def drive(box, script, config=None, limit=LARGE, patience="60_000", driver=DRIVER):
     hook = box.write("te-hook", f"#!/bin/sh\n{script}\n")
     hook.chmod(0o700)
     bridge = install.bridge_text({"id": "te", "hook": str(hook)})
     box.write("bridge.mjs", bridge.replace("PROMPT_MS = 60_000", f"PROMPT_MS = {patience}"))
-    box.write("driver.mjs", DRIVER)
+    box.write("driver.mjs", driver)
     arguments = json.dumps([config or {}, limit])
     return json.loads(box.run("node", "driver.mjs", arguments, check=True, timeout=50).stdout)
 
@@ -63,3 +73,7 @@ def test_pruning_a_subagent_adds_only_a_deny_and_leaves_the_users_rules_alone(bo
         "agent": {"build": {"permission": {"task": {"explore": "deny"}}}}
     }
     assert drive(box, script, ruled)["config"] == ruled
+
+
+def test_a_subagent_whose_type_is_not_known_keeps_its_tools(box):
+    assert drive(box, planning(), driver=SUBAGENT_DRIVER) == {"hidden": []}

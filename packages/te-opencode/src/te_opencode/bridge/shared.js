@@ -160,7 +160,9 @@ const textOf = (blocks) =>
 const named = (plan, kind) =>
   (plan.pruned ?? []).filter((name) => name.startsWith(kind)).map((name) => name.slice(kind.length))
 const isResearcher = (session) =>
-  session !== session.root && session.agent === session.root.plan.research?.agent_name
+  session !== session.root &&
+  Boolean(session.agent) &&
+  session.agent === session.root.plan.research?.agent_name
 
 function hidesTool(session, name) {
   const { plan } = session.root
