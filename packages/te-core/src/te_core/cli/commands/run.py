@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import signal
 import subprocess
 import sys
 
@@ -31,11 +32,18 @@ def command(app: App, name: str, arguments: tuple[str, ...]) -> None:
     except Exception as error:
         say(f"TokenEconomizer: starting with nothing pruned ({error})", err=True)
         words = list(arguments)
-    variables = dict(app.env.variables) | ({LAUNCHED: name} if tuple(words) != arguments else {})
+    variables = {key: value for key, value in app.env.variables.items() if key != LAUNCHED}
+    if tuple(words) != arguments:
+        variables[LAUNCHED] = name
     app.close()
-    os.chdir(app.env.cwd)
+    if app.cwd_option:
+        os.chdir(app.env.cwd)
+        variables["PWD"] = os.getcwd()  # some agents believe this before their real folder
     if sys.platform == "win32":
         raise SystemExit(subprocess.call([program, *words], env=variables))
+    # Python ignores these, and an ignored signal stays so in the program that replaces it.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
     os.execve(program, [program, *words], variables)
 
 
