@@ -1,5 +1,7 @@
 """What is proposed, and what is not."""
 
+import shlex
+
 import pytest
 
 from support.bench import edit, shell
@@ -168,3 +170,9 @@ def test_korean_and_russian_prompts_are_matched(project, learned, asked):
     (playbook,) = project.learn(learned, lambda v: [f"./dump.sh {v}", f"./send.sh {v}"])
     project.bench.te("playbooks", "approve", playbook["name"])
     assert "./send.sh <name>" in project.offered(asked)
+
+
+@pytest.mark.parametrize("folder", ["~/'My Site'", '"$HOME/My Site"'])
+def test_a_step_in_a_folder_with_a_space_can_be_run_as_it_is_written(project, folder):
+    (playbook,) = project.learn("Export {}", lambda v: [f"./a.sh {v}", f"cd {folder} && ./b.sh"])
+    assert shlex.split(playbook["steps"][1])[2:] == ["&&", "./b.sh"]

@@ -78,7 +78,11 @@ def move(origin: str, target: str) -> list[str]:
     inside = not any(folder.startswith(("/", "~", "$")) for folder in (origin, target))
     path = posixpath.relpath(f"/{target}", f"/{origin}") if inside else target or "."
     path = printable(mask(path))[:MAX_WORD]
-    return ["cd", path if path[:1] in "~$" else shlex.quote(path), "&&"]
+    if path[:1] not in "~$":
+        path = shlex.quote(path)
+    elif "$(" not in path:  # quotes would keep the shell from expanding its start
+        path = re.sub(r"""[\s'"&;()<>|]""", r"\\\g<0>", path)
+    return ["cd", path, "&&"]
 
 
 def _is_log(target: str, piece: Piece) -> bool:
