@@ -21,6 +21,7 @@ from pathlib import Path
 
 from attrs import asdict
 
+from _corpus import FOLDERS
 from _trajectories import read_set
 from te_core.config import Settings
 from te_core.facts.life import Knowledge, replay
@@ -29,14 +30,6 @@ from te_core.facts.records import Past
 from te_core.facts.rendering import listing, render
 from te_core.model import Log, Session
 from te_core.text import tokens
-
-FOLDERS = {
-    "claude": "claude-code",
-    "codex": "codex",
-    "copilot": "copilot-cli",
-    "opencode": "opencode",
-    "pi": "pi",
-}
 
 
 def learned(host: str, stream: Path) -> dict:

@@ -21,6 +21,7 @@ from pathlib import Path
 
 from attrs import evolve
 
+from _corpus import FOLDERS
 from _trajectories import read_set
 from te_core import Event, EventKind, Prompt
 from te_core.config import Settings
@@ -33,13 +34,6 @@ from te_core.loopguard.replay import green_turns, logged_turns, play
 from te_core.loopguard.thresholds import PRESETS, configured, limits_of
 from te_core.mechanism.reading import oldest_first
 
-FOLDERS = {
-    "claude": "claude-code",
-    "codex": "codex",
-    "copilot": "copilot-cli",
-    "opencode": "opencode",
-    "pi": "pi",
-}
 MOST_REDIRECTED = 0.005
 MOST_GATED = 0.05
 KNOWN_LOOPS = {"django__django-16667": Act.REDIRECT, "django__django-15037": Act.ASK}

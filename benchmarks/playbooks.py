@@ -19,6 +19,7 @@ from pathlib import Path
 from attrs import evolve
 
 import hook
+from _corpus import FOLDERS
 from rig import Sandbox
 from te_core import Call, Prompt, ToolKind, Turn
 from te_core.hosts import Plugins
@@ -30,13 +31,6 @@ from te_core.pricing import Prices
 from te_core.store import SessionRecord, Store
 from te_core.text import tokens
 
-FOLDERS = {
-    "claude": "claude-code",
-    "codex": "codex",
-    "copilot": "copilot-cli",
-    "opencode": "opencode",
-    "pi": "pi",
-}
 PLANTED = ["./tools/extract.sh {}", "python3 tools/translate.py --locale {}", "make check-locales"]
 ASKS = {
     "de": "Refresh the translations for de",

@@ -6,6 +6,7 @@ import sys
 from contextlib import closing
 
 from rig import totals
+from support.side_calls import watch_hooks
 from te_core.facts.shown import PROPOSED_HEADER, RULES_HEADER
 
 FACT = "`pytest …` fails here with command not found; `python -m pytest …` works."
@@ -85,12 +86,3 @@ def ask_from_a_shell(box):
     box.te("config", "set", "microskills=on")
     box.run(sys.executable, "-c", MAKE_DUE, check=True)
     box.te("sync")
-
-
-def watch_hooks(box):
-    """Returns a file that comes to exist if a hook starts in one of our own model calls."""
-    hook, record = box.state / "bin/te-hook", box.root / "hooks-aside"
-    real = hook.rename(hook.with_name("te-hook-real"))
-    aside = f'case "$TE_SIDECALL$PWD" in 1*|*/te-call-*) echo "$@" >> {record};; esac'
-    box.write(hook, f'#!/bin/sh\n{aside}\nexec {real} "$@"\n').chmod(0o700)
-    return record

@@ -9,6 +9,7 @@ from itertools import pairwise
 import pytest
 
 from rig import totals
+from support.side_calls import watch_hooks
 
 REDIRECT = "[TokenEconomizer loop guard]"
 NOTICE = "still looks stuck after a redirect (exact-loop, 10 tool calls). Press "
@@ -95,12 +96,3 @@ def until_redirected(agent, failing):
         return "Done." if ADVICE in request.text else play(request)
 
     return policy
-
-
-def watch_hooks(box):
-    """Returns a file that comes to exist if a hook starts in one of our own model calls."""
-    hook, record = box.state / "bin/te-hook", box.root / "hooks-aside"
-    real = hook.rename(hook.with_name("te-hook-real"))
-    aside = f'case "$TE_SIDECALL$PWD" in 1*|*/te-call-*) echo "$@" >> {record};; esac'
-    box.write(hook, f'#!/bin/sh\n{aside}\nexec {real} "$@"\n').chmod(0o700)
-    return record

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from te_core.cli.app import App, json_option, pass_app, progress, say, say_json
+from te_core.cli.named_logs import named_logs
 from te_core.hosts import Host
 from te_core.model import Log, Refusal
 from te_core.repos import Repository
@@ -63,9 +64,4 @@ def _logs(
     if not paths:
         own = history.logs_of(app.context(write=True, host=host))
         return {app.repo: own} if own else {}
-    logs: list[Log] = []
-    for path in paths:
-        if not (found := host.logs_at(path.absolute())):
-            raise Refusal(f"{path} holds no {host.info.title} log; is --host right?")
-        logs += found
-    return {app.repo: logs}
+    return {app.repo: named_logs(host, paths)}

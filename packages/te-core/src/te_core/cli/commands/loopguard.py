@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -10,13 +9,13 @@ from attrs import asdict
 
 from te_core import config
 from te_core.cli.app import App, json_option, pass_app, progress, say, say_json
+from te_core.cli.named_logs import named_logs
 from te_core.hosts import Host
 from te_core.loopguard.deciding import Act
 from te_core.loopguard.logs import Replayed, replay_logs
 from te_core.loopguard.replay import Moment, Replay
 from te_core.loopguard.thresholds import PRESETS
-from te_core.mechanism.reading import oldest_first
-from te_core.model import Log, Refusal
+from te_core.model import Refusal
 
 _COLUMNS = "  {:<13} {:>8} {:>14} {:>14} {:>14} {:>11}"
 
@@ -50,7 +49,7 @@ def replay(app: App, paths: tuple[Path, ...], preset: str | None, as_json: bool)
     host = app.host
     settings = config.load(app.root.config_layers(app.repo.key), app.env)
     preset = preset or settings.loopguard_aggr
-    replayed = replay_logs(host, progress("Reading logs")(_logs(host, paths)), settings)
+    replayed = replay_logs(host, progress("Reading logs")(named_logs(host, paths)), settings)
     for warning in settings.warnings:
         say(f"warning: {warning}", err=True)
     if as_json:
@@ -59,15 +58,6 @@ def replay(app: App, paths: tuple[Path, ...], preset: str | None, as_json: bool)
         _print(host, preset, replayed)
     if replayed.problems:
         raise Refusal("\n".join(["these logs were left out:", *replayed.problems]))
-
-
-def _logs(host: Host, paths: Sequence[Path]) -> list[Log]:
-    logs: dict[tuple[str, str], Log] = {}
-    for path in paths:
-        if not (found := host.logs_at(path.absolute())):
-            raise Refusal(f"{path} holds no {host.info.title} log; is --host right?")
-        logs |= {(log.path, log.session_id): log for log in found}
-    return oldest_first(logs.values())
 
 
 def _document(host: Host, preset: str, replayed: Replayed) -> dict[str, object]:

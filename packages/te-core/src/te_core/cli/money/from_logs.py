@@ -11,19 +11,19 @@ from te_core import pruning, repos
 from te_core.cli.app import App, progress, say
 from te_core.cli.money.books import Books, Selection
 from te_core.cli.money.reading import Read, read_all
+from te_core.cli.named_logs import named_logs
 from te_core.config import Settings
 from te_core.costs.replay import Trace
 from te_core.costs.report import SessionCost
 from te_core.costs.simulation import History
 from te_core.hosts import Host
-from te_core.mechanism.reading import oldest_first
-from te_core.model import Capability, Catalog, Log, Refusal
+from te_core.model import Capability, Catalog
 from te_core.pricing import Prices
 
 
 def read_logs(app: App, selection: Selection) -> Books:
     host, prices = app.host, Prices.load(app.root)
-    logs = oldest_first(_logs(host, selection.paths))
+    logs = named_logs(host, selection.paths)
     shortening = selection.shortening and host.can(Capability.REPLACE_RESULTS)
     pending = read_all(host, logs, prices, shortening)
     # The first is taken before the progress bar starts a thread, which must not be forked.
@@ -55,15 +55,6 @@ def read_logs(app: App, selection: Selection) -> Books:
         charges=lambda session: found[session].tally.charges,
         problems=[read.problem for read in reads if read.problem],
     )
-
-
-def _logs(host: Host, paths: Sequence[Path]) -> list[Log]:
-    logs: dict[tuple[str, str], Log] = {}
-    for path in paths:
-        if not (found := host.logs_at(path.absolute())):
-            raise Refusal(f"{path} holds no {host.info.title} log; is --host right?")
-        logs |= {(log.path, log.session_id): log for log in found}
-    return list(logs.values())
 
 
 def _history(host: Host, reads: Sequence[Read], prices: Prices, requests: int | None) -> History:
