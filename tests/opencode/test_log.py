@@ -208,3 +208,8 @@ def test_the_corpus_gives_the_totals_of_its_step_records(corpus):
         records = list(log.read(one, {}))
         assert sum((r.usage for r in of(Request, records)), Usage()) == sum(steps, Usage())
         assert len(of(Call, records)) == sum(part["type"] == "tool" for part in parts)
+
+
+def test_token_counts_written_as_text_are_read():
+    tokens = {"input": "3", "output": "5", "reasoning": "2", "cache": {"read": "7", "write": "11"}}
+    assert messages.usage(tokens) == Usage(input=3, cache_read=7, cache_write=11, output=7)

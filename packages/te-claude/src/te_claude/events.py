@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-import shlex
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,6 +12,7 @@ from te_claude.log import NOT_A_PROMPT
 from te_claude.paths import PLUGIN
 from te_claude.tools import REJECTED, make_call
 from te_core import Call, Channel, Environment, Event, EventKind, Source
+from te_core.adapting import typed_words
 from te_core.logfiles import as_count, as_dict, as_list, as_text, block_text, canonical
 
 RESULT_EVENT = "ToolResult"
@@ -51,7 +51,7 @@ def decode(name: str, payload: Mapping[str, Any], env: Environment) -> list[Even
         return [] if prompt.startswith(NOT_A_PROMPT) else [event]
     if name == "UserPromptExpansion":
         plugin, _, command = as_text(payload.get("command_name")).partition(":")
-        argv = (command, *_words(as_text(payload.get("command_args"))))
+        argv = (command, *typed_words(as_text(payload.get("command_args"))))
         return [evolve(base, kind=EventKind.COMMAND, argv=argv)] if plugin == PLUGIN else []
     if name == "Stop":
         return [evolve(base, kind=EventKind.STOP, channels=frozenset({Channel.PERSON}))]
@@ -104,10 +104,3 @@ def _response_text(response: object) -> str:
         return "\n".join(filter(None, (as_text(response.get(key)) for key in ("stdout", "stderr"))))
     content = as_dict(response.get("file")).get("content") or response.get("content")
     return block_text(content) if content else canonical(response)[:2000]
-
-
-def _words(arguments: str) -> list[str]:
-    try:
-        return shlex.split(arguments)
-    except ValueError:  # an unpaired quote
-        return arguments.split()

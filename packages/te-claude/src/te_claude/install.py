@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from te_claude import paths
-from te_claude.settings import markdown
 from te_core import Environment, Finding, Launchers, Refusal, __version__, documents
+from te_core.adapting import markdown
 from te_core.logfiles import as_dict
 from te_core.safe_files import remove_own_file, write_own_file
 
@@ -62,12 +62,12 @@ def doctor(env: Environment, launchers: Launchers, checkout: Path) -> list[Findi
 
 
 def _problems(env: Environment, launchers: Launchers, checkout: Path) -> Iterator[str]:
-    name = "hooks/hooks.json"
-    file = paths.plugin_folder(env) / name
-    if not file.is_file():
-        yield "not registered: run `te setup`"
-    elif file.read_text("utf-8", "replace") != _files(launchers)[name]:
-        yield f"{file} is not what this version writes: run `te setup`"
+    for name in ("hooks/hooks.json", "hooks/register.ts"):
+        file = paths.plugin_folder(env) / name
+        if not file.is_file():
+            yield "not registered: run `te setup`"
+        elif file.read_text("utf-8", "replace") != _files(launchers)[name]:
+            yield f"{file} is not what this version writes: run `te setup`"
     project = [checkout / ".claude" / name for name in ("settings.json", "settings.local.json")]
     for path in (paths.config_folder(env) / "settings.json", *project):
         try:

@@ -14,9 +14,11 @@ from te_claude.oneshot import NOT_NESTED
 from te_claude.settings import is_trusted
 from te_claude.tools import tool_spelling
 from te_core import Catalog, Environment, Invocation, Refusal, Trial
+from te_core.adapting import past_proxies
 from te_core.logfiles import Row, as_dict, as_list, as_text, block_text, parse_row
 from te_core.processes import run_aside
 from te_core.safe_files import write_atomic
+from te_core.secrets import mask
 from te_core.stub import size, stub
 from te_core.text import one_line
 
@@ -36,7 +38,7 @@ def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
             "ANTHROPIC_BASE_URL": server.url,
             "ANTHROPIC_API_KEY": "only-measuring",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
-            "NO_PROXY": "127.0.0.1",
+            **past_proxies(env),
             # Behind a custom address, older versions would stop deferring tools.
             "ENABLE_TOOL_SEARCH": env.get("ENABLE_TOOL_SEARCH") or "true",
             **{f"CLAUDE_CODE_USE_{provider}": "" for provider in _PROVIDERS},
@@ -56,7 +58,7 @@ def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
     rows = (parse_row(line.encode()) or {} for line in finished.stdout.split("\n"))
     init = next((row for row in rows if row.get("subtype") == "init"), None)
     if body is None or init is None:
-        cause = one_line(finished.stderr or finished.stdout, 200) or "it timed out"
+        cause = one_line(mask(finished.stderr or finished.stdout), 200) or "it timed out"
         raise Refusal(f"Claude Code sent no request to measure: {cause}")
     return _catalog(body, init, [paths.config_folder(env), *paths.project_folders(checkout)])
 

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import json
 import re
-from collections.abc import Mapping
 from pathlib import Path
 
 from te_claude import paths
@@ -21,6 +19,7 @@ from te_core import (
     documents,
     repos,
 )
+from te_core.adapting import markdown
 from te_core.logfiles import as_dict
 
 # The agent compacts this far below the window that is set, and ignores a window under 100,000.
@@ -91,12 +90,6 @@ def research_files(checkout: Path, research: Research) -> dict[Path, str]:
         }
         files[f"agents/{research.agent_name}.md"] = markdown(agent, research.agent_prompt)
     return {checkout / ".claude" / name: text for name, text in files.items()}
-
-
-def markdown(front_matter: Mapping[str, object], body: str) -> str:
-    """JSON values are YAML too, so no text can break out of its field."""
-    lines = "".join(f"{key}: {json.dumps(value)}\n" for key, value in front_matter.items())
-    return f"---\n# Written by TokenEconomizer\n{lines}---\n{body}\n"
 
 
 def is_trusted(env: Environment, checkout: Path) -> bool:

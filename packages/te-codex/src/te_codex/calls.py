@@ -9,6 +9,7 @@ from urllib.parse import unquote
 from attrs import evolve, frozen
 
 from te_codex.packages import MULTI_AGENT, SKILLS, item_of
+from te_core.adapting import patched_files
 from te_core.api import Call, ToolKind
 from te_core.logfiles import Row, as_dict, as_list, as_text, block_text, canonical, parse_row
 
@@ -21,7 +22,6 @@ _KINDS = {
     PATCH: ToolKind.EDIT,
 }
 _ITEM_KINDS = {"web": ToolKind.FETCH, MULTI_AGENT: ToolKind.SUBAGENT}
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.M)
 _WRAPPER = ("Command: ", "Chunk ID: ", "Exit code: ", "Wall time", "Script ")
 _EXIT = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d{1,10})$", re.M)
 _PROCESS = re.compile(r"^Process running with session ID (\w+)$", re.M)
@@ -78,8 +78,7 @@ def describe(tool: str, given: object, cwd: str = "") -> Call:
         )
     if kind is ToolKind.EDIT:
         patch = as_text(given) or next(filter(None, map(as_text, values.values())), "")
-        paths = dict.fromkeys(path.strip() for path in _PATCHED.findall(patch))
-        return evolve(call, paths=tuple(paths), arguments=canonical(patch))
+        return evolve(call, paths=patched_files(patch), arguments=canonical(patch))
     if kind in (ToolKind.READ, ToolKind.SEARCH, ToolKind.FETCH):
         path = as_text(values.get("path") or values.get("file_path"))
         subject = as_text(values.get("pattern") or values.get("url") or values.get("query"))

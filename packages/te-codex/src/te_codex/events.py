@@ -147,6 +147,6 @@ def _arguments(prompt: str) -> tuple[str, ...]:
         return ()
     try:
         words = shlex.split(typed[1] or "status")
-    except ValueError:
+    except ValueError:  # prose, as in `status isn't working`
         return ()
     return tuple(words) if words and words[0] in _COMMANDS else ()

@@ -6,12 +6,12 @@ tools.
 
 from __future__ import annotations
 
-import re
 from pathlib import Path
 
 from te_codex import home, overrides
 from te_codex.catalog import Prefix
 from te_codex.packages import PACKAGES
+from te_core.adapting import past_proxies, printed_version
 from te_core.api import Catalog, Environment, Invocation, Refusal, Trial
 from te_core.logfiles import Row, as_dict, as_list, as_text
 from te_core.processes import run_aside
@@ -32,8 +32,8 @@ def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
     with stub() as model:
         settings |= _provider(user, model.url)
         argv = (home.HOST, *overrides.ONE_RUN, *overrides.flags(settings), "Hello")
-        direct = {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
-        done = run_aside(Invocation(argv=argv, variables=direct), env, checkout, _SECONDS)
+        invocation = Invocation(argv=argv, variables=past_proxies(env))
+        done = run_aside(invocation, env, checkout, _SECONDS)
     if not model.bodies:
         cause = done.stderr[-600:] or done.stdout[-600:] or "it gave no reason"
         raise Refusal(f"Codex sent no request to measure: {one_line(mask(cause), 300)}")
@@ -44,7 +44,7 @@ def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
     for item in as_list(body.get("input")):
         prefix.add_item(as_dict(item))
     whole = size([body.get(part) for part in ("tools", "instructions", "input")])
-    return prefix.catalog(_version(env), whole)
+    return prefix.catalog(printed_version(env, home.HOST), whole)
 
 
 def _switches(user: Row, project: Row, trial: Trial) -> dict[str, object]:
@@ -78,9 +78,3 @@ def _provider(user: Row, url: str) -> dict[str, object]:
         "supports_standalone_web_search": own == "openai" or search is True,
     }
     return {"model_provider": _PROVIDER, f"model_providers.{_PROVIDER}": provider}
-
-
-def _version(env: Environment) -> str:
-    done = run_aside(Invocation(argv=(home.HOST, "--version")), env, env.home, _SECONDS)
-    found = re.search(r"\d+(?:\.\d+)+", done.stdout)
-    return found[0] if found else ""

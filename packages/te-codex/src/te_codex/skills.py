@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import shlex
 from pathlib import Path
 
 from te_core import documents
+from te_core.adapting import markdown
 from te_core.api import Research
 from te_core.safe_files import is_ours
 
@@ -35,15 +35,17 @@ def command_files(codex_home: Path, te: Path) -> dict[Path, str]:
     """The policy comes first, so that the skill is never listed, even for a moment."""
     folder = command_folder(codex_home)
     body = _COMMAND_BODY.format(te=shlex.quote(str(te)))
+    front_matter = {"name": COMMAND_SKILL, "description": _COMMAND_DESCRIPTION}
     return {
         folder / "agents" / "openai.yaml": _UNLISTED,
-        folder / "SKILL.md": _skill(COMMAND_SKILL, _COMMAND_DESCRIPTION, body),
+        folder / "SKILL.md": markdown(front_matter, body),
     }
 
 
 def research_files(checkout: Path, research: Research) -> dict[Path, str]:
     """The skill alone: Codex does not hold a subagent to being read-only."""
-    text = _skill(research.skill_name, research.skill_description, research.skill_body)
+    front_matter = {"name": research.skill_name, "description": research.skill_description}
+    text = markdown(front_matter, research.skill_body)
     return {checkout / ".codex" / "skills" / research.skill_name / "SKILL.md": text}
 
 
@@ -57,8 +59,3 @@ def has_listed_skills(home: Path, codex_home: Path, checkout: Path) -> bool:
 def has_research_skill(checkout: Path) -> bool:
     files = checkout.glob(".codex/skills/*/SKILL.md")
     return any(file.is_file() and is_ours(documents.read(file) or b"") for file in files)
-
-
-def _skill(name: str, description: str, body: str) -> str:
-    front = f"name: {name}\ndescription: {json.dumps(description, ensure_ascii=False)}"
-    return f"---\n# Written by TokenEconomizer.\n{front}\n---\n\n{body.rstrip()}\n"

@@ -13,8 +13,9 @@ from te_codex.pairing import Pairing
 from te_codex.rollouts import Header
 from te_codex.skills import COMMAND_SKILL
 from te_codex.usage import difference, usage_of
+from te_core.adapting import token_count
 from te_core.api import Call, Catalog, Compaction, Interruption, Prompt, Purpose, Request, Step
-from te_core.logfiles import Row, as_count, as_dict, as_text, block_text, rows, seconds
+from te_core.logfiles import Row, as_dict, as_text, block_text, rows, seconds
 
 CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 RESULTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
@@ -189,7 +190,7 @@ class Thread:
         """The usage that a `token_count` row adds. Many only repeat the one before."""
         info = as_dict(payload.get("info"))
         last = as_dict(info.get("last_token_usage"))
-        total = {k: as_count(v) for k, v in as_dict(info.get("total_token_usage")).items()}
+        total = {k: token_count(v) for k, v in as_dict(info.get("total_token_usage")).items()}
         if not total:
             return last
         before, self._place.total = self._place.total or {}, total

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-import shlex
+
+from te_core.adapting import typed_words
 
 PREFIX = "te-"
 MENU = {
@@ -47,9 +48,4 @@ def argv(typed: str) -> tuple[str, ...]:
     if not slash or not slash[1].startswith(PREFIX):
         return ()
     command, rest = slash[1].removeprefix(PREFIX), typed[slash.end() :]
-    if command not in MENU:
-        return ()
-    try:
-        return command, *shlex.split(rest)
-    except ValueError:  # an open quote, which `te` then reports as part of a bad argument
-        return command, *rest.split()
+    return (command, *typed_words(rest)) if command in MENU else ()

@@ -16,6 +16,7 @@ from typing import Any
 
 from te_copilot import catalog, home, launch, settings
 from te_core import Catalog, Environment, Invocation, Refusal, Trial
+from te_core.adapting import past_proxies
 from te_core.logfiles import as_dict, as_list, as_text, parse_row
 from te_core.processes import run_aside
 from te_core.safe_files import write_atomic
@@ -82,15 +83,13 @@ def sources(env: Environment, checkout: Path) -> list[Path]:
 
 
 def _variables(env: Environment, scratch_home: Path, url: str) -> dict[str, str]:
-    direct = ",".join(filter(None, ["127.0.0.1", env.get("NO_PROXY") or env.get("no_proxy")]))
     return {
         "COPILOT_HOME": str(scratch_home),
         "COPILOT_OFFLINE": "true",
         "COPILOT_PROVIDER_BASE_URL": url,
         "COPILOT_PROVIDER_TYPE": "anthropic",
         "COPILOT_PROVIDER_API_KEY": "none",
-        "NO_PROXY": direct,
-        "no_proxy": direct,
+        **past_proxies(env),
     }
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
 from te_copilot import home
 from te_core import CatalogItem, Entry, Environment, ItemKind, Research, SettingsFile
+from te_core.adapting import markdown
 
 SMALL_MODEL = "claude-haiku-4.5"
 DISABLING = {ItemKind.MCP_SERVER: "disabledMcpServers", ItemKind.SKILL: "disabledSkills"}
@@ -35,23 +35,14 @@ def prune_entries(item: CatalogItem) -> list[Entry]:
 
 
 def research_files(checkout: Path, research: Research) -> dict[Path, str]:
-    files = {
-        checkout / ".github/skills" / research.skill_name / "SKILL.md": _markdown(
-            research.skill_body, name=research.skill_name, description=research.skill_description
-        )
-    }
+    skill = {"name": research.skill_name, "description": research.skill_description}
+    files = {f"skills/{research.skill_name}/SKILL.md": markdown(skill, research.skill_body)}
     if research.agent_name:
-        files[checkout / ".github/agents" / f"{research.agent_name}.agent.md"] = _markdown(
-            research.agent_prompt,
-            name=research.agent_name,
-            description=research.agent_description,
-            model=research.model or SMALL_MODEL,
-            tools=_READ_ONLY_TOOLS,
-        )
-    return files
-
-
-def _markdown(body: str, **front_matter: object) -> str:
-    """Values are written as JSON, which YAML reads as it stands."""
-    lines = "".join(f"{key}: {json.dumps(value)}\n" for key, value in front_matter.items())
-    return f"---\n# Written by TokenEconomizer\n{lines}---\n{body.rstrip()}\n"
+        agent = {
+            "name": research.agent_name,
+            "description": research.agent_description,
+            "model": research.model or SMALL_MODEL,
+            "tools": _READ_ONLY_TOOLS,
+        }
+        files[f"agents/{research.agent_name}.agent.md"] = markdown(agent, research.agent_prompt)
+    return {checkout / ".github" / name: text for name, text in files.items()}

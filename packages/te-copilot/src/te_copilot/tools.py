@@ -8,6 +8,7 @@ from pathlib import PurePath
 from attrs import frozen
 
 from te_core import Call, ToolKind
+from te_core.adapting import patched_files
 from te_core.logfiles import Row, as_dict, as_text, canonical
 
 _NAMES = {
@@ -27,7 +28,6 @@ _MAIN_ARGUMENTS = {
 }
 _EXITED = re.compile(r"<(?:shellId: .{1,200} completed|exited) with exit code (-?\d{1,10})>")
 _RUNNING = re.compile(r"^<command (?:started in|with shellId)[^<>]{0,600}>\s*\Z", re.MULTILINE)
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _CUT = re.compile(r"Output too large to read at once \([^)\n]{1,20}\)\. Saved to: (.{1,4096})")
 _SAVED_NAME = re.compile(r"\d+-copilot-tool-output-[\w-]+\.txt")
 _UNKNOWN_TOOL = re.compile(r"Tool '.{1,200}' does not exist")
@@ -115,7 +115,7 @@ def _paths(kind: ToolKind, arguments: object) -> tuple[str, ...]:
         return ()
     fields = as_dict(arguments)
     if patch := as_text(arguments) or as_text(fields.get("input")) or as_text(fields.get("patch")):
-        return tuple(dict.fromkeys(path.strip() for path in _PATCHED.findall(patch)))
+        return patched_files(patch)
     named = fields.get("path") or fields.get("paths")
     return tuple(filter(None, map(as_text, named if isinstance(named, list) else [named])))
 

@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from te_core import Purpose, Request, Usage
-from te_core.logfiles import as_count, as_dict, as_text, seconds
+from te_core.adapting import token_count
+from te_core.logfiles import as_dict, as_text, seconds
 
 _SELECT = (
     "SELECT id, created_at, model, agent_id, initiator, input_tokens, cache_read_tokens,"
@@ -74,5 +75,5 @@ def _request(
 
 def _usage(*counts: object) -> Usage:
     """Copilot's input figure includes what was read from and written to the cache."""
-    whole, read, written, output = map(as_count, counts)
+    whole, read, written, output = map(token_count, counts)
     return Usage(max(whole - read - written, 0), read, written, output)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
+from te_core.adapting import patched_files
 from te_core.logfiles import Row, as_dict, as_list, as_text, canonical
 from te_core.model import Call, ToolKind
 
@@ -25,7 +26,6 @@ KINDS = {
 }
 _SUBJECTS = {ToolKind.SHELL: "command", ToolKind.SEARCH: "pattern", ToolKind.FETCH: "url"}
 
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 _NAMESPACE = re.compile(r"""\btools(?:\.|\[["'])([\w-]{1,64})""")
 _REFUSED = re.compile(
     r"The user (?:rejected|dismissed|declined|has specified a rule)|No tool named "
@@ -110,8 +110,7 @@ def _paths(kind: ToolKind, arguments: Row) -> tuple[str, ...]:
     if kind not in (ToolKind.READ, ToolKind.EDIT, ToolKind.SEARCH):
         return ()
     named = as_text(arguments.get("filePath")) or as_text(arguments.get("path"))
-    patched = _PATCHED.findall(as_text(arguments.get("patchText")))
-    return (named,) if named else tuple(dict.fromkeys(path.strip() for path in patched))
+    return (named,) if named else patched_files(as_text(arguments.get("patchText")))
 
 
 def _uses(tool: str, arguments: Row, outcome: Row) -> tuple[str, ...]:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from attrs import frozen
 
-from te_core.logfiles import Row, as_count, as_text, parse_row
+from te_core.adapting import token_count
+from te_core.logfiles import Row, as_text, parse_row
 from te_core.model import Refusal, Usage
 from te_opencode.messages import Message, milliseconds
 
@@ -144,7 +145,7 @@ class Database:
 
 
 def _stored(tables: Tables, row: Row) -> Stored:
-    fresh, output, reasoning, read, write = (as_count(row.get(f"tokens_{n}")) for n in _TOTALS)
+    fresh, output, reasoning, read, write = (token_count(row.get(f"tokens_{n}")) for n in _TOTALS)
     return Stored(
         tables=tables,
         id=as_text(row.get("id")),

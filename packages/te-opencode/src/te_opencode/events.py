@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ from typing import Any
 from attrs import evolve
 
 from te_core import bridge
+from te_core.adapting import typed_words
 from te_core.logfiles import as_count, as_dict, as_list, as_text
 from te_core.model import (
     Answer,
@@ -71,7 +71,8 @@ def decode(name: str, payload: Payload, env: Environment) -> list[Event]:
         case "end":
             return [evolve(base, kind=EventKind.END)]
         case "command":
-            return [evolve(base, kind=EventKind.COMMAND, argv=_words(as_text(payload.get("text"))))]
+            words = typed_words(messages.unquoted(as_text(payload.get("text")).strip()))
+            return [evolve(base, kind=EventKind.COMMAND, argv=words or ("status",))]
     return []
 
 
@@ -150,12 +151,3 @@ def _to_person(base: Event) -> frozenset[Channel]:
 
 def _texts(payload: Payload) -> list[str]:
     return [as_text(text) for text in as_list(payload.get("texts"))]
-
-
-def _words(text: str) -> tuple[str, ...]:
-    text = messages.unquoted(text.strip())
-    try:
-        words = shlex.split(text)
-    except ValueError:  # an apostrophe in plain words, as in a checkpoint
-        words = text.split()
-    return tuple(words) or ("status",)

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
-from te_core.logfiles import Row, as_count, as_dict, as_list, as_text, seconds
+from te_core.adapting import token_count
+from te_core.logfiles import Row, as_dict, as_list, as_text, seconds
 from te_core.model import Call, Compaction, Interruption, Prompt, Purpose, Request, Step, Usage
 from te_opencode import calls
 
@@ -47,10 +48,10 @@ def milliseconds(value: object) -> int:
 def usage(tokens: object) -> Usage:
     counts = as_dict(tokens)
     cache = as_dict(counts.get("cache"))
-    found = [as_count(n) for n in (counts.get("input"), cache.get("read"), cache.get("write"))]
-    output, reasoning = as_count(counts.get("output")), as_count(counts.get("reasoning"))
+    found = [token_count(n) for n in (counts.get("input"), cache.get("read"), cache.get("write"))]
+    output, reasoning = token_count(counts.get("output")), token_count(counts.get("reasoning"))
     # Early releases counted reasoning inside `output`, which their `total` gives away.
-    included = as_count(counts.get("total")) == sum(found) + output
+    included = token_count(counts.get("total")) == sum(found) + output
     return Usage(found[0], found[1], found[2], output if included else output + reasoning)
 
 

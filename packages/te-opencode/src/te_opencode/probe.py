@@ -7,9 +7,11 @@ from pathlib import Path
 from attrs import asdict
 
 from te_core import stub
+from te_core.adapting import past_proxies
 from te_core.logfiles import Row, as_dict, as_list, block_text, parse_row
 from te_core.model import Catalog, Environment, Invocation, Refusal, Trial
 from te_core.processes import run_aside
+from te_core.secrets import mask
 from te_core.text import one_line
 from te_opencode import catalog, install, places, running, settings
 
@@ -35,6 +37,7 @@ def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
             "OPENCODE_DISABLE_MODELS_FETCH": "1",
             "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
             "npm_config_offline": "true",  # 1.x installs a package as soon as it has a plugin
+            **past_proxies(env),
         }
         if not trial.requested:
             variables["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
@@ -43,7 +46,7 @@ def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
         finished = run_aside(invocation, env, checkout, SECONDS)
     body = next((body for body in server.bodies if body.get("tools")), None)
     if body is None or not report.is_file():
-        said = one_line(finished.stderr or finished.stdout, 300) or "it printed nothing"
+        said = one_line(mask(finished.stderr or finished.stdout), 300) or "it printed nothing"
         raise Refusal(f"opencode sent no request that could be measured: {said}")
     tools = [tool | {"input": tool.get("input_schema")} for tool in map(as_dict, body["tools"])]
     offer = (parse_row(report.read_bytes()) or {}) | {"tools": tools}

@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 
+from te_core.adapting import printed_version
 from te_core.logfiles import Row, as_dict, parse_row
-from te_core.model import Environment, Invocation, Refusal
-from te_core.processes import run_aside
+from te_core.model import Environment, Refusal
 
 _CONTENT = "OPENCODE_CONFIG_CONTENT"
 QUIET = {"share": "disabled", "snapshot": False, "autoupdate": False}
 
 
 def version(env: Environment, executable: str = "opencode") -> str:
-    finished = run_aside(Invocation(argv=(executable, "--version")), env, env.home, 60)
-    if not (found := re.search(r"\d+(?:\.\d+)+", finished.stdout)):
+    if not (found := printed_version(env, executable)):
         raise Refusal(f"`{executable} --version` printed no version")
-    return found[0]
+    return found
 
 
 def is_line_two(number: str) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import shlex
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -22,6 +21,7 @@ from te_core import (
     bridge,
     hookimpl,
 )
+from te_core.adapting import markdown, typed_words
 from te_core.logfiles import as_count, as_dict, as_list, as_text, seconds
 from te_pi.calls import call, unwrap
 from te_pi.usage import usage
@@ -62,7 +62,8 @@ def te_decode(name: str, payload: Mapping[str, Any]) -> list[Event]:
         case "session_shutdown" if payload.get("reason") != "reload":
             return [event(kind=EventKind.END)]
         case "command":
-            return [event(kind=EventKind.COMMAND, argv=_words(as_text(payload.get("args"))))]
+            argv = typed_words(as_text(payload.get("args"))) or ("status",)
+            return [event(kind=EventKind.COMMAND, argv=argv)]
     return []
 
 
@@ -114,14 +115,6 @@ def _results(payload: Mapping[str, Any]) -> tuple[PastResult, ...]:
     )
 
 
-def _words(line: str) -> tuple[str, ...]:
-    try:
-        words = shlex.split(line)
-    except ValueError:  # an apostrophe in free text, as in `/te checkpoint it's the cache`
-        words = line.split()
-    return tuple(words) or ("status",)
-
-
 def research_skill(research: Research) -> dict[str, str]:
-    header = f"name: {research.skill_name}\ndescription: {json.dumps(research.skill_description)}"
-    return {"name": research.skill_name, "text": f"---\n{header}\n---\n\n{research.skill_body}"}
+    front_matter = {"name": research.skill_name, "description": research.skill_description}
+    return {"name": research.skill_name, "text": markdown(front_matter, research.skill_body)}

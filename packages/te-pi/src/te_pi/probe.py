@@ -6,9 +6,11 @@ import json
 from pathlib import Path
 
 from te_core import Catalog, Environment, Invocation, Refusal, Trial, hookimpl
+from te_core.adapting import past_proxies
 from te_core.logfiles import parse_row
 from te_core.processes import run_aside
 from te_core.safe_files import write_atomic
+from te_core.secrets import mask
 from te_core.stub import size, stub
 from te_core.text import one_line
 from te_pi.catalog import catalog, text_item
@@ -35,14 +37,13 @@ def te_probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
         argv += ["--skill", str(skill)]
     with stub() as address:
         order = {"url": address.url, "pruned": [i.name for i in trial.pruned], "file": str(saved)}
-        direct = f"{env.get('no_proxy') or env.get('NO_PROXY')},127.0.0.1".lstrip(",")
         variables = {"TE_PI_PROBE": json.dumps(order | {"gauge": trial.plan.gauge_tool})}
-        variables |= {"PI_OFFLINE": "1", "NO_PROXY": direct, "no_proxy": direct}
+        variables |= {"PI_OFFLINE": "1", **past_proxies(env)}
         invocation = Invocation(argv=tuple(argv), stdin="Hello", variables=variables)
         finished = run_aside(invocation, env, checkout, TIME_LIMIT)
     message = parse_row(saved.read_bytes()) if saved.exists() else None
     if not address.bodies or not message:
-        said = one_line(finished.stderr, 300) or "it gave no reason"
+        said = one_line(mask(finished.stderr), 300) or "it gave no reason"
         raise Refusal(f"Pi sent no request to measure: {said}")
     items = catalog(message).items
     whole = size([address.bodies[0].get(part) for part in ("tools", "system", "messages")])

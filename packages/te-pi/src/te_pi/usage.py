@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from te_core import Usage
-from te_core.logfiles import as_count, as_dict
+from te_core.adapting import token_count
+from te_core.logfiles import as_dict
 
 
 def usage(value: object) -> Usage | None:
     """None where nothing was used: a request that failed or was cancelled leaves all zeros."""
     given = as_dict(value)
-    written = as_count(given.get("cacheWrite"))
+    written = token_count(given.get("cacheWrite"))
     found = Usage(
-        input=as_count(given.get("input")),
-        cache_read=as_count(given.get("cacheRead")),
+        input=token_count(given.get("input")),
+        cache_read=token_count(given.get("cacheRead")),
         cache_write=written,
-        output=as_count(given.get("output")),
-        cache_write_1h=min(as_count(given.get("cacheWrite1h")), written),
+        output=token_count(given.get("output")),
+        cache_write_1h=min(token_count(given.get("cacheWrite1h")), written),
     )
     return found if found.context or found.output else None

@@ -1,0 +1,57 @@
+"""Small jobs that most adapters have."""
+
+from __future__ import annotations
+
+import json
+import re
+import shlex
+from collections.abc import Mapping
+
+from te_core.logfiles import as_count
+from te_core.model import Environment, Invocation
+from te_core.processes import run_aside
+
+_DIGITS = re.compile(r"[0-9]{1,12}")
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
+
+
+def token_count(value: object) -> int:
+    """A count in a provider's usage, which a gateway may have written as text: `"1200"`."""
+    return as_count(int(value) if isinstance(value, str) and _DIGITS.fullmatch(value) else value)
+
+
+def typed_words(line: str) -> tuple[str, ...]:
+    """The arguments of a command that the person typed inside an agent."""
+    try:
+        return tuple(shlex.split(line))
+    except ValueError:  # an apostrophe in free text, as in `checkpoint it's the cache`
+        return tuple(line.split())
+
+
+def patched_files(patch: str) -> tuple[str, ...]:
+    """The files that a patch in the `*** Begin Patch` format names."""
+    return tuple(dict.fromkeys(path.strip() for path in _PATCHED.findall(patch)))
+
+
+def markdown(front_matter: Mapping[str, object], body: str) -> str:
+    """A skill's or subagent's file, marked as ours.
+
+    Values are written as JSON, which is YAML too, so no text can break out of its field.
+    """
+    lines = "".join(f"{key}: {json.dumps(value)}\n" for key, value in front_matter.items())
+    return f"---\n# Written by TokenEconomizer\n{lines}---\n{body.rstrip()}\n"
+
+
+def printed_version(env: Environment, executable: str) -> str:
+    """The first dotted number that `--version` prints, or nothing."""
+    finished = run_aside(Invocation(argv=(executable, "--version")), env, env.home, 60)
+    found = re.search(r"\d+(?:\.\d+)+", finished.stdout)
+    return found[0] if found else ""
+
+
+def past_proxies(env: Environment) -> dict[str, str]:
+    """Variables that keep a request for the stub on this machine. The user's exceptions stay."""
+    # Programs differ in which spelling they read, and in which one wins.
+    hosts = dict.fromkeys(filter(None, (env.get("no_proxy"), env.get("NO_PROXY"), "127.0.0.1")))
+    # `*` means every host only where it stands alone.
+    return dict.fromkeys(("no_proxy", "NO_PROXY"), "*" if "*" in hosts else ",".join(hosts))
