@@ -108,6 +108,14 @@ def test_the_report_ends_with_a_command_and_can_be_a_page(bench, logs):
     assert "No such file" in bench.te("report", "--html", bench.home / "no/r.html", code=1).stderr
 
 
+def test_a_log_is_not_overwritten_by_the_page(bench, logs):
+    logs["one"] = Talk().work(3, 100).steps
+    log = bench.home / "a.jsonl"
+    log.write_text("{}\n")
+    assert "no .html file" in bench.te("report", "--html", log, bench.home, code=1).stderr
+    assert log.read_text() == "{}\n"
+
+
 def test_only_what_the_given_settings_move_is_simulated(bench, logs):
     items = [CatalogItem(name=name, kind=ItemKind.TOOL, tokens=4000) for name in ("Used", "Idle")]
     logs["long"] = [Catalog(items=tuple(items)), *Talk().work(60, 2000, uses=("Used",)).steps]

@@ -22,6 +22,8 @@ from te_core.costs.report import GROUPS, build
 from te_core.costs.suggestions import advise
 from te_core.model import Refusal
 
+PAGE_ENDINGS = (".html", ".htm")
+
 
 @click.command("report")
 @selection_options
@@ -56,6 +58,9 @@ def command(
         raise click.UsageError("choose one of --csv and --json")
     if sample and (paths or everywhere or since):
         raise click.UsageError("--sample cannot be used with paths, --all or --since")
+    # In `--html a.jsonl b.jsonl`, the first log is taken for the page.
+    if page and page.suffix.lower() not in PAGE_ENDINGS and page.is_file() and page.stat().st_size:
+        raise Refusal(f"{page} exists and is no .html file; --html takes the page to write")
     advised = bool(page) or as_json or not (as_csv or by)
     selection = Selection(
         paths=paths,
