@@ -9,7 +9,7 @@ from te_core.costs.budget import choose_budget
 from te_core.costs.replay import Policy, replay
 from te_core.costs.simulation import History, Lever, simulate
 from te_core.costs.suggestions import advise
-from te_core.model import Capability, HostInfo, ToolKind
+from te_core.model import Capability, CompactionStyle, HostInfo, Purpose, ToolKind
 from te_core.pricing import Prices
 
 USUAL = Assumptions()
@@ -55,6 +55,69 @@ def test_a_budget_predicts_an_agent_that_summarises_and_reads_again():
     predicted = replay(Talk().work(41, 5000).trace(), Policy(budget=80_000), USUAL, 15_000)
     assert predicted.compactions == 4
     assert predicted.cost == pytest.approx(agent.cost)
+
+
+def under_a_budget(summarise, kept=0):
+    """An agent that compacts at 80,000 tokens, with a summary of 4,000 and no rework."""
+    agent = Talk()
+    for _ in range(41):
+        if agent.size > 80_000:
+            summarise(agent)
+            agent.request(output=4000).compact(kept=4000 + kept)
+        agent.request().result(5000)
+    return agent.cost
+
+
+def predicted_for(talk, **style):
+    policy = Policy(budget=80_000, style=CompactionStyle(**style))
+    return replay(talk.trace(), policy, Assumptions(extra_requests=0), 0).cost
+
+
+def test_a_budget_predicts_an_agent_whose_request_for_a_summary_misses_the_cache():
+    predicted = predicted_for(Talk().work(41, 5000), cached=False)
+    assert predicted == pytest.approx(under_a_budget(lambda agent: agent.pause(0)))
+
+
+def test_a_budget_predicts_an_agent_that_summarises_a_transcript_of_cut_results():
+    def transcript(agent):
+        agent.pause(0).size = (agent.size - agent.prefix - 10_000) // 10
+
+    predicted = predicted_for(Talk().work(41, 5000), cached=False, result_chars=2000, keeps=10_000)
+    assert predicted == pytest.approx(under_a_budget(transcript, kept=10_000))
+
+
+def test_a_budgets_compactions_take_the_place_of_those_that_were_logged_past_it():
+    talk = Talk().work(30, 5000).request(output=4000)
+    talk.steps[-1] = evolve(talk.steps[-1], purpose=Purpose.COMPACTION)
+    talk.compact().work(11, 5000)
+    assert predicted_for(talk) == pytest.approx(under_a_budget(lambda _: None))
+
+
+def test_a_cache_that_a_break_lost_is_lost_without_the_logged_compaction_too():
+    warm, cold = (Talk().work(20, 5000).pause(idle).compact().work(3, 5000) for idle in (0, 4000))
+    assert predicted_for(cold) > predicted_for(warm) + 30_000
+
+
+def test_the_style_of_a_compaction_goes_by_the_agents_version():
+    old, new = CompactionStyle(cached=False), CompactionStyle(since=(1, 10))
+    host = evolve(HOST, compaction_styles=(old, new))
+    assert [host.compaction_style(v) for v in ("1.9.9", "1.10.0-rc1", "")] == [old, new, new]
+    own = history(Talk().work(60, 5000).trace(), host=host)
+    settings = with_values(Settings(), {"context_budget": 80_000})
+    before, after = (
+        simulate([evolve(own, version=version)], settings, [Lever.BUDGET], USUAL)
+        for version in ("1.9.9", "1.10.0")
+    )
+    assert before.combined.saving.mid < after.combined.saving.mid - 0.1
+    assert "past the cache" in before.notes[0]
+    assert not after.notes
+
+
+def test_a_budget_that_the_rework_alone_would_fill_is_not_passed_over_in_silence():
+    settings = with_values(Settings(), {"context_budget": 80_000})
+    own = history(Talk().work(20, 5000).trace())
+    [note] = simulate([own], settings, [Lever.BUDGET], USUAL.with_rework(200_000)).notes
+    assert "no room" in note
 
 
 def test_a_budget_too_near_the_prefix_does_not_compact_at_every_request():

@@ -7,11 +7,12 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from te_core.hookspecs import hookimpl
+from te_core.api import Ownership, hookimpl
 from te_core.model import (
     Answer,
     Capability,
     Catalog,
+    CompactionStyle,
     Environment,
     Event,
     Finding,
@@ -27,7 +28,6 @@ from te_core.model import (
     Request,
     Trial,
 )
-from te_core.ownership import Ownership
 from te_opencode import events, install, places
 from te_opencode import log as logs
 from te_opencode.versions import TESTED_VERSIONS
@@ -54,7 +54,10 @@ INFO = HostInfo(
     command_spelling="te --host opencode {command}",
     # A summary keeps about 15,000 recent tokens beside the prefix; much less compacts endlessly.
     min_budget=40_000,
-    compaction_keeps=10_000,
+    compaction_styles=(
+        CompactionStyle(cached=False, result_chars=2000, keeps=10_000),
+        CompactionStyle(since=(2,)),
+    ),
     default_rank=50,
 )
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from te_core import Capability, Environment, HostInfo, hookimpl
+from te_core import Capability, CompactionStyle, Environment, HostInfo, hookimpl
 from te_pi.events import te_decode, te_render
 from te_pi.install import te_doctor, te_install, te_uninstall
 from te_pi.locate import te_locate, te_logs, te_logs_at
@@ -54,7 +54,8 @@ def te_host() -> HostInfo:
         command_spelling="/te {command}",
         # A compaction keeps the last 20,000 tokens, so with much less it would follow every call.
         min_budget=40_000,
-        compaction_keeps=20_000,  # the default of its `keepRecentTokens`
+        # 20,000 is the default of its `keepRecentTokens`.
+        compaction_styles=(CompactionStyle(cached=False, result_chars=2000, keeps=20_000),),
         default_rank=40,
     )
 

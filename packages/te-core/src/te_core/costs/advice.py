@@ -5,8 +5,8 @@ from __future__ import annotations
 from attrs import frozen
 
 from te_core.costs.assumptions import Assumptions
-from te_core.costs.budget import choose_budget, kept_by
-from te_core.costs.history import recent_traces
+from te_core.costs.budget import choose_budget, style_of
+from te_core.costs.history import latest_version, recent_traces
 from te_core.mechanism import Context
 from te_core.pricing import Prices, Weights
 
@@ -18,7 +18,8 @@ def best_budget(ctx: Context) -> int:
     traces = list(recent_traces(ctx, Prices.load(ctx.root)).values())
     assumptions = USUAL.measuring(trace.charges for trace in traces)
     host = ctx.host.info
-    return choose_budget(traces, assumptions, host.min_budget, kept_by(host, assumptions))
+    style = style_of(host, latest_version(ctx), assumptions)
+    return choose_budget(traces, assumptions, host.min_budget, style)
 
 
 def masking_pays(cut: int, context: int, weights: Weights, remaining: float, kept: int = 0) -> bool:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from attrs import evolve
+
 from te_core.costs.assumptions import Assumptions
-from te_core.costs.replay import Policy, Trace, replay
-from te_core.model import HostInfo
+from te_core.costs.replay import USUAL_STYLE, Policy, Trace, replay
+from te_core.model import CompactionStyle, HostInfo
 
 DEFAULT_BUDGET = 120_000
 HEADROOM = 50_000
@@ -15,7 +17,10 @@ NEAR_BEST = 0.9
 
 
 def choose_budget(
-    traces: Sequence[Trace], assumptions: Assumptions, minimum: int = 0, kept: int = 0
+    traces: Sequence[Trace],
+    assumptions: Assumptions,
+    minimum: int = 0,
+    style: CompactionStyle = USUAL_STYLE,
 ) -> int:
     """The largest budget whose saving at high rework is within a tenth of the best.
 
@@ -29,7 +34,7 @@ def choose_budget(
     peak = max(trace.peak for trace in traces)
     savings, budget = {}, floor
     while budget < peak:
-        policy = Policy(budget=budget, kept=kept)
+        policy = Policy(budget=budget, style=style)
         savings[budget] = sum(
             trace.cost - replay(trace, policy, assumptions, assumptions.rework_high).cost
             for trace in traces
@@ -42,9 +47,10 @@ def choose_budget(
     return max(budget for budget, saving in savings.items() if saving >= NEAR_BEST * best)
 
 
-def kept_by(host: HostInfo, assumptions: Assumptions) -> int:
-    """What stays beside a summary. Rework that was measured from logs holds that already."""
-    return 0 if assumptions.measured_from else host.compaction_keeps
+def style_of(host: HostInfo, version: str, assumptions: Assumptions) -> CompactionStyle:
+    """Rework that was measured from logs already holds what stays beside a summary."""
+    style = host.compaction_style(version)
+    return evolve(style, keeps=0) if assumptions.measured_from else style
 
 
 def _rounded_up(tokens: int) -> int:

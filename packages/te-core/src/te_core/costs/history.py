@@ -40,6 +40,13 @@ def recent_traces(ctx: Context, prices: Prices) -> dict[int, Trace]:
     return stored_traces(ctx.store, prices, sessions, RECENT_REQUESTS)
 
 
+def latest_version(ctx: Context) -> str:
+    """That of the host in this repository's newest session that shows one."""
+    sql = "SELECT version FROM sessions WHERE repo = ? AND host = ? AND version != ''"
+    rows = ctx.store.rows(f"{sql} {NEWEST_FIRST} LIMIT 1", ctx.repo.key, ctx.host.name)
+    return rows[0][0] if rows else ""
+
+
 def spending_by_session(store: Store, sessions: Sequence[int]) -> dict[int, list[Spending]]:
     found: dict[int, list[Spending]] = {}
     sql = f"SELECT {tables.SPENDING}, session FROM spending WHERE {_AMONG}"

@@ -5,20 +5,28 @@ Every lever acts on one simulated context, so levers that are combined never cou
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from attrs import frozen
 
 from te_core.costs.assumptions import Assumptions
+from te_core.costs.causes import IDLE_SECONDS
 from te_core.costs.records import MAIN, Charge
-from te_core.model import Purpose
+from te_core.model import CompactionStyle, Purpose
 from te_core.pricing import Prices
+from te_core.text import CHARS_PER_TOKEN
 
 # No agent compacts to free less than this, however low its budget.
 MIN_FREED = 10_000
 # A system prompt and the basic tools always stay.
 MAX_CUT_SHARE = 0.9
+USUAL_STYLE = CompactionStyle()
+
+# A request's part in a logged compaction, if any. The one for the summary holds the context, and
+# adds nothing to it. The first of the new context may follow a break, which the cache did not last.
+NO_PART, SUMMARY, FIRST, FIRST_AFTER_BREAK = range(4)
 
 
 @frozen(kw_only=True)
@@ -30,8 +38,7 @@ class Policy:
     """The context size past which the main conversation is compacted. 0 is no budget."""
     anchor: int = 0
     """The tokens that we add after each such compaction."""
-    kept: int = 0
-    """The tokens of the latest messages that the agent keeps beside its summary."""
+    style: CompactionStyle = USUAL_STYLE
 
 
 class Beat(NamedTuple):
@@ -41,11 +48,10 @@ class Beat(NamedTuple):
     cached: int
     read_price: float
     uncached_price: float
+    output: int
     output_price: float
     shortenable: int
-    compacted: bool
-    summarises: bool
-    """It asks for a logged compaction's summary: it holds the context, and adds nothing to it."""
+    part: int
 
 
 @frozen(kw_only=True)
@@ -53,10 +59,22 @@ class Conversation:
     beats: tuple[Beat, ...]
     write_price: float
     """What a token that missed the cache cost in it, on average."""
+    peaks: Sequence[int]
+    """For each beat, the largest context until then."""
+    growth: float
+    """From one request to the next, on average."""
+    results: Sequence[int]
+    """The tokens of tool results that each request added, smallest first."""
 
     @property
     def prefix(self) -> int:
         return self.beats[0].context
+
+    def transcribed(self, result_chars: int) -> float:
+        """The share of its messages that is left once each result is cut to that."""
+        most = result_chars // CHARS_PER_TOKEN
+        long = self.results[bisect_right(self.results, most) :]
+        return max(1 - (sum(long) - most * len(long)) / (self.growth * len(self.results) or 1), 0)
 
 
 @frozen(kw_only=True, eq=False)
@@ -95,7 +113,7 @@ class Trace:
             dollars=sum(known) if known else None,
             main=main,
             subagents=tuple(conversations.values()),
-            peak=max(beat.context for beat in main.beats) if main else 0,
+            peak=main.peaks[-1] if main else 0,
             totals=tuple(totals),
         )
 
@@ -124,36 +142,60 @@ def _change(
     conversation: Conversation, policy: Policy, assumptions: Assumptions, rework: int
 ) -> tuple[float, int]:
     """The replayed cost less the logged one, and the number of compactions added."""
-    prefix, write_price = conversation.prefix, conversation.write_price
+    beats, prefix, write_price = conversation.beats, conversation.prefix, conversation.write_price
     kept_prefix = prefix - min(policy.prefix_cut, int(prefix * MAX_CUT_SHARE))
-    fresh = kept_prefix + assumptions.summary + policy.anchor + policy.kept + rework
+    fresh = kept_prefix + assumptions.summary + policy.anchor + policy.style.keeps + rework
     limit = max(policy.budget, fresh + MIN_FREED) if policy.budget else float("inf")
     change, compactions, shorten = 0.0, 0, policy.shorten
     last: float = prefix  # the previous request's size as logged, and as replayed
     last_now: float = kept_prefix
-    for beat in conversation.beats:
-        size, cached, read_price, price, output_price, shortenable, compacted, summarises = beat
-        if compacted:
-            last, last_now = prefix, kept_prefix
-        if size >= last:
-            now = last_now + size - last - (shortenable if shorten else 0)
+    if not shorten and kept_prefix == prefix:  # nothing changes before the limit is first passed
+        start = bisect_right(conversation.peaks, limit)
+        earlier = (beats[at] for at in reversed(range(start)))
+        last = last_now = next((b.context for b in earlier if b.part != SUMMARY), prefix)
+        beats = beats[start:]
+    for size, cached, read_price, price, output, output_price, shortenable, part in beats:
+        if part and last > limit:
+            # The budget's compactions take the place of one that was logged past the budget.
+            if part == SUMMARY:
+                change -= cached * read_price + (size - cached) * price + output * output_price
+                continue
+            now = last_now + conversation.growth
+            cached_now = last_now if part == FIRST else min(cached, kept_prefix)
         else:
-            now = _moved(size, prefix, kept_prefix, last, last_now)
-        if cached >= last:
-            cached_now = min(last_now + cached - last, now)
-        else:
-            cached_now = _moved(cached, prefix, kept_prefix, last, last_now)
+            if part >= FIRST:
+                last, last_now = prefix, kept_prefix
+            if size >= last:
+                now = last_now + size - last - (shortenable if shorten else 0)
+            else:
+                now = _moved(size, prefix, kept_prefix, last, last_now)
+            if cached >= last:
+                cached_now = min(last_now + cached - last, now)
+            else:
+                cached_now = _moved(cached, prefix, kept_prefix, last, last_now)
         change += (cached_now - cached) * read_price + (now - cached_now - size + cached) * price
-        if summarises:
+        if part == SUMMARY:
             continue
         if now > limit:
             # What was just charged has become the request for the summary. Then it starts over.
+            if not policy.style.cached:
+                change -= cached_now * read_price + (now - cached_now) * price
+                change += _sent_anew(conversation, policy.style, now, kept_prefix) * write_price
             warm = kept_prefix / 2
             change += assumptions.summary * output_price + (fresh - warm) * write_price
             change += (warm + fresh * assumptions.extra_requests) * read_price
             now, compactions = fresh, compactions + 1
         last, last_now = size, now
     return change, compactions
+
+
+def _sent_anew(
+    conversation: Conversation, style: CompactionStyle, context: float, prefix: int
+) -> float:
+    """The size of a request for a summary that does not carry on the conversation."""
+    if not style.result_chars:
+        return context
+    return (context - prefix - style.keeps) * conversation.transcribed(style.result_chars)
 
 
 def _moved(position: int, prefix: int, kept_prefix: int, end: float, end_now: float) -> float:
@@ -164,22 +206,42 @@ def _moved(position: int, prefix: int, kept_prefix: int, end: float, end_now: fl
 
 
 def _conversation(charges: Sequence[Charge], prices: Prices) -> Conversation:
-    beats, all_missed, all_missed_cost = [], 0, 0.0
+    beats, peaks, results = [], [], []
+    all_missed, all_missed_cost, peak, grown = 0, 0.0, 0, 0
+    last, last_at = 0, 0.0
     for charge in charges:
         weights, usage = prices.weights(charge.model), charge.usage
         missed, cost = usage.input + usage.cache_write, weights.uncached(usage)
         all_missed, all_missed_cost = all_missed + missed, all_missed_cost + cost
+        size, part = missed + usage.cache_read, NO_PART
+        if charge.purpose is Purpose.COMPACTION:
+            part = SUMMARY
+        else:
+            if charge.compacted and last:
+                part = FIRST_AFTER_BREAK if charge.at - last_at >= IDLE_SECONDS else FIRST
+            elif size >= last > 0:
+                grown += size - last
+                results.append(charge.result_tokens)
+            last, last_at = size, charge.at
+            if size > peak:
+                peak = size
+        peaks.append(peak)
         beats.append(
             Beat(
-                missed + usage.cache_read,
+                size,
                 usage.cache_read,
                 weights.cache_read,
                 cost / missed if missed else weights.cache_write,
+                usage.output,
                 weights.output,
                 charge.shortenable,
-                charge.compacted,
-                charge.purpose is Purpose.COMPACTION,
+                part,
             )
         )
-    write_price = all_missed_cost / all_missed if all_missed else beats[0].uncached_price
-    return Conversation(beats=tuple(beats), write_price=write_price)
+    return Conversation(
+        beats=tuple(beats),
+        write_price=all_missed_cost / all_missed if all_missed else beats[0].uncached_price,
+        peaks=peaks,
+        growth=grown / (len(results) or 1),
+        results=sorted(results),
+    )

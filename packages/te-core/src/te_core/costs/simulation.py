@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from enum import Enum
 
 from attrs import evolve, frozen
 
 from te_core.config import Settings
 from te_core.costs.assumptions import Assumptions
-from te_core.costs.budget import choose_budget, kept_by
-from te_core.costs.replay import Policy, Trace, replay
-from te_core.model import Capability, HostInfo
+from te_core.costs.budget import choose_budget, style_of
+from te_core.costs.replay import MIN_FREED, Policy, Trace, replay
+from te_core.model import Capability, CompactionStyle, HostInfo
 
 ANCHOR_TOKENS = 400
 
@@ -27,6 +27,8 @@ class History:
     """The sessions of one agent in one repository."""
 
     host: HostInfo
+    version: str = ""
+    """The agent's, in the newest session that shows it."""
     traces: Sequence[Trace]
     prunable: Callable[[Settings], Sequence[int | None]]
     """For each trace, what more pruning would take off a request. None if sizes are unknown."""
@@ -126,9 +128,11 @@ def _cases(
             policy = evolve(policy, shorten=True)
         else:
             notes.append(f"{host.title} does not let results be replaced: no shortening there.")
-    if Lever.BUDGET in levers and (budget := _budget(history, settings, assumptions, notes)):
+    style = style_of(host, history.version, assumptions)
+    if Lever.BUDGET in levers and (budget := _budget(history, settings, assumptions, style, notes)):
         anchor = 0 if settings.anchor == "off" else ANCHOR_TOKENS
-        policy = evolve(policy, budget=budget, anchor=anchor, kept=kept_by(host, assumptions))
+        policy = evolve(policy, budget=budget, anchor=anchor, style=style)
+        notes += _budget_notes(history, policy, assumptions)
     if Lever.PRUNING not in levers or settings.toolprune != "auto":
         return [(trace, policy) for trace in history.traces]
     cuts = history.prunable(settings)
@@ -143,7 +147,11 @@ def _cases(
 
 
 def _budget(
-    history: History, settings: Settings, assumptions: Assumptions, notes: list[str]
+    history: History,
+    settings: Settings,
+    assumptions: Assumptions,
+    style: CompactionStyle,
+    notes: list[str],
 ) -> int:
     host, wanted = history.host, settings.context_budget
     if wanted == "off":
@@ -152,12 +160,24 @@ def _budget(
         notes.append(f"{host.title} cannot be made to compact sooner: no budget there.")
         return 0
     if isinstance(wanted, str):
-        return choose_budget(
-            history.traces, assumptions, host.min_budget, kept_by(host, assumptions)
-        )
+        return choose_budget(history.traces, assumptions, host.min_budget, style)
     if wanted < host.min_budget:
         notes.append(f"{host.title} honours no budget under {host.min_budget:,}: that is used.")
     return max(wanted, host.min_budget)
+
+
+def _budget_notes(history: History, policy: Policy, assumptions: Assumptions) -> Iterator[str]:
+    title, style = history.host.title, policy.style
+    if not style.cached:
+        what = "a shortened transcript" if style.result_chars else "the context"
+        yield f"For a summary, this {title} sends {what} past the cache, and that is charged."
+    refilled = assumptions.summary + policy.anchor + style.keeps + assumptions.rework + MIN_FREED
+    long = (trace.main for trace in history.traces if trace.peak > policy.budget)
+    if any(main and main.prefix + refilled > policy.budget for main in long):
+        yield (
+            f"In some {title} sessions the prefix, summary and rework would leave no room under "
+            "the budget, so they are compacted later."
+        )
 
 
 def _only(lever: Lever, policy: Policy) -> Policy:
@@ -165,7 +185,7 @@ def _only(lever: Lever, policy: Policy) -> Policy:
         return Policy(prefix_cut=policy.prefix_cut)
     if lever is Lever.SHORTENING:
         return Policy(shorten=policy.shorten)
-    return Policy(budget=policy.budget, anchor=policy.anchor, kept=policy.kept)
+    return Policy(budget=policy.budget, anchor=policy.anchor, style=policy.style)
 
 
 def _estimate(cases: Sequence[Case], assumptions: Assumptions) -> Estimate:

@@ -8,7 +8,7 @@ from attrs import evolve
 
 from te_core.config import Settings
 from te_core.costs import report, sample, tables, wording
-from te_core.costs.history import pruned_in, recent_traces
+from te_core.costs.history import latest_version, pruned_in, recent_traces
 from te_core.costs.records import Totals
 from te_core.costs.replay import Trace
 from te_core.costs.simulation import History, Simulation
@@ -54,6 +54,7 @@ def stored_history(
 
     return History(
         host=ctx.host.info,
+        version=latest_version(ctx),
         traces=list(traces.values()),
         prunable=prunable,
         pruned_now=any(cuts[:1]),

@@ -40,6 +40,7 @@ if TYPE_CHECKING:
     )
     from te_core.model.host import (
         Capability,
+        CompactionStyle,
         Entry,
         Finding,
         Finished,
@@ -71,6 +72,7 @@ __all__ = [
     "CatalogItem",
     "Channel",
     "Compaction",
+    "CompactionStyle",
     "Entry",
     "Environment",
     "Event",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from enum import Enum
 from pathlib import Path
@@ -32,6 +33,20 @@ class Capability(str, Enum):
 
 
 @frozen(kw_only=True)
+class CompactionStyle:
+    """What an agent sends and keeps when it compacts. The replay model prices a budget by it."""
+
+    since: tuple[int, ...] = ()
+    """The first version that works this way, such as `(2, 1)`."""
+    cached: bool = True
+    """Its request for a summary carries on the conversation, and so finds it in the cache."""
+    result_chars: int = 0
+    """If set, that request is a transcript with no prefix, and each result is cut to this."""
+    keeps: int = 0
+    """About how many tokens of the latest messages stay beside the summary."""
+
+
+@frozen(kw_only=True)
 class HostInfo:
     name: str
     """The value of `--host`, and the name of the adapter's entry point."""
@@ -49,10 +64,16 @@ class HostInfo:
     """For our own calls and the research subagent. Empty means the configured model."""
     min_budget: int = 0
     """The lowest context budget that the agent honours."""
-    compaction_keeps: int = 0
-    """About how many tokens of the latest messages stay beside a compaction's summary."""
+    compaction_styles: tuple[CompactionStyle, ...] = ()
+    """Oldest first."""
     default_rank: int = 100
     """With nothing else to go by, the command line takes the host with the lowest rank."""
+
+    def compaction_style(self, version: str = "") -> CompactionStyle:
+        """An unknown version is taken to be the newest."""
+        numbers = tuple(map(int, re.findall(r"\d{1,9}", version)))
+        reached = [s for s in self.compaction_styles if not numbers or s.since <= numbers]
+        return reached[-1] if reached else CompactionStyle()
 
 
 @frozen(kw_only=True)

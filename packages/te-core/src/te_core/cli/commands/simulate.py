@@ -13,7 +13,7 @@ from te_core.cli.money import documents
 from te_core.cli.money.books import Selection, open_books, selection_options, settings_of
 from te_core.config import Settings, with_values
 from te_core.costs.assumptions import Assumptions
-from te_core.costs.simulation import Lever, levers_of, measured, simulate
+from te_core.costs.simulation import Lever, Simulation, levers_of, measured, simulate
 from te_core.model import Refusal
 
 _COUNT = click.IntRange(0, 10_000_000)
@@ -31,7 +31,12 @@ _USUAL = Assumptions()
     help="Tokens read again after a compaction.  [default: measured, or else a range]",
 )
 @click.option(
-    "--summary", type=_COUNT, metavar="N", default=_USUAL.summary, help="Tokens of its summary."
+    "--summary",
+    type=_COUNT,
+    metavar="N",
+    default=_USUAL.summary,
+    show_default=True,
+    help="Tokens of its summary.",
 )
 @click.option(
     "--extra-requests",
@@ -72,7 +77,7 @@ def command(
     assumed = Assumptions(summary=summary, extra_requests=extra_requests)
     assumed = measured(histories, assumed) if rework is None else assumed.with_rework(rework)
     simulation = simulate(histories, settings, levers, assumed)
-    notes = _notes(changes, settings, simulation.sessions)
+    notes = _notes(changes, settings, simulation)
     simulation = evolve(simulation, notes=(*simulation.notes, *notes))
     for warning in books.prices.warnings:
         say(f"warning: {warning}", err=True)
@@ -92,12 +97,17 @@ def _changes(pairs: tuple[str, ...]) -> dict[str, str]:
     return dict(pair.split("=", 1) for pair in pairs)
 
 
-def _notes(changes: dict[str, str], settings: Settings, sessions: int) -> list[str]:
+def _notes(changes: dict[str, str], settings: Settings, simulation: Simulation) -> list[str]:
     notes = []
-    if not sessions:
+    if not simulation.sessions:
         notes.append("There is nothing to replay: `te history import` reads the agents' logs.")
     if not changes:
         notes.append("Nothing was changed: try --set profile=lean.")
+    elif simulation.sessions and not (simulation.levers or simulation.notes):
+        notes.append(
+            "These settings add no pruning, shortening or budget to what the sessions ran with. "
+            "For what switching one off would give up, see `te savings`."
+        )
     if others := [key for key in changes if not levers_of([key]) and key != "anchor"]:
         notes.append(f"The replay does not model {', '.join(others)}.")
     if settings.compact == "on" and settings.compact_min_chars != Settings().compact_min_chars:
