@@ -115,6 +115,14 @@ def test_what_the_agent_saves_between_our_read_and_our_rename_is_kept(site, monk
     assert load(site.path, "json") == {"allow": ["ls"], "deny": ["A", "B"]}
 
 
+@pytest.mark.parametrize("so_far", ["", '{"allow": ["l'])
+def test_a_file_that_the_agent_is_half_way_through_writing_is_read_again(site, monkeypatch, so_far):
+    site.write(so_far)
+    monkeypatch.setattr("time.sleep", lambda seconds: seconds and site.write('{"allow": ["ls"]}'))
+    site.deny("A")
+    assert load(site.path, "json") == {"allow": ["ls"], "deny": ["A"]}
+
+
 def test_a_file_that_never_rests_is_refused(site, monkeypatch):
     rewrite_during_writes(site, monkeypatch, (f'{{"n": {n}}}' for n in itertools.count()))
     with pytest.raises(Refusal, match="keeps being rewritten"):

@@ -43,6 +43,20 @@ def test_a_full_disk_leaves_the_old_file_and_nothing_else(tmp_path, monkeypatch)
     assert (list(tmp_path.iterdir()), path.read_text()) == ([path], "old")
 
 
+def test_a_replace_that_a_reader_holds_up_is_tried_again_as_on_windows(tmp_path, monkeypatch):
+    refusals, replace = [PermissionError(), PermissionError()], os.replace
+
+    def held_up(source, target):
+        if refusals:
+            raise refusals.pop()
+        replace(source, target)
+
+    monkeypatch.setattr("te_core.safe_files._RETRY_PAUSES", (0, 0))
+    monkeypatch.setattr(os, "replace", held_up)
+    write_atomic(tmp_path / "file", "new")
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["new"]
+
+
 def test_a_private_folder_is_created_or_tightened(tmp_path):
     folder = private_dir(tmp_path / "a" / "b")
     assert mode(folder) == 0o700
