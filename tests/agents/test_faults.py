@@ -1,18 +1,21 @@
 """Each real agent goes on, fault after fault, in a home folder that is awkward in every way."""
 
 import os
+import shutil
 import signal
 import sqlite3
-import sys
 from contextlib import closing
+from functools import partial
 
 import pytest
 
 from rig import Sandbox
 from safety.harm import calls, eventually, logged, own_disk, problems, query, spoil_header, worker
+from safety.installation import Installation
 from safety.planted import IN_ENVIRONMENT, IN_PROMPT, REMOTE, found_in, leaky_commands
 
 pytestmark = pytest.mark.agent
+YEAR = 365 * 86400
 FOLDERS = {
     "CLAUDE_CONFIG_DIR": "claude",
     "CODEX_HOME": "codex",
@@ -55,8 +58,24 @@ def through(agent, faults):
     run = agent.session("Work.", policy=policy)
     for number in range(len(faults)):
         assert f"step{number}-42" in run.last.text
+    assert_quiet(run)
+
+
+def assert_quiet(run):
     for word in ("te-hook", "Traceback", "hook error"):
         assert word not in run.last.text + run.process.stdout + run.process.stderr
+
+
+def doctor_names(agent, words):
+    findings = agent.box.te_json("doctor", "--host", agent.name, check=False)["findings"]
+    assert words in "\n".join(finding["text"] for finding in findings)
+
+
+def corrupt(box):
+    worker(box)
+    box.te("worker", "stop")
+    query(box, "PRAGMA wal_checkpoint(TRUNCATE)")
+    spoil_header(box.state / "te.db")
 
 
 def test_awkward_paths_work_secrets_are_not_kept_and_no_fault_reaches_the_session(agent):
@@ -77,43 +96,125 @@ def test_awkward_paths_work_secrets_are_not_kept_and_no_fault_reaches_the_sessio
     assert not logged(box)
 
     box.expect_errors = True
-    database, hook = box.state / "te.db", box.state / "bin/te-hook"
-    intact = hook.read_text()
-    lock = sqlite3.connect(database, check_same_thread=False, timeout=60)
-
-    def hang():
-        lock.close()
-        os.kill(worker(box), signal.SIGSTOP)
-
-    def corrupt():
-        eventually(lambda: "hung" in "".join(logged(box)))
-        box.te("worker", "stop")
-        query(box, "PRAGMA wal_checkpoint(TRUNCATE)")
-        spoil_header(database)
-
-    def remove_packages():
-        eventually(lambda: list(box.state.glob("te.db.corrupt-*")))
-        box.te("worker", "stop")
-        hook.write_text(intact.replace(f", {sys.executable!a},", ", '/gone/python',"))
-
-    with closing(lock), own_disk(box) as disk:
-
-        def fill():
-            hook.write_text(intact)
-            disk.shrink()
-            disk.fill()
-
-        faults = [
-            lambda: os.kill(worker(box), signal.SIGKILL),
-            lambda: lock.execute("BEGIN IMMEDIATE"),
-            hang,
-            corrupt,
-            remove_packages,
-            *([fill, disk.make_read_only] if disk else []),
-        ]
-        through(agent, faults)
-    assert "/gone/python" in "".join(logged(box))
+    through(agent, [lambda: os.kill(worker(box), signal.SIGKILL), lambda: corrupt(box)])
+    eventually(lambda: list(box.state.glob("te.db.corrupt-*")))
     assert not (box.repo / "imported").exists()
 
     box.te("uninstall", "--purge", "--yes")
     assert not box.state.exists(), os.listdir(box.state)
+
+
+@pytest.mark.thorough
+def test_no_fault_of_the_worker_database_or_disk_reaches_the_session_and_doctor_names_each(agent):
+    box, names = agent.box, partial(doctor_names, agent)
+    box.expect_errors = True
+    box.te("setup", "--yes", "--host", agent.name)
+    box.te("sync")
+    lock = sqlite3.connect(box.state / "te.db", check_same_thread=False, timeout=60)
+
+    def kill():
+        os.kill(worker(box), signal.SIGKILL)
+        names("its socket is stale")
+
+    def hold_lock():
+        lock.execute("BEGIN IMMEDIATE")
+        names("locked: another program")
+
+    def hang():
+        lock.close()
+        os.kill(worker(box), signal.SIGSTOP)
+        names("does not answer")
+
+    def spoil():
+        eventually(lambda: "hung" in "".join(logged(box)))
+        corrupt(box)
+        names("corrupt")
+
+    with closing(lock), own_disk(box) as disk:
+
+        def fill():
+            names("was set aside")
+            disk.shrink()
+            disk.fill()
+            names("No space left")
+
+        def protect():
+            disk.free()
+            disk.make_read_only()
+            names("Read-only file system")
+
+        through(agent, [kill, hold_lock, hang, spoil, *([fill, protect] if disk else [])])
+
+    box.te("sync")
+    assert list(box.state.glob("te.db.corrupt-*"))
+    assert box.te_json("status", "--host", agent.name)["totals"]["requests"] >= 5
+    assert not (box.repo / "imported").exists()
+
+
+@pytest.mark.thorough
+def test_a_session_outlasts_an_upgrade_a_jumping_clock_and_removed_packages(agent):
+    box, names, own = agent.box, partial(doctor_names, agent), Installation(agent.box)
+    box.expect_errors = True
+    own.te("setup", "--yes", "--host", agent.name)
+    workers = []
+
+    def after(count):
+        eventually(lambda: calls(box) == count)
+
+    def upgrade():
+        after(1)
+        workers.append(worker(box))
+        own.upgrade()
+        assert "from another version" in own.te("doctor", "--host", agent.name).stdout
+
+    def set_up_again():
+        after(2)
+        eventually(lambda: workers[0] not in box.processes())
+        own.te("setup", "--yes", "--host", agent.name)
+
+    def jump_ahead():
+        after(3)
+        eventually(lambda: list(box.state.glob(f"run/worker-{own.NEWER}-*.sock")))
+        own.move_clock(YEAR)
+
+    def jump_back():
+        after(4)
+        own.move_clock(0)
+        names("it has gone back")
+
+    def remove_packages():
+        after(5)
+        assert not logged(box)
+        own.remove_packages()
+        box.te("worker", "stop")
+        names("the packages are missing")
+
+    through(agent, [lambda: None, upgrade, set_up_again, jump_ahead, jump_back, remove_packages])
+    box.te("sync")
+    agent.hello()
+    names("not firing")
+    box.te("history", "import", "--host", agent.name)
+    assert box.te_json("status", "--host", agent.name)["totals"]["requests"] >= 8
+
+
+@pytest.mark.thorough
+def test_a_session_whose_checkout_is_deleted_ends_and_is_counted(agent):
+    box = agent.box
+    box.te("setup", "--yes", "--host", agent.name)
+    box.te("config", "set", "--global", "profile=lean", "research=on")
+    play, checkout = agent.script(agent.shell("echo one"), "Done."), box.repo
+
+    def policy(request):
+        if (reply := play(request)) == "Done.":
+            eventually(lambda: calls(box) == 1)
+            shutil.rmtree(checkout)
+        return reply
+
+    run = agent.session("Work.", policy=policy)
+    box.repo = box.home
+    assert_quiet(run)
+    doctor_names(agent, "1 deleted")
+    box.te("history", "import", "--all", "--host", agent.name)
+    assert box.te_json("report", "--all")["totals"]["requests"] >= 2
+    box.te("uninstall", "--yes")
+    assert not checkout.exists()
