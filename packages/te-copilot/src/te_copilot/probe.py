@@ -16,7 +16,7 @@ from typing import Any
 
 from te_copilot import catalog, home, launch, settings
 from te_core import Catalog, Environment, Invocation, Refusal, Trial
-from te_core.adapting import past_proxies
+from te_core.adapting import empty_repository, past_proxies
 from te_core.logfiles import as_dict, as_list, as_text, parse_row
 from te_core.processes import run_aside
 from te_core.safe_files import write_atomic
@@ -103,11 +103,8 @@ def _scratch_home(env: Environment, target: Path, trusted: list[Path]) -> Path:
 
 
 def _scratch_repository(checkout: Path, trial: Trial) -> Path:
-    target = trial.folder / "repository"
+    target = empty_repository(trial.folder / "repository")
     _copy_texts(checkout, target, _CHECKOUT_TEXTS)
-    for name in ("objects", "refs"):
-        (target / ".git" / name).mkdir(parents=True, exist_ok=True)
-    (target / ".git/HEAD").write_text("ref: refs/heads/main\n")
     shared = home.read(checkout / home.SHARED_SETTINGS)
     _write(target / home.SHARED_SETTINGS, _only(shared, _CHECKOUT_KEYS))
     _write(target / home.LOCAL_SETTINGS, _only(trial.settings, _CHECKOUT_KEYS))

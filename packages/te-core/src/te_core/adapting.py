@@ -6,6 +6,7 @@ import json
 import re
 import shlex
 from collections.abc import Mapping
+from pathlib import Path
 
 from te_core.logfiles import as_count
 from te_core.model import Environment, Invocation
@@ -47,6 +48,14 @@ def printed_version(env: Environment, executable: str) -> str:
     finished = run_aside(Invocation(argv=(executable, "--version")), env, env.home, 60)
     found = re.search(r"\d+(?:\.\d+)+", finished.stdout)
     return found[0] if found else ""
+
+
+def empty_repository(folder: Path) -> Path:
+    """Make `folder` a git repository, where an agent's search for project files ends."""
+    for name in ("objects", "refs"):
+        (folder / ".git" / name).mkdir(parents=True, exist_ok=True)
+    (folder / ".git/HEAD").write_text("ref: refs/heads/main\n")
+    return folder
 
 
 def past_proxies(env: Environment) -> dict[str, str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from attrs import asdict
 
 from te_core import stub
-from te_core.adapting import past_proxies
+from te_core.adapting import empty_repository, past_proxies
 from te_core.logfiles import Row, as_dict, as_list, block_text, parse_row
 from te_core.model import Catalog, Environment, Invocation, Refusal, Trial
 from te_core.processes import run_aside
@@ -39,11 +39,14 @@ def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
             "npm_config_offline": "true",  # 1.x installs a package as soon as it has a plugin
             **past_proxies(env),
         }
+        folder = checkout
         if not trial.requested:
             variables["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
+            # 1.19 loads a checkout's plugins in spite of that variable.
+            folder = empty_repository(trial.folder / "repository")
         argv = (*running.run_words("opencode", version, f"{PROVIDER}/{model}"), "--title=probe")
         invocation = Invocation(argv=argv, stdin="Hello", variables=variables)
-        finished = run_aside(invocation, env, checkout, SECONDS)
+        finished = run_aside(invocation, env, folder, SECONDS)
     body = next((body for body in server.bodies if body.get("tools")), None)
     if body is None or not report.is_file():
         said = one_line(mask(finished.stderr or finished.stdout), 300) or "it printed nothing"
