@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 
+from te_core.api import Ownership
 from te_core.model import Environment, Finding, Launchers
-from te_core.ownership import Ownership
 from te_core.safe_files import remove_own_file
 from te_core.text import tilde
 from te_opencode import places
