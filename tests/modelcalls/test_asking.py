@@ -82,6 +82,12 @@ def test_secrets_are_masked_and_the_users_model_and_program_are_used(bench, cli)
     assert question.extensions == ("a.js", "b.js")
 
 
+def test_the_users_program_may_be_named_from_the_home_folder(bench, cli):
+    (bench.ctx.env.home / "agent").symlink_to("/bin/sh")
+    bench.set(fake_cli="~/agent")
+    assert ask(bench.ctx) == {"ok": True}
+
+
 def test_nothing_is_asked_in_the_worker_while_importing_or_of_a_host_that_cannot(bench, cli):
     assert ask(evolve(bench.ctx, in_worker=True)) is None
     assert ask(evolve(bench.ctx, importing=True)) is None

@@ -58,6 +58,9 @@ def _run(ctx: Context, system: str, prompt: str) -> tuple[ModelReply, bool]:
     host, own = ctx.host, ctx.settings.per_host
     model = ctx.settings.paid_model or host.info.cheap_model
     extensions = (name.strip() for name in own.get(f"{host.name}_extensions", "").split(","))
+    program = own.get(f"{host.name}_cli", "")
+    if program.startswith("~/"):
+        program = str(ctx.env.home / program[2:])
     started = False
     try:
         with tempfile.TemporaryDirectory(prefix="te-call-", ignore_cleanup_errors=True) as folder:
@@ -66,7 +69,7 @@ def _run(ctx: Context, system: str, prompt: str) -> tuple[ModelReply, bool]:
                 prompt=prompt,
                 model=model,
                 folder=Path(folder),
-                executable=own.get(f"{host.name}_cli", ""),
+                executable=program,
                 extensions=tuple(filter(None, extensions)),
             )
             invocation = host.question(ctx.env, question)
