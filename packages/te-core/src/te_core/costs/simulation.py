@@ -142,6 +142,8 @@ def _cases(
             "sessions, so no pruning is modelled for them. `te simulate --prefix-cut N` assumes "
             "a cut of N tokens."
         )
+    if any(cuts) and Capability.PRUNE_BY_LAUNCH in host.capabilities:
+        notes.append(f"Part of the pruning on {host.title} takes starting it with `te run`.")
     pairs = zip(history.traces, cuts, strict=True)
     return [(trace, evolve(policy, prefix_cut=cut or 0)) for trace, cut in pairs]
 
