@@ -5,6 +5,7 @@ import pytest
 from support.bench import FakeAgent, shell
 from te_core import Bookmark, Refusal, Source, documents, hookimpl
 from te_core.compaction import shortening
+from te_core.mechanism import read_parts
 
 
 class ReadingOn(FakeAgent):
@@ -25,6 +26,14 @@ def test_a_growing_log_is_read_from_where_the_last_fold_stopped(bench):
     bench.request()
     bench.end()
     assert bench.agent.given == len(bench.agent.records[bench.session_id])
+
+
+def test_a_long_log_is_held_in_memory_only_in_stretches(bench):
+    bench.start()
+    bench.log(*(shell("ls", "x" * 20_000) for _ in range(3000)))
+    log = bench.host.locate(bench.env, bench.session_id, "")
+    sizes = [len(part.session.steps) for part in read_parts(bench.host, log, {})]
+    assert (sum(sizes), max(sizes) < 1500) == (3000, True)
 
 
 def test_a_result_past_the_limit_is_left_as_it_is(tmp_path, monkeypatch):
