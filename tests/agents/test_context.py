@@ -68,9 +68,11 @@ def test_under_a_budget_a_long_session_compacts_costs_less_and_keeps_its_anchor(
     assert box.te_json("status")["context"]["budget"] is None
 
     share = cost(run.requests) / cost_without_compaction(requests, len(calls))
-    if agent.summarises_past_the_cache and 0.85 < share < 1:
-        pytest.xfail(f"saves only {1 - share:.0%}, since its summary requests miss the cache")
-    assert share <= 0.85
+    summaries = [request for request in run.requests if agent.is_summary_request(request)]
+    if agent.summarises_past_the_cache:
+        # It pays for the whole context anew at each compaction, and so saves less.
+        assert all(request.cached < 0.05 * request.tokens for request in summaries)
+    assert share <= (0.95 if agent.summarises_past_the_cache else 0.85)
 
 
 @pytest.mark.agent("copilot")

@@ -2,6 +2,7 @@
 
 import pytest
 
+from rig.sandbox import TE
 from te_core.model import Usage
 from te_core.pricing import Prices
 
@@ -9,18 +10,26 @@ POINTS = 0.05
 SUMMARY_TOKENS = 2000
 # About 5,000 tokens that no shortening would help.
 NOISE = "seq {n}0000000 {n}0002000 | tr '\\n' ' ' | fold -w 150"
-PASSING_TESTS = """#!/bin/sh
-echo "============================= test session starts =============================="
-for n in $(seq 200); do echo "tests/test_app.py::test_case_$n PASSED [ 50%]"; done
-echo "============================= 200 passed in 0.52s =============================="
+# A log, since Copilot CLI shortens a test run by itself.
+SERVICE = """#!/bin/sh
+for n in $(seq 200); do echo "10:00:00 INFO job $n of batch $1 is done after 3 ms"; done
 """
 
 
 def cost_of(agent, commands):
     """In effective tokens, as the model served them, starting from a cold cache."""
     agent.model.requests.clear()
-    steps = [*map(agent.shell, commands), "Done."]
-    run = agent.session("Work.", policy=agent.script(*steps, summary="So. " * SUMMARY_TOKENS))
+    summary = "So. " * SUMMARY_TOKENS
+    play = agent.script(*map(agent.shell, commands), "Done.", summary=summary)
+
+    def policy(request):
+        """opencode 2 asks for every summary but the first in other words."""
+        again = "Update the existing checkpoint" in request.tail
+        return agent.summary(summary) if again else play(request)
+
+    # Copilot CLI's built-in tools go only by launch flags.
+    launcher = (TE, "run", agent.name) if agent.name == "copilot" else ()
+    run = agent.session("Work.", policy=policy, launcher=launcher)
     return sum(Prices().effective(r.body["model"], Usage(**vars(r.usage))) for r in run.requests)
 
 
@@ -47,23 +56,28 @@ def test_the_saving_of_pruning_is_predicted(agent):
     assert predicted == pytest.approx(measured, abs=POINTS)
 
 
-@pytest.mark.agent("claude", "codex", "pi")
+@pytest.mark.agent("copilot", "pi", "opencode")
+@pytest.mark.thorough
+def test_the_saving_of_pruning_is_predicted_with_an_unused_server(agent):
+    agent.add_mcp_server("tickets")
+    test_the_saving_of_pruning_is_predicted(agent)
+
+
+@pytest.mark.agent("claude", "codex", "pi", "opencode")
 @pytest.mark.thorough
 def test_the_saving_of_a_budget_is_predicted(agent):
     commands = [NOISE.format(n=n) for n in range(10, 54)]
     scripted = ("--rework=0", f"--summary={SUMMARY_TOKENS}")
     predicted, measured = savings(agent, commands, "context_budget=80000", *scripted)
     assert measured > POINTS
-    if agent.summarises_past_the_cache and predicted > measured + POINTS:
-        pytest.xfail("the replay model takes a summary request to be cached")
     assert predicted == pytest.approx(measured, abs=POINTS)
 
 
-@pytest.mark.agent("claude", "pi")
+@pytest.mark.agent("claude", "copilot", "pi", "opencode")
 @pytest.mark.thorough
 def test_the_saving_of_shortening_is_predicted(agent):
-    agent.box.write("bin/pytest", PASSING_TESTS).chmod(0o755)
-    commands = [f"bin/pytest -v -k case{n}" for n in range(6)]
+    agent.box.write("bin/service", SERVICE).chmod(0o755)
+    commands = [f"bin/service {n}" for n in range(4)]
     predicted, measured = savings(agent, commands, "compact=on")
     assert measured > POINTS
     assert predicted == pytest.approx(measured, abs=POINTS)
