@@ -5,6 +5,7 @@ Such a roll-up owns their added-up figures, so sums over the store do not change
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import os
@@ -194,8 +195,9 @@ class _Amounts:
         self._sums: dict[str, float] = defaultdict(float)
 
     def step(self, text: str) -> None:
-        for name, amount in json.loads(text).items():
-            self._sums[name] += amount
+        with contextlib.suppress(ValueError, TypeError):  # corrupt state reads as empty
+            for name, amount in dict(json.loads(text)).items():
+                self._sums[name] += amount
 
     def finalize(self) -> str:
         rounded = {name: round(amount, 6) for name, amount in self._sums.items()}
