@@ -17,13 +17,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-FOLDERS = {
-    "claude": "claude-code",
-    "codex": "codex",
-    "copilot": "copilot-cli",
-    "opencode": "opencode",
-    "pi": "pi",
-}
+from _corpus import FOLDERS
+
 PROFILES = ("standard", "lean")
 
 

@@ -20,7 +20,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from corpus_savings import FOLDERS
+from _corpus import FOLDERS
 from te_core.calls import read_call
 from te_core.costs.records import TurnCost
 from te_core.costs.savings.comparison import MIN_SESSIONS, Comparison, Outcome, compare
