@@ -6,6 +6,7 @@ from attrs import evolve
 from safety.test_surroundings import CHART, FullAgent, requests
 from support.bench import MODEL, shell, use
 from te_core import Source, hookimpl
+from te_core.facts.tables import learned_from
 from te_core.store import rollups
 
 DAY = 86400
@@ -51,7 +52,7 @@ def single(bench):
 
 def figures(bench):
     report, status = bench.te_json("report"), bench.te_json("status")
-    same = ("totals", "cost_usd", "by_day", "by_model", "by_repository")
+    same = ("sessions", "totals", "cost_usd", "by_day", "by_model", "by_repository")
     shares = report["causes"] | report["overlapping"] | report["results_by_tool"]
     exact = [report[name] for name in same], status["sessions"], status["savings"]
     return exact, shares
@@ -83,6 +84,17 @@ def test_a_rolled_up_log_counts_once_when_it_is_imported_or_resumed(bench, monke
         bench.request()
         bench.end()
         assert requests(bench) == total
+
+
+def test_every_command_still_counts_the_rolled_up_sessions(bench):
+    store, repo = bench.runtime.store, bench.ctx.repo.key
+    store.execute("INSERT INTO fact_evidence SELECT id, NULL, 1 FROM sessions")
+    saved = bench.te("savings").stdout
+    age(bench)
+    assert bench.te("savings").stdout == saved
+    assert bench.te_json("repos")["repos"][0]["sessions"] == {"fake": 9}
+    assert learned_from(store, repo) == 9
+    assert " on, 3 sessions" in bench.te("report", "--by", "session").stdout
 
 
 def test_an_old_log_that_was_never_counted_is_still_imported(bench):

@@ -43,6 +43,8 @@ class SessionCost:
     """The size of its first request."""
     items: Mapping[str, int] = field(factory=dict)
     """The sizes of what that held, as far as they are known."""
+    members: int | None = None
+    """Set in a roll-up of old sessions: how many it stands for."""
 
     @property
     def day(self) -> str:
@@ -103,6 +105,10 @@ class Report:
         # Our own calls are no part of the sessions' cost: their share is of both together.
         shares[PLUGIN_OVERHEAD] /= 1 + shares[PLUGIN_OVERHEAD]
         return shares
+
+    @property
+    def session_count(self) -> int:
+        return sum(1 if s.members is None else s.members for s, _ in self.sessions)
 
     @property
     def unpriced_models(self) -> list[str]:

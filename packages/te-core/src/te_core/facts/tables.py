@@ -42,4 +42,4 @@ def archive(store: Store, sessions: list[int]) -> None:
 
 
 def learned_from(store: Store, repo: str) -> int:
-    return int(store.value(f"SELECT count(*) {_OF_REPO} AND (evidence NOTNULL OR archived)", repo))
+    return int(store.value(f"SELECT total(max(evidence NOTNULL, archived)) {_OF_REPO}", repo))

@@ -77,7 +77,10 @@ def _listing(app: App) -> list[dict[str, Any]]:
         known.setdefault(key, Repository(key, label, identity, Basis(basis), app.repo.checkout))
     listed: list[dict[str, Any]] = []
     for key, repo in known.items():
-        sql = "SELECT host, count(*), max(last_active) FROM sessions WHERE repo = ? GROUP BY host"
+        sql = (
+            "SELECT host, sum(coalesce(members, 1)), max(last_active) FROM sessions "
+            "WHERE repo = ? GROUP BY host"
+        )
         hosts = store.rows(sql, key)
         used = store.rows("SELECT DISTINCT checkout FROM sessions WHERE repo = ?", key)
         here = [str(repo.checkout)] if repo is app.repo else []

@@ -25,7 +25,7 @@ def report_json(report: Report, advice: Advice, warnings: Sequence[str]) -> Docu
         for s, totals in report.sessions
     ]
     return {
-        "sessions": len(report.sessions),
+        "sessions": report.session_count,
         "totals": report.totals.as_json(),
         "cost_usd": _usd(report.totals.dollars),
         "unpriced_models": report.unpriced_models,

@@ -46,6 +46,7 @@ def read_store(app: App, selection: Selection) -> Books:
                 repository=labels.get(repo, repo),
                 session_id=record.session_id,
                 spending=spending.get(record.id, ()),
+                members=record.members,
                 prefix=prefixes.get(record.id, 0),
                 items={i.name: i.tokens for i in offered if not {i.name, i.within} & {*gone}},
             )

@@ -58,7 +58,8 @@ def render(books: Books, report: Report, advice: Advice) -> str:
 
 def _growths(books: Books, report: Report) -> list[tuple[str, charts.Growth]]:
     found: list[tuple[str, charts.Growth]] = []
-    for session, totals in report.sessions[:SESSIONS_TRIED]:
+    single = [row for row in report.sessions if row[0].members is None]
+    for session, totals in single[:SESSIONS_TRIED]:
         if len(found) < SESSIONS_DRAWN and (chart := charts.growth(books.charges(session))):
             name = f"{session.day} {view.short_id(session.session_id)}"
             found.append((f"{name}, {count(totals.effective)} effective tokens", chart))

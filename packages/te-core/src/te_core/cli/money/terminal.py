@@ -26,7 +26,7 @@ def print_report(books: Books, report: Report, advice: Advice, only: str | None)
     console.print(f"TokenEconomizer -- {one_line(books.title, 200)}", style="bold")
     price = "" if totals.dollars is None else f", {wording.dollars_of(totals)}"
     console.print(
-        f"{wording.plural(len(report.sessions), 'session')}, "
+        f"{wording.plural(report.session_count, 'session')}, "
         f"{wording.plural(totals.requests, 'request')}, "
         f"{count(totals.effective)} effective tokens{price}"
     )

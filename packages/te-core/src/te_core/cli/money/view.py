@@ -8,7 +8,7 @@ from attrs import frozen
 
 from te_core.costs import causes, wording
 from te_core.costs.records import Totals
-from te_core.costs.report import CAUSES, NOT_ITEMISED, OVERLAPS, TOOL_RESULTS, Report
+from te_core.costs.report import CAUSES, NOT_ITEMISED, OVERLAPS, TOOL_RESULTS, Report, SessionCost
 from te_core.costs.simulation import Lever, Simulation
 from te_core.pricing import Prices
 from te_core.text import count, one_line
@@ -51,11 +51,17 @@ def overlap_rows(report: Report) -> list[Share]:
 def group_rows(report: Report, group: str) -> list[Row]:
     named = report.by(group)
     if group == "session":
-        named = [(f"{s.day} {short_id(s.session_id)}", totals) for s, totals in report.sessions]
+        named = [(_session_name(s), totals) for s, totals in report.sessions]
     return [
         Row(one_line(name, NAME_CHARS), _figures(totals), report.share(totals.effective))
         for name, totals in named
     ]
+
+
+def _session_name(session: SessionCost) -> str:
+    if session.members is None:
+        return f"{session.day} {short_id(session.session_id)}"
+    return f"{session.day} on, {wording.plural(session.members, 'session')}"
 
 
 def short_id(session_id: str) -> str:

@@ -17,7 +17,8 @@ from te_core.secrets import mask
 from te_core.text import one_line
 
 _SECONDS = 3600
-_OPTIONS = ("-c", f"core.hooksPath={os.devnull}", "-c", "protocol.ext.allow=never")
+# The person named these repositories, and our own copies are bare.
+_OPTIONS = ("-c", "safe.bareRepository=all")
 
 
 @frozen
@@ -76,17 +77,12 @@ class Clones:
         return copy
 
     def _git(self, folder: Path, *words: str, stdin: str = "") -> str:
-        git = self.env.which("git")
-        if git is None:
-            raise Refusal("git is not on PATH")
+        # A clone may need the person's own git variables, for a proxy or a key.
+        added = {k: v for k, v in self.env.variables.items() if k.startswith("GIT_")}
         # The ceiling keeps git from taking a repository further up for this one.
-        added = {"GIT_TERMINAL_PROMPT": "0", "GIT_CEILING_DIRECTORIES": str(folder.parent)}
-        finished = processes.run(
-            [git, *_OPTIONS, *words],
-            variables={**self.env.variables, **added},
-            cwd=folder,
-            timeout=_SECONDS,
-            stdin=stdin,
+        added |= {"GIT_TERMINAL_PROMPT": "0", "GIT_CEILING_DIRECTORIES": str(folder.parent)}
+        finished = processes.run_git(
+            self.env, folder, *_OPTIONS, *words, timeout=_SECONDS, added=added, stdin=stdin
         )
         if finished.exit_code != 0:
             raise Refusal(one_line(mask(finished.stderr), 400) or "git failed, or took too long")

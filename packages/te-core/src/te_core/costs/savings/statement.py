@@ -78,12 +78,15 @@ def draw_up(store: Store, prices: Prices, scope: Scope) -> Statement:
         return lines.setdefault(name, Line(name))
 
     condition, *values = scope.where("last_active")
-    sql = "SELECT bill, net, dollars, saved, added FROM accounts JOIN sessions ON id = session"
-    for bill, net, dollars, saved, added in store.execute(f"{sql} WHERE {condition}", *values):
-        statement.sessions += 1
+    sql = (
+        "SELECT accounts.members, bill, dollars, net_dollars, saved, added FROM accounts "
+        f"JOIN sessions ON id = session WHERE {condition}"
+    )
+    for members, bill, dollars, net_dollars, saved, added in store.execute(sql, *values):
+        statement.sessions += members
         statement.bill += bill
         if dollars is not None and bill:
-            statement.add_dollars(dollars, dollars * net / bill)
+            statement.add_dollars(dollars, net_dollars)
         for name, amount in tables.amounts(saved).items():
             line(name).saved += amount
         for name, amount in tables.amounts(added).items():
