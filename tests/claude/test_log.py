@@ -127,3 +127,12 @@ def test_the_corpus_gives_its_known_totals(corpus):
         16_405_018,
         1_279_429,
     ]
+
+
+def test_a_servers_prompt_counts_as_a_use_of_that_server(tmp_path):
+    name = "mcp__wiki__triage"
+    text = f"<command-message>{name}</command-message>\n<command-name>/{name}</command-name>"
+    file = tmp_path / "s.jsonl"
+    file.write_text(json.dumps({"type": "user", "uuid": "u", "message": {"content": text}}) + "\n")
+    (session,) = sessions_of(file)
+    assert session.prompts[0].uses == ("mcp:wiki",)

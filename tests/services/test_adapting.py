@@ -17,6 +17,7 @@ COUNT = re.compile(r'(?i)("\w*(?:tokens|input|output|reasoning|total|read|write)
 @pytest.mark.parametrize(
     ("name", "pattern"),
     [
+        ("claude", "projects/*/*.jsonl"),
         ("codex", "0.177.3/green/rollout-*"),
         ("copilot", "1.0.102/fix.events.jsonl"),
         ("copilot", "1.0.83/fix.events.jsonl"),

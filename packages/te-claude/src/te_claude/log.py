@@ -12,7 +12,7 @@ from attrs import evolve
 from te_claude import paths
 from te_claude.catalog import Offer
 from te_claude.finding import subagent_files
-from te_claude.tools import make_call
+from te_claude.tools import command_uses, make_call
 from te_claude.unlogged import Unlogged
 from te_claude.usage import request_of
 from te_core import Bookmark, Call, Compaction, Interruption, Log, Prompt, Record, Request
@@ -167,7 +167,7 @@ class _Reader:
             # A built-in command, which is no prompt, begins with its name instead.
             skill = _SKILL_COMMAND.search(text) if text.startswith("<command-message>") else None
             yield Prompt(
-                id=identity, at=at, text=text, uses=(f"skill:{skill[1]}",) if skill else ()
+                id=identity, at=at, text=text, uses=command_uses(skill[1]) if skill else ()
             )
 
     def _abandoned(self, only: str | None = None) -> Iterator[Record]:

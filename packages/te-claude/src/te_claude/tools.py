@@ -56,6 +56,11 @@ def uses(tool: str, arguments: Row) -> tuple[str, ...]:
     return (tool,)
 
 
+def command_uses(name: str) -> tuple[str, ...]:
+    """The catalog item behind a slash command: a skill, or the server whose prompt it is."""
+    return (f"mcp:{server}" if (server := server_of(name)) else f"skill:{name}",)
+
+
 def tool_spelling(server: str) -> str:
     return re.sub(r"[^\w-]", "_", server)
 

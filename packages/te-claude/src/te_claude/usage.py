@@ -3,30 +3,31 @@
 from __future__ import annotations
 
 from te_core import Request, Usage
-from te_core.logfiles import Row, as_count, as_dict, as_text, seconds
+from te_core.adapting import token_count
+from te_core.logfiles import Row, as_dict, as_text, seconds
 
 
 def from_api(usage: Row) -> Usage:
-    written = as_count(usage.get("cache_creation_input_tokens"))
-    for_an_hour = as_count(as_dict(usage.get("cache_creation")).get("ephemeral_1h_input_tokens"))
+    written = token_count(usage.get("cache_creation_input_tokens"))
+    for_an_hour = token_count(as_dict(usage.get("cache_creation")).get("ephemeral_1h_input_tokens"))
     return Usage(
-        input=as_count(usage.get("input_tokens")),
-        cache_read=as_count(usage.get("cache_read_input_tokens")),
+        input=token_count(usage.get("input_tokens")),
+        cache_read=token_count(usage.get("cache_read_input_tokens")),
         cache_write=written,
-        output=as_count(usage.get("output_tokens")),
+        output=token_count(usage.get("output_tokens")),
         cache_write_1h=min(for_an_hour, written),
     )
 
 
 def from_summary(usage: Row) -> Usage:
     """One model's entry in `modelUsage`."""
-    written = as_count(usage.get("cacheCreationInputTokens"))
+    written = token_count(usage.get("cacheCreationInputTokens"))
     return Usage(
-        input=as_count(usage.get("inputTokens")),
-        cache_read=as_count(usage.get("cacheReadInputTokens")),
+        input=token_count(usage.get("inputTokens")),
+        cache_read=token_count(usage.get("cacheReadInputTokens")),
         cache_write=written,
-        output=as_count(usage.get("outputTokens")),
-        cache_write_1h=min(as_count(usage.get("cacheCreationEphemeral1hInputTokens")), written),
+        output=token_count(usage.get("outputTokens")),
+        cache_write_1h=min(token_count(usage.get("cacheCreationEphemeral1hInputTokens")), written),
     )
 
 

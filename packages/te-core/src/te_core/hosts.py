@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
@@ -13,6 +12,7 @@ from typing import Any
 import pluggy
 
 from te_core import hookspecs
+from te_core.adapting import printed_version
 from te_core.model import (
     Answer,
     Call,
@@ -39,7 +39,6 @@ from te_core.model import (
     Vitals,
 )
 from te_core.ownership import Ownership
-from te_core.processes import run_aside
 
 
 class Plugin:
@@ -82,9 +81,7 @@ class Host:
             return str(version)
         if not self.is_present(env):
             return ""
-        command = Invocation(argv=(self.info.executable, "--version"))
-        found = re.search(r"\d+(?:\.\d+)+", run_aside(command, env, env.home, 60).stdout)
-        return found[0] if found else ""
+        return printed_version(env, self.info.executable)
 
     def shell_session(self, env: Environment) -> str | None:
         session: str | None = self._call("te_shell_session", env=env)
