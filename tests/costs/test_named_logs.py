@@ -15,7 +15,7 @@ from support.bench import FakeAgent
 from support.conversations import Talk, tally
 from support.schemas import validated
 from te_core import Capability, Catalog, CatalogItem, ItemKind, Log, Refusal, hookimpl
-from te_core.cli.money import reading
+from te_core.cli.money import from_logs, reading
 from te_core.costs.assumptions import Assumptions
 from te_core.costs.replay import Policy, Trace, replay
 from te_core.hosts import Plugins
@@ -134,6 +134,18 @@ def test_only_what_the_given_settings_move_is_simulated(bench, logs):
     scripted = simulated("--set", "context_budget=80000", "--rework", 0, "--summary", 10)
     assert scripted["saving"]["low"] == scripted["saving"]["high"] > lean["saving"]["low"]
     assert "Together" in bench.te("simulate", bench.home, "--set", "profile=lean").stdout
+
+
+def test_the_agents_version_is_that_of_its_newest_log(bench, logs):
+    for version in ("1.0", "2.0"):
+        logs[version] = [Catalog(items=(), version=version), *Talk().request().steps]
+    logs["unknown"] = Talk().request().steps
+    reads = reading.read_all(bench.host, bench.host.logs_at(Path("/logs")), Prices(), False)
+    assert from_logs._history(bench.host, list(reads), Prices(), None).version == "2.0"
+
+
+def test_any_first_day_is_taken(bench):
+    assert "No sessions" in bench.te("report", "--since", "0001-01-01").stdout
 
 
 def test_pruning_is_not_guessed_where_logs_show_no_sizes(bench, logs):

@@ -21,15 +21,9 @@ def cost_of(agent, commands):
     agent.model.requests.clear()
     summary = "So. " * SUMMARY_TOKENS
     play = agent.script(*map(agent.shell, commands), "Done.", summary=summary)
-
-    def policy(request):
-        """opencode 2 asks for every summary but the first in other words."""
-        again = "Update the existing checkpoint" in request.tail
-        return agent.summary(summary) if again else play(request)
-
     # Copilot CLI's built-in tools go only by launch flags.
     launcher = (TE, "run", agent.name) if agent.name == "copilot" else ()
-    run = agent.session("Work.", policy=policy, launcher=launcher)
+    run = agent.session("Work.", policy=play, launcher=launcher)
     return sum(Prices().effective(r.body["model"], Usage(**vars(r.usage))) for r in run.requests)
 
 

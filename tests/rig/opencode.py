@@ -54,7 +54,11 @@ class Opencode(Agent):
 
     def is_summary_request(self, request: Request) -> bool:
         # Only 2.x sends its tools along.
-        marks = ("You MUST summarize the conversation", "required summary template")
+        marks = (
+            "You MUST summarize the conversation",
+            "required summary template",
+            "Update the existing checkpoint",
+        )
         return super().is_summary_request(request) or any(mark in request.tail for mark in marks)
 
     def summary(self, text: str) -> str:

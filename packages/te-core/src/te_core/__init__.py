@@ -13,6 +13,7 @@ else:
 
     def __getattr__(name: str) -> object:
         # Loaded on first use, so that a command pays only for the modules that it needs.
-        if name[0].isupper() or name == "hookimpl":
-            return getattr(importlib.import_module("te_core.api"), name)
+        homes = {"hookimpl": "hookspecs", "Ownership": "ownership"}
+        if name[0].isupper() or name in homes:
+            return getattr(importlib.import_module(f"te_core.{homes.get(name, 'model')}"), name)
         raise AttributeError(f"module 'te_core' has no attribute {name!r}")

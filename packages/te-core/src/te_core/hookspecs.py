@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
@@ -37,7 +37,9 @@ from te_core.model import (
     Trial,
     Vitals,
 )
-from te_core.ownership import Ownership
+
+if TYPE_CHECKING:
+    from te_core.ownership import Ownership
 
 GROUP = "tokeneconomizer"
 hookimpl = pluggy.HookimplMarker(GROUP)

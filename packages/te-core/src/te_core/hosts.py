@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
@@ -38,7 +38,9 @@ from te_core.model import (
     Trial,
     Vitals,
 )
-from te_core.ownership import Ownership
+
+if TYPE_CHECKING:
+    from te_core.ownership import Ownership
 
 
 class Plugin:

@@ -128,6 +128,13 @@ def add_common_options(command: click.Command) -> click.Command:
     return command
 
 
+def assignments(pairs: Sequence[str]) -> dict[str, str]:
+    """Settings as they are typed: `KEY=VALUE`."""
+    if bad := [pair for pair in pairs if "=" not in pair]:
+        raise click.UsageError(f"expected KEY=VALUE, not {bad[0]!r}")
+    return dict(pair.split("=", 1) for pair in pairs)
+
+
 def say(message: str = "", *, err: bool = False) -> None:
     """Print text that may come from a log, without letting it steer the terminal."""
     click.echo(text.printable(message), err=err)

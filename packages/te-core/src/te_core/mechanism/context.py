@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shlex
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from attrs import define, field
 
@@ -12,11 +12,13 @@ from te_core.config import Settings
 from te_core.hosts import Host, Plugins
 from te_core.mechanism.records import ANNOUNCEMENTS, Announcements
 from te_core.model import Environment, Notice
-from te_core.ownership import Ownership
 from te_core.repos import Repository
 from te_core.state_root import StateRoot
 from te_core.store import SessionRecord, Slot, Store
 from te_core.store.slots import Owner, owner_of
+
+if TYPE_CHECKING:
+    from te_core.ownership import Ownership
 
 T = TypeVar("T")
 
@@ -48,6 +50,8 @@ class Context:
 
     @property
     def ownership(self) -> Ownership:
+        from te_core.ownership import Ownership
+
         return Ownership(self.root.path)
 
     def command(self, arguments: str) -> str:

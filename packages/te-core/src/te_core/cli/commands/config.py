@@ -9,7 +9,7 @@ from pathlib import Path
 import click
 
 from te_core import config
-from te_core.cli.app import App, json_option, pass_app, say, say_json
+from te_core.cli.app import App, assignments, json_option, pass_app, say, say_json
 from te_core.loopguard import thresholds_in_force
 from te_core.runtime import fold, installed
 
@@ -65,9 +65,7 @@ def _thresholds(app: App) -> dict[str, float]:
 @pass_app
 def set_(app: App, pairs: tuple[str, ...], everywhere: bool) -> None:
     """Set keys for this repository. All are written, or none."""
-    if bad := [pair for pair in pairs if "=" not in pair]:
-        raise click.UsageError(f"expected KEY=VALUE, not {bad[0]!r}")
-    values = dict(pair.split("=", 1) for pair in pairs)
+    values = assignments(pairs)
     _change(app, everywhere, list(values), lambda path: config.set_values(path, values))
 
 

@@ -14,7 +14,7 @@ from typing import Any
 import click
 from attrs import evolve
 
-from te_core.cli.app import App, json_option, pass_app, say, say_json
+from te_core.cli.app import App, assignments, json_option, pass_app, say, say_json
 from te_core.cli.commands._experiment_report import Report, say_run, spent_text
 from te_core.cli.commands._treatment import ArmRuntime, require_hooks
 from te_core.costs.experiment import arms, clones, results
@@ -119,8 +119,7 @@ def command(
 
 def _plan(app: App, path: Path, options: dict[str, Any]) -> TaskFile:
     """The task file, with what the command line overrides."""
-    if bad := [pair for pair in options["pairs"] if "=" not in pair]:
-        raise click.BadParameter(f"{bad[0]!r} is not KEY=VALUE", param_hint="--set")
+    changes = assignments(options["pairs"])
     if any(isinstance(value, float) and math.isnan(value) for value in options.values()):
         raise click.BadParameter("nan is not a limit")
     try:
@@ -136,7 +135,7 @@ def _plan(app: App, path: Path, options: dict[str, Any]) -> TaskFile:
         plan,
         tasks=tuple(evolve(t, timeout=options["timeout"] or t.timeout) for t in plan.tasks),
         arms=tuple((options["arms"] or "").replace(",", " ").split()) or plan.arms,
-        settings={**plan.settings, **dict(pair.split("=", 1) for pair in options["pairs"])},
+        settings={**plan.settings, **changes},
         **{key: options[key] for key in ("model", "max_usd", "max_tokens") if options[key]},
     )
 

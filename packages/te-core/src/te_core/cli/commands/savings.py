@@ -8,7 +8,7 @@ import click
 
 from te_core.cli.app import App, json_option, pass_app, say, say_json
 from te_core.cli.commands._tables import say_table
-from te_core.cli.money.books import settings_of
+from te_core.cli.money.books import settings_of, start_of
 from te_core.costs.savings import holdout, wording
 from te_core.costs.savings.comparison import Comparison, compare
 from te_core.costs.savings.statement import Scope, Statement, draw_up
@@ -34,7 +34,7 @@ def command(app: App, everywhere: bool, since: datetime | None, as_json: bool) -
     scope = Scope(
         repo="" if everywhere else app.repo.key,
         host=app.named_host.name if app.named_host else "",
-        since=since.timestamp() if since and since.year > 1970 else 0,
+        since=start_of(since),
     )
     statement, outcomes = draw_up(store, prices, scope), holdout.outcomes(store, scope)
     comparison = compare(outcomes) if outcomes or settings_of(app).holdout else None

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 from attrs import evolve
 
-from te_core.cli.app import App, json_option, pass_app, say, say_json
+from te_core.cli.app import App, assignments, json_option, pass_app, say, say_json
 from te_core.cli.money import documents
 from te_core.cli.money.books import Selection, open_books, selection_options, settings_of
 from te_core.config import Settings, with_values
@@ -63,7 +63,7 @@ def command(
     Only what the given settings move is changed: pruning, shortening, the context budget, or
     with a profile all three. It covers the sessions that `te report` does.
     """
-    changes = _changes(pairs)
+    changes = assignments(pairs)
     if prefix_cut is not None:
         changes.setdefault("toolprune", "auto")
     settings, levers = with_values(settings_of(app), changes), levers_of(changes)
@@ -89,12 +89,6 @@ def command(
         print_simulation(books.title, simulation)
     if books.problems:
         raise Refusal("\n".join(["these logs were left out:", *books.problems]))
-
-
-def _changes(pairs: tuple[str, ...]) -> dict[str, str]:
-    if bad := [pair for pair in pairs if "=" not in pair]:
-        raise click.BadParameter(f"{bad[0]!r} is not KEY=VALUE", param_hint="--set")
-    return dict(pair.split("=", 1) for pair in pairs)
 
 
 def _notes(changes: dict[str, str], settings: Settings, simulation: Simulation) -> list[str]:

@@ -59,6 +59,11 @@ def selection_options(command: F) -> F:
     return command
 
 
+def start_of(since: datetime | None) -> float:
+    """Not every system can give the time of a day before the epoch."""
+    return since.timestamp() if since and since.year > 1970 else 0
+
+
 def settings_of(app: App) -> config.Settings:
     return config.load(app.root.config_layers(app.repo.key), app.env)
 

@@ -74,4 +74,5 @@ def _history(host: Host, reads: Sequence[Read], prices: Prices, requests: int | 
             for catalog in catalogs
         ]
 
-    return History(host=host.info, traces=traces, prunable=prunable)
+    version = next((read.version for read in reversed(reads) if read.version), "")
+    return History(host=host.info, version=version, traces=traces, prunable=prunable)

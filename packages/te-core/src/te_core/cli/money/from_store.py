@@ -8,7 +8,7 @@ from attrs import evolve
 
 from te_core import pruning
 from te_core.cli.app import App
-from te_core.cli.money.books import Books, Selection
+from te_core.cli.money.books import Books, Selection, start_of
 from te_core.costs import history, tables
 from te_core.costs.report import SessionCost
 from te_core.costs.summary import stored_history
@@ -55,7 +55,7 @@ def read_store(app: App, selection: Selection) -> Books:
             past = stored_history(ctx, own, pruning.expected_tokens)
             # A list that no session has run under yet is no longer something to suggest.
             histories.append(evolve(past, pruned_now=past.pruned_now or bool(lists.applied(ctx))))
-    since = selection.since.timestamp() if selection.since else 0
+    since = start_of(selection.since)
     sql = f"SELECT total(effective) FROM overhead WHERE {where} AND at >= ?"
     title = "every repository" if selection.everywhere else app.repo.label
     return Books(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 from collections.abc import Generator, Iterator, Sequence, Set
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -15,13 +15,15 @@ from te_core.costs.notes import guarded, note_call
 from te_core.costs.tally import Tally
 from te_core.hosts import Host, Plugins
 from te_core.mechanism.reading import read_parts
-from te_core.model import Call, CatalogItem, Compaction, Log, Prompt, Refusal
+from te_core.model import Call, Catalog, CatalogItem, Compaction, Log, Prompt, Refusal
 from te_core.pricing import Prices
 from te_core.runtime import registry
 
 # Less than this is read sooner than a process can be started.
 BYTES_A_PROCESS = 4 * 1024 * 1024
 MAX_PROCESSES = 4
+# A forked process finds its adapter here. Any other has to look for it.
+_hosts: dict[str, Host] = {}
 
 
 @define
@@ -33,6 +35,8 @@ class Read:
     keys: set[int] = field(factory=set)
     used: set[str] = field(factory=set)
     items: dict[str, CatalogItem] = field(factory=dict)
+    version: str = ""
+    """The agent's, if the log shows it."""
     problem: str = ""
     """Why it could not be read."""
     warning: str = ""
@@ -62,6 +66,7 @@ def _each_alone(
         return
     from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 
+    _hosts[host.name] = host
     # A sandbox may allow no processes or semaphores, and a path may be no valid Unicode.
     with contextlib.suppress(OSError, NotImplementedError, BrokenExecutor, UnicodeError):
         pool = ProcessPoolExecutor(processes)
@@ -72,14 +77,10 @@ def _each_alone(
             pool.shutdown(cancel_futures=True)
 
 
-@cache
-def _installed(name: str) -> Host:
-    return Plugins().host(name)
-
-
-def _read_alone(host: str, prices: Prices, shortening: bool, log: Log) -> bytes:
+def _read_alone(name: str, prices: Prices, shortening: bool, log: Log) -> bytes:
     """Packed, since pickling these records takes three times as long."""
-    return msgspec.msgpack.encode(_read(_installed(host), prices, shortening, frozenset(), log))
+    host = _hosts.get(name) or _hosts.setdefault(name, Plugins().host(name))
+    return msgspec.msgpack.encode(_read(host, prices, shortening, frozenset(), log))
 
 
 def _read(host: Host, prices: Prices, shortening: bool, seen: Set[int], log: Log) -> Read:
@@ -101,7 +102,9 @@ def _read(host: Host, prices: Prices, shortening: bool, seen: Set[int], log: Log
             files = compacts or not part.last or bool(read.tally.meter.forgotten)
             read.tally.add(steps, prices, partial(note, files=files))
             read.used.update(n for s in steps if isinstance(s, (Call, Prompt)) for n in s.uses)
-            for item in part.session.catalog.items if part.session.catalog else ():
+            catalog = part.session.catalog or Catalog(items=())
+            read.version = catalog.version or read.version
+            for item in catalog.items:
                 if item.tokens or item.name not in read.items:
                     read.items[item.name] = item
     except Refusal as refusal:
