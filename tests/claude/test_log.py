@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from te_claude import plugin
+from te_claude import log, plugin
 from te_core import Compaction, Purpose, Tier, Usage
 from te_core.hosts import Plugins
 from te_core.mechanism import read_sessions
@@ -15,7 +15,7 @@ HOST = Plugins({"claude": plugin}).host("claude")
 
 
 def sessions_of(*paths):
-    return list(read_sessions(HOST, [log for path in paths for log in HOST.logs_at(path)]))
+    return list(read_sessions(HOST, [one for path in paths for one in HOST.logs_at(path)]))
 
 
 def sample(name):
@@ -136,3 +136,17 @@ def test_a_servers_prompt_counts_as_a_use_of_that_server(tmp_path):
     file.write_text(json.dumps({"type": "user", "uuid": "u", "message": {"content": text}}) + "\n")
     (session,) = sessions_of(file)
     assert session.prompts[0].uses == ("mcp:wiki",)
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_the_keys_that_are_not_decoded_change_nothing(name, monkeypatch):
+    shaped = sample(name)
+    monkeypatch.setattr(log, "LogRow", None)
+    assert sample(name) == shaped
+
+
+def test_a_row_of_another_shape_is_still_read(tmp_path):
+    message = {"id": "m", "usage": {"output_tokens": 7}, "content": [None, "text"]}
+    file = tmp_path / "s.jsonl"
+    file.write_text(json.dumps({"type": "assistant", "data": 1, "message": message}) + "\n")
+    assert totals(sessions_of(file))["output"] == 7

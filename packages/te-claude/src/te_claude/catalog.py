@@ -88,13 +88,15 @@ class Offer:
             self.instructions |= {tool_spelling(name): size(block) for name, block in blocks}
 
     def catalog(self, version: str) -> Catalog:
-        built_in = {name: tokens for name, tokens in self.tools.items() if not server_of(name)}
-        servers = {server_of(name) for name in self.tools if server_of(name)} | {*self.instructions}
+        servers: dict[str, dict[str, int]] = {name: {} for name in self.instructions}
+        for name, tokens in self.tools.items():
+            servers.setdefault(server_of(name), {})[name] = tokens
+        built_in = servers.pop("", {})
         items = [
             *(self._tool(name, tokens) for name, tokens in built_in.items()),
             *(self._skill(name, tokens) for name, tokens in self.skills.items()),
             *(self._agent(name, tokens) for name, tokens in self.agents.items()),
-            *(self._server(name) for name in sorted(servers)),
+            *(self._server(name, servers[name]) for name in sorted(servers)),
             *(
                 CatalogItem(name=name, kind=ItemKind.TEXT, tokens=tokens, tier=Tier.NEVER)
                 for name, tokens in self.texts.items()
@@ -147,8 +149,7 @@ class Offer:
             mentions=qualified if name in _EVERYDAY else (name, *qualified),
         )
 
-    def _server(self, name: str) -> CatalogItem:
-        tools = {tool: tokens for tool, tokens in self.tools.items() if server_of(tool) == name}
+    def _server(self, name: str, tools: dict[str, int]) -> CatalogItem:
         instructions = 0 if is_hosted(name) else self.instructions.get(name, 0)
         short = name.removeprefix("claude_ai_").rpartition("_")[2] if is_hosted(name) else name
         return CatalogItem(

@@ -12,6 +12,7 @@ from attrs import evolve
 from te_claude import paths
 from te_claude.catalog import Offer
 from te_claude.finding import subagent_files
+from te_claude.shapes import LogRow
 from te_claude.tools import command_uses, make_call
 from te_claude.unlogged import Unlogged
 from te_claude.usage import request_of
@@ -43,7 +44,7 @@ def read(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
     file = Path(log.path)
     reader = _Reader(file, cursor)
     waiting = sorted((_first_time(child), child) for child in subagent_files(file))
-    for row, offset in rows(file, reader.offsets.get("", 0)):
+    for row, offset in rows(file, reader.offsets.get("", 0), LogRow):
         # A subagent's records go where it ran, so that its turn pays for it.
         while waiting and waiting[0][0] < seconds(row.get("timestamp")):
             yield from reader.subagent(waiting.pop(0)[1])
@@ -77,22 +78,22 @@ class _Reader:
         self._offer = Offer([file.parent.parent.parent])
         self._version = self._cwd = ""
         self._pending: dict[str, tuple[str, Row, str]] = {}
-        self._marked = sum(self.offsets.values())
+        self._unmarked = 0
         self._response: object = None
 
     def subagent(self, file: Path) -> Iterator[Record]:
         agent = file.name.partition(".")[0]
-        for row, offset in rows(file, self.offsets.get(agent, 0)):
+        for row, offset in rows(file, self.offsets.get(agent, 0), LogRow):
             yield from self.row(row, agent)
             if bookmark := self.passed(agent, offset):
                 yield bookmark
 
     def passed(self, agent: str, offset: int) -> Bookmark | None:
+        self._unmarked += offset - self.offsets.get(agent, 0)
         self.offsets[agent] = offset
-        since = sum(self.offsets.values()) - self._marked
-        if since <= (_UNANSWERED_BYTES if self._pending else _BOOKMARK_BYTES):
+        if self._unmarked <= (_UNANSWERED_BYTES if self._pending else _BOOKMARK_BYTES):
             return None
-        self._marked = sum(self.offsets.values())
+        self._unmarked = 0
         return self._bookmark()
 
     def finish(self) -> Iterator[Record]:
@@ -110,7 +111,9 @@ class _Reader:
         kind = row.get("type")
         if kind == "progress":  # older versions nest a subagent's rows in its parent's log
             data = as_dict(row.get("data"))
-            row, agent = as_dict(data.get("message")), as_text(data.get("agentId")) or "subagent"
+            if not (row := as_dict(data.get("message"))):
+                return
+            agent = as_text(data.get("agentId")) or "subagent"
             kind = row.get("type")
         elif row.get("isSidechain") and not agent:
             agent = as_text(row.get("agentId")) or "subagent"

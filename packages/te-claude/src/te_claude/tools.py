@@ -78,8 +78,10 @@ def make_call(
         exit_code, output = int(status[1]), output[status.end() :]
     # A shell result that has no exit status never ran.
     refused = failed and exit_code is None and (shell or bool(_REFUSAL.search(output[:300])))
-    path = next(filter(None, map(arguments.get, ("file_path", "notebook_path", "path"))), "")
-    subject = next(filter(None, map(arguments.get, ("command", "pattern", "url", "query"))), "")
+    get = arguments.get
+    path = get("file_path") or get("notebook_path") or get("path")
+    subject = get("command") or get("pattern") or get("url") or get("query")
+    given = {k: v for k, v in arguments.items() if k != "description"} if shell else arguments
     return Call(
         tool=tool,
         kind=kind,
@@ -87,9 +89,7 @@ def make_call(
         at=at,
         command=as_text(subject) if kind is not ToolKind.MCP else "",
         paths=(path,) if path and isinstance(path, str) else (),
-        arguments=canonical(
-            {k: v for k, v in arguments.items() if not shell or k != "description"}
-        ),
+        arguments=canonical(given),
         output=output,
         output_chars=len(text),
         exit_code=exit_code,

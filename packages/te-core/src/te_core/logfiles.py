@@ -6,7 +6,7 @@ import gzip
 import json
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ Row = dict[str, Any]
 MAX_LINE_BYTES = 32 * 1024 * 1024
 MAX_DEPTH = 200
 _BUFFER_BYTES = 256 * 1024
+_WALK_BYTES = 16 * 1024  # a longer line is mostly text, and sooner walked than searched
 _NUMBER = (int, float)
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder(order="sorted").encode
@@ -26,9 +27,15 @@ _encode = msgspec.json.Encoder(order="sorted").encode
 
 def parse_row(line: bytes) -> Row | None:
     """One line's object, or None if it holds none."""
+    return _parse(line, _decode)
+
+
+def _parse(line: bytes, decode: Callable[[bytes], object]) -> Row | None:
     try:
-        row = _decode(line)
+        row = decode(line)
     except (ValueError, RecursionError):
+        if decode is not _decode:
+            return parse_row(line)
         # The slower reader also takes a lone surrogate, which JavaScript programs do write.
         try:
             text = line.strip(b"\0 \t\r\n").decode("utf-8-sig", "replace")
@@ -44,6 +51,8 @@ def parse_row(line: bytes) -> Row | None:
 
 
 def _may_be_deep(line: bytes) -> bool:
+    if len(line) > _WALK_BYTES:
+        return True
     # `replace` finds a rare byte three times as fast as `count` does.
     return len(line) - len(line.replace(b"{", b"").replace(b"[", b"")) > MAX_DEPTH
 
@@ -57,12 +66,16 @@ def _is_too_deep(row: Row) -> bool:
     return True
 
 
-def rows(path: Path, offset: int = 0) -> Iterator[tuple[Row, int]]:
+def rows(path: Path, offset: int = 0, shape: type | None = None) -> Iterator[tuple[Row, int]]:
     """Each object from byte `offset` on, with the offset after it. Other lines are skipped.
 
     A torn last line is not passed, so a later read from the last offset finds it complete. If the
     file has become shorter than `offset`, it is read from its start.
+
+    `shape` is a `TypedDict` of the keys that matter, so that no time goes to the others. A row
+    that does not fit it comes whole.
     """
+    decode = msgspec.json.Decoder(shape).decode if shape else _decode
     packed = path.suffix == ".gz"
     try:
         with gzip.open(path) if packed else path.open("rb", _BUFFER_BYTES) as file:
@@ -72,7 +85,7 @@ def rows(path: Path, offset: int = 0) -> Iterator[tuple[Row, int]]:
             while line := file.readline(MAX_LINE_BYTES):
                 offset += len(line)
                 if len(line) < MAX_LINE_BYTES:
-                    if (row := parse_row(line)) is not None:
+                    if (row := _parse(line, decode)) is not None:
                         yield row, offset
                     continue
                 while line and not line.endswith(b"\n"):

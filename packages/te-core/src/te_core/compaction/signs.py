@@ -20,12 +20,12 @@ _TROUBLE = (
     r"not ok(?<!\wnot ok)\b"
 )
 _PLACE = r"\w\.[A-Za-z]\w{0,7}(?::\d|\(\d+[,)]|:\[\d|\", line \d|:line \d)"
-_LEVEL = (
-    r"\b(?:(?:TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|DBG|INF)\b|"
-    r"(?:level|lvl|severity)\"?[=:])"
-)
+_LEVEL_WORDS = "TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|DBG|INF"
+_LEVEL_KEYS = "level|lvl|severity"
+_LEVEL = rf"\b(?:(?:{_LEVEL_WORDS})\b|(?:{_LEVEL_KEYS})\"?[=:])"
+_LEVEL_HINT = f"{_LEVEL_WORDS}|{_LEVEL_KEYS}"  # likewise found much sooner than `_LEVEL`
 _LEVEL_FIRST = r"\[ *\d+\.\d{3,}\]|\[?(?:info|debug|trace)[]:]"
-_TIME = r"\d\d:\d\d:\d\d"
+_TIME = r":(?<=\d\d:)\d\d:\d\d"
 
 
 def names(words: str) -> frozenset[str]:
@@ -46,7 +46,9 @@ def is_stamped(line: str, time_within: int = 120) -> bool:
 
 
 def has_level(line: str) -> bool:
-    return bool(compiled(_LEVEL).search(line, 0, 120) or compiled(_LEVEL_FIRST).match(line, 0, 120))
+    if compiled(_LEVEL_HINT).search(line, 0, 120) and compiled(_LEVEL).search(line, 0, 120):
+        return True
+    return compiled(_LEVEL_FIRST).match(line, 0, 120) is not None
 
 
 def sample(lines: list[str], size: int = 200) -> list[str]:
@@ -55,7 +57,13 @@ def sample(lines: list[str], size: int = 200) -> list[str]:
     return [line[:GLANCE] for line in lines[::step] if line and not line.isspace()]
 
 
-def share(lines: list[str], pattern: str) -> float:
-    """How many of a sample of `lines` open with `pattern`."""
-    some = sample(lines)
-    return len(list(filter(compiled(pattern).match, some))) / max(len(some), 1)
+def mostly(lines: list[str], pattern: str, share: float) -> bool:
+    """Whether at least `share` of a sample of `lines` open with `pattern`."""
+    some, match = sample(lines), compiled(pattern).match
+    possible = len(some)
+    for line in some:
+        if not match(line):
+            possible -= 1
+            if possible / len(some) < share:
+                return False
+    return bool(some)

@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from te_core.costs.records import add_to
 from te_core.model import Usage
 from te_core.pricing import Weights
 
@@ -41,7 +40,8 @@ def share_growth(growth: int, own: float, chars: Mapping[str, int]) -> dict[str,
         per_char = min(plausible, growth / text)
     rest = max(growth - text * per_char, 0)
     shares = {cause: size * per_char for cause, size in chars.items()}
-    add_to(shares, [(OWN_OUTPUT, min(own, rest)), (OTHER, max(rest - own, 0))])
+    shares[OWN_OUTPUT] = min(own, rest)
+    shares[OTHER] = shares.get(OTHER, 0) + max(rest - own, 0)
     return shares
 
 

@@ -112,7 +112,7 @@ class Meter:
         added.saved_chars += min(note.saved_chars, call.output_chars)
         added.polls |= note.polls
         added.works |= not note.polls
-        for file in () if call.agent else map(_number, note.files):
+        for file in map(_number, note.files) if note.files and not call.agent else ():
             if file in self.forgotten:
                 self.forgotten.remove(file)
                 added.reread_chars += call.output_chars // len(note.files)
@@ -127,7 +127,7 @@ class Meter:
         cost, output = weights.cost(usage), usage.output * weights.output
         spending.requests += request.count
         spending.usage += usage
-        add_to(spending.causes, [(causes.OUTPUT, output)])
+        spending.causes[causes.OUTPUT] = spending.causes.get(causes.OUTPUT, 0) + output
         common = (request.at, spending.model, usage, cost, request.count, number, request.purpose)
         if request.count != 1 or request.purpose is not Purpose.WORK or not size:
             cause = causes.OTHER if request.count == 1 else causes.UNSPLIT
@@ -135,7 +135,8 @@ class Meter:
             return Charge(*common)
         thread = self._thread(number)
         added = thread.added
-        add_to(spending.overlaps, _overlaps(request, weights, thread))
+        if overlaps := _overlaps(request, weights, thread):
+            add_to(spending.overlaps, overlaps)
         new = _grow(thread, size, causes.SUBAGENT_PREFIX if number else causes.PREFIX)
         causes.charge_input(spending.causes, usage, weights, thread.held, new)
         add_to(thread.held, new.items())
@@ -173,13 +174,13 @@ def _grow(thread: Thread, size: int, prefix: str) -> dict[str, float]:
 
 def _overlaps(request: Request, weights: Weights, before: Thread) -> list[tuple[str, float]]:
     usage, found = request.usage, []
-    uncached_cost = weights.uncached(usage)
     if (excess := usage.context - causes.LONG_TOKENS) > 0:
-        input_cost = uncached_cost + usage.cache_read * weights.cache_read
+        input_cost = weights.uncached(usage) + usage.cache_read * weights.cache_read
         found.append((causes.LONG_CONTEXT, input_cost * excess / usage.context))
     idle = before.at and request.at - before.at >= causes.IDLE_SECONDS
     if idle and not before.added.compacted and (lost := causes.lost_tokens(usage, before.context)):
-        found.append((causes.COLD_CACHE, uncached_cost * lost / (usage.input + usage.cache_write)))
+        cost = weights.uncached(usage) * lost / (usage.input + usage.cache_write)
+        found.append((causes.COLD_CACHE, cost))
     if before.added.polls and not before.added.works:
         found.append((causes.POLLING, weights.cost(usage)))
     return found

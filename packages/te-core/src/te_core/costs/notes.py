@@ -13,6 +13,7 @@ SavedChars = Callable[[Call, Path], int]
 MIN_SHORTENED_CHARS = 2000
 # A longer command is a script: slow to read, and neither a wait nor a plain reading of files.
 MAX_COMMAND_CHARS = 400
+_NOTHING = CallNote()
 
 
 def guarded(saved_chars: SavedChars, on_error: Callable[[Exception], None]) -> SavedChars:
@@ -36,14 +37,16 @@ def note_call(
     call: Call, checkout: Path, saved_chars: SavedChars | None, *, files: bool = True
 ) -> CallNote:
     """Without `files`, the files that it read may be left out, which spares most parsing."""
-    top, saved = checkout.as_posix(), 0
+    kind, saved = call.kind, 0
     if saved_chars and call.output_chars >= MIN_SHORTENED_CHARS:
         saved = saved_chars(call, checkout)
-    is_command = call.kind is ToolKind.SHELL and len(call.command) <= MAX_COMMAND_CHARS
+    is_command = kind is ToolKind.SHELL and len(call.command) <= MAX_COMMAND_CHARS
     if is_command and (files or may_poll(call.command)):
+        top = checkout.as_posix()
         pieces = parse(call.command, top, call.cwd)
         printed = tuple(file for piece in pieces for file in printed_files(piece, top))
         return CallNote(saved, polls(pieces), printed)
-    paths = call.paths if files and call.kind is ToolKind.READ else ()
-    read = tuple(relative_path(path, top, call.cwd) for path in paths)
-    return CallNote(saved, call.kind is ToolKind.POLL, read)
+    if files and kind is ToolKind.READ:
+        top = checkout.as_posix()
+        return CallNote(saved, False, tuple(relative_path(p, top, call.cwd) for p in call.paths))
+    return CallNote(saved, kind is ToolKind.POLL) if saved or kind is ToolKind.POLL else _NOTHING

@@ -54,7 +54,7 @@ def read_parts(host: Host, log: Log, cursor: Mapping[str, Any]) -> Iterator[Part
                 weight += _weight(step)
             elif isinstance(record, Request) and isinstance(known, Request):
                 steps[key] = _fuller(known, record)
-        if weight > (PART_CHARS if isinstance(record, Bookmark) else 3 * PART_CHARS):
+        if weight > PART_CHARS and (isinstance(record, Bookmark) or weight > 3 * PART_CHARS):
             yield Part(_session(host, log, steps.values(), catalog), cursor, steps)
             steps, catalog, weight = {}, None, 0
     yield Part(_session(host, log, steps.values(), catalog), cursor, steps, last=True)
@@ -101,7 +101,7 @@ def _joined(old: Catalog | None, new: Catalog) -> Catalog:
 def _clipped(step: Step) -> Step:
     if not isinstance(step, Call):
         return step
-    if max(len(step.output), len(step.arguments)) <= CLIP_CHARS:
+    if len(step.output) <= CLIP_CHARS and len(step.arguments) <= CLIP_CHARS:
         return step
     output, arguments = (both_ends(text, CLIP_CHARS) for text in (step.output, step.arguments))
     return evolve(step, output=output, arguments=arguments)

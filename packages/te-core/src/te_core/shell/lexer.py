@@ -24,6 +24,8 @@ _TOKEN = re.compile(
     |(?P<plain>[^ \t\r\n'"\\$<>&|;()`@]+|\$\{[^}\n]{0,200}\}|`[^`]*`?|.)""",
     re.VERBOSE | re.DOTALL,
 )
+# Most words are this simple, and are taken whole with the space after them.
+_PLAIN_WORD = re.compile(r"""(?!#)([^ \t\r\n'"\\$<>&|;()`@]+)(?: +|\Z)""")
 _IN_DOUBLE = re.compile(r'\\.|"|\$\(', re.DOTALL)
 _IN_NESTED = re.compile(r"""\\.|["()]|'[^']*'|(?<!<)<<-? ?\\?['"]?([A-Za-z_]\w*)['"]?""", re.DOTALL)
 _DOUBLE_ESCAPE = re.compile(r'\\(["\\$`])|\\\n')
@@ -55,6 +57,13 @@ class Lexer:
         heredocs: list[tuple[Simple, str]] = []
         current, at = Simple(), 0
         while at < len(text) and self.tokens_left > 0:
+            if plain := _PLAIN_WORD.match(text, at):
+                self.tokens_left -= 1
+                current.start = at if current.start < 0 else current.start
+                current.starts.append(at)
+                current.words.append(plain[1])
+                current.end, at = plain.end(1), plain.end()
+                continue
             token = _TOKEN.match(text, at)
             assert token is not None  # its last alternative takes any character
             if token.lastgroup == "space":

@@ -60,7 +60,7 @@ _WAITING_VERBS = {
 _FOLLOW = names("-f -F --follow -Wait")
 _STATUS_QUERIES = names("statusCheckRollup mergeStateStatus")
 # Every command that `waits` takes has one of these in it.
-_WAITING_SIGN = r"sleep|wait|watch|pg_isready|pgrep|-[fz0]\b|--follow|\b(?:gh|glab|kubectl)\b"
+_WAITING_SIGN = re.compile(r"sleep|wait|watch|pg_isready|pgrep|-[fz0]\b|--follow|gh\b|glab|kubectl")
 
 
 def role(piece: Piece) -> Role:
@@ -137,7 +137,7 @@ def waits(piece: Piece) -> bool:
 
 def may_poll(command: str) -> bool:
     """False for most commands that `polls` would turn down, at a fraction of a parse's cost."""
-    return re.search(_WAITING_SIGN, command.lower()) is not None
+    return _WAITING_SIGN.search(command.lower()) is not None
 
 
 def polls(pieces: Sequence[Piece]) -> bool:

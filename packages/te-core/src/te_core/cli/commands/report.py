@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from datetime import datetime
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import click
 from te_core.cli.app import App, json_option, pass_app, say, say_json
 from te_core.cli.money import documents
 from te_core.cli.money.books import (
+    Books,
     Selection,
     open_books,
     sample_books,
@@ -18,8 +20,8 @@ from te_core.cli.money.books import (
 )
 from te_core.config import Settings
 from te_core.costs.history import RECENT_REQUESTS
-from te_core.costs.report import GROUPS, build
-from te_core.costs.suggestions import advise
+from te_core.costs.report import GROUPS, Report, build
+from te_core.costs.suggestions import Advice, advise
 from te_core.model import Refusal
 
 PAGE_ENDINGS = (".html", ".htm")
@@ -68,6 +70,7 @@ def command(
         since=since,
         replayed=RECENT_REQUESTS if advised else 0,
         shortening=advised,
+        meanwhile=None if page or as_json or as_csv else _printer,
     )
     books = sample_books() if sample else open_books(app, selection)
     report = build(books.sessions, books.prices, books.overhead)
@@ -87,8 +90,13 @@ def command(
         hint = "" if since or paths else " `te history import` reads the agents' logs."
         say(f"No sessions to report on in {books.title}.{hint}")
     elif not page:
-        from te_core.cli.money.terminal import print_report
-
-        print_report(books, report, advice, by)
+        _printer()(books, report, advice, by)
     if books.problems:
         raise Refusal("\n".join(["these logs were left out:", *books.problems]))
+
+
+def _printer() -> Callable[[Books, Report, Advice, str | None], None]:
+    """Rich is slow to load."""
+    from te_core.cli.money.terminal import print_report
+
+    return print_report

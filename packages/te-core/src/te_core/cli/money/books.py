@@ -29,6 +29,8 @@ class Selection:
     """How many requests, of the newest sessions, are wanted for replays. None is all."""
     shortening: bool = True
     """Whether replays will ask what shortening takes off, which is slow to find in logs."""
+    meanwhile: Callable[[], object] | None = None
+    """Something to do while other processes read the logs."""
 
     def within(self, spending: Sequence[Spending]) -> list[Spending]:
         first = self.since.date().isoformat() if self.since else ""

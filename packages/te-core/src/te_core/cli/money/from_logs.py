@@ -27,7 +27,10 @@ def read_logs(app: App, selection: Selection) -> Books:
     shortening = selection.shortening and host.can(Capability.REPLACE_RESULTS)
     pending = read_all(host, logs, prices, shortening)
     # The first is taken before the progress bar starts a thread, which must not be forked.
-    tracked = zip(chain([next(pending)], pending), progress("Reading logs")(logs), strict=True)
+    first = next(pending)
+    if selection.meanwhile:
+        selection.meanwhile()
+    tracked = zip(chain([first], pending), progress("Reading logs")(logs), strict=True)
     reads = [read for read, _ in tracked]
     for warning in sorted({read.warning for read in reads} - {""})[:1]:
         say(f"warning: {warning}", err=True)

@@ -22,6 +22,7 @@ from te_core.runtime import registry
 # Less than this is read sooner than a process can be started.
 BYTES_A_PROCESS = 4 * 1024 * 1024
 MAX_PROCESSES = 4
+LAST_LOGS = 4 * MAX_PROCESSES
 # A forked process finds its adapter here. Any other has to look for it.
 _hosts: dict[str, Host] = {}
 
@@ -71,8 +72,13 @@ def _each_alone(
     with contextlib.suppress(OSError, NotImplementedError, BrokenExecutor, UnicodeError):
         pool = ProcessPoolExecutor(processes)
         try:
-            for packed in pool.map(partial(_read_alone, host.name, prices, shortening), logs):
-                yield msgspec.msgpack.decode(packed, type=Read)
+            read = partial(_read_alone, host.name, prices, shortening)
+            # The last go largest first, so that the processes finish together.
+            queue = list(range(len(logs)))
+            queue[-LAST_LOGS:] = sorted(queue[-LAST_LOGS:], key=lambda at: -logs[at].size)
+            pending = {at: pool.submit(read, logs[at]) for at in queue}
+            for at in range(len(logs)):
+                yield msgspec.msgpack.decode(pending.pop(at).result(), type=Read)
         finally:
             pool.shutdown(cancel_futures=True)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from te_core.compaction.formats import logs, noise
 from te_core.compaction.records import Short, Subject, counted
-from te_core.compaction.signs import GLANCE, compiled, names_place, sample, share
+from te_core.compaction.signs import GLANCE, compiled, mostly, names_place, sample
 
 _PASS, _PROGRESS, _FRAME, _START, _KEEP = "passing line", "progress line", "runner frame", "?", ""
 _REPORTS = r"=+ (?:FAILURES|ERRORS) =|---- \S+ stdout ----$"
@@ -32,7 +32,7 @@ def shorten(subject: Subject) -> Short | None:
         return Short("checks", subject.text, "colour")
     lines = subject.lines
     bare = _without_prefix(lines)
-    if not subject.checking and share(bare, r"\W{0,3}\d[\d/-]{7,9}[ T]\d\d:\d\d") > 0.5:
+    if not subject.checking and mostly(bare, r"\W{0,3}\d[\d/-]{7,9}[ T]\d\d:\d\d", 0.51):
         return None  # a log in which a build is mentioned
     kinds = list(_kinds(bare))
     _settle_starts(bare, kinds)
@@ -47,7 +47,7 @@ def shorten(subject: Subject) -> Short | None:
 
 
 def _without_prefix(lines: list[str]) -> list[str]:
-    if share(lines, noise.PREFIX) < 0.5:
+    if not mostly(lines, noise.PREFIX, 0.5):
         return lines
     match = compiled(noise.PREFIX).match
     return [line[found.end() :] if (found := match(line)) else line for line in lines]

@@ -6,7 +6,7 @@ import json
 from collections import defaultdict
 
 from te_core.compaction.records import Short, Subject
-from te_core.compaction.signs import compiled, share
+from te_core.compaction.signs import compiled, mostly
 
 _PATH = r"(?!\w+://)[\w./@+~()\[\]$=,-]*/[\w.@+~()\[\]$=,-]+/?$"
 MIN_SIBLINGS = 3
@@ -36,7 +36,7 @@ def _recursive(subject: Subject) -> str:
 
 def _paths(lines: list[str]) -> str:
     """`find` and `git ls-files`: a path a line."""
-    if share(lines, _PATH) < 0.8:
+    if not mostly(lines, _PATH, 0.8):
         return ""
     folders: dict[str, list[str]] = defaultdict(list)
     others = []

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from te_core.compaction.records import Short, Subject
-from te_core.compaction.signs import compiled, share
+from te_core.compaction.signs import compiled, mostly
 
 _MATCH = r"((?:[A-Za-z]:)?(?=[^\s:]{0,300}[./\\])[^\s:\[]{0,300}[A-Za-z_][^\s:]{0,20}:\d+):"
 _UNNUMBERED = r"([\w.@+-]{0,100}/[\w./@+-]{1,300}):(?!//)"
@@ -13,7 +13,7 @@ MIN_REPEATS = 3
 
 
 def shorten(subject: Subject) -> Short | None:
-    pattern = next((p for p in (_MATCH, _UNNUMBERED) if share(subject.lines, p) >= 0.9), None)
+    pattern = next((p for p in (_MATCH, _UNNUMBERED) if mostly(subject.lines, p, 0.9)), None)
     if pattern is None:
         return None
     places: dict[tuple[str, int], list[str]] = defaultdict(list)

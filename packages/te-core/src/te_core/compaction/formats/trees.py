@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import Counter
 
 from te_core.compaction.records import Short, Subject, counted
-from te_core.compaction.signs import compiled, share
+from te_core.compaction.signs import compiled, mostly
 
 _BRANCH = r"((?:\[INFO\] )?)([│| \xa0]{0,300})(?:[├└]─[─┬]?|[+\\`|]-{1,3}) (?=\S)"
 _REPEATS = (" deduped", " (*)")
 
 
 def shorten(subject: Subject) -> Short | None:
-    if share(subject.lines, _BRANCH) < 0.6:
+    if not mostly(subject.lines, _BRANCH, 0.6):
         return None
     branches = [compiled(_BRANCH).match(line) for line in subject.lines]
     names = [

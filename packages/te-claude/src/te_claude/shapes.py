@@ -1,0 +1,49 @@
+"""The keys of a log's rows that are read. The others, over half of the bytes, are not decoded."""
+
+from __future__ import annotations
+
+from typing import Any, TypedDict
+
+
+class _Block(TypedDict, total=False):
+    type: Any
+    text: Any
+    id: Any
+    name: Any
+    input: Any
+    tool_use_id: Any
+    content: Any
+    is_error: Any
+
+
+class _Message(TypedDict, total=False):
+    id: Any
+    model: Any
+    usage: Any
+    content: str | list[_Block]
+
+
+class _Progress(TypedDict, total=False):
+    agentId: Any
+    message: str | LogRow
+
+
+class LogRow(TypedDict, total=False):
+    type: Any
+    subtype: Any
+    uuid: Any
+    timestamp: Any
+    requestId: Any
+    agentId: Any
+    isSidechain: Any
+    isMeta: Any
+    isCompactSummary: Any
+    promptSource: Any
+    version: Any
+    cwd: Any
+    message: _Message
+    data: _Progress
+    compactMetadata: Any
+    modelUsage: Any
+    shape: Any
+    attachment: Any
