@@ -62,3 +62,10 @@ def test_a_corrupt_record_reads_as_empty():
 def test_reading_creates_nothing(tmp_path):
     assert Store.read_only(tmp_path / "none/te.db").rows("SELECT * FROM sessions") == []
     assert list(tmp_path.iterdir()) == []
+
+
+def test_nobody_can_write_between_a_transactions_read_and_its_write(tmp_path):
+    first, second = Store.open(tmp_path / "te.db"), Store.open(tmp_path / "te.db", wait=0)
+    with first.transaction(), pytest.raises(sqlite3.OperationalError, match="locked"):
+        second.execute("CREATE TABLE late (x)")
+    second.execute("CREATE TABLE late (x)")
