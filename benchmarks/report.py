@@ -2,7 +2,8 @@
 
     python benchmarks/report.py CORPUS
 
-Both programs run offline, in turns, with a scratch home. Times are the best of several runs.
+Both programs run offline, in turns, with a scratch home. Targets are judged on the best time of
+each, and the ratio of the medians is printed beside it.
 """
 
 from __future__ import annotations
@@ -18,12 +19,14 @@ import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from statistics import median
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from rig import npm
 
 CCUSAGE = "20.0.24"
 COPIES = 10
+REPEATED_ROUNDS = 5
 FIRST_RATIO = 5
 MEMORY_MB = 150
 KINDS = {
@@ -83,6 +86,8 @@ def compare(
     our_size, their_size = (max(pair[side].megabytes for pair in pairs) for side in (0, 1))
     print(f"{title}: {totals['requests']:,} requests, {'the same' if same else 'DIFFERENT'} totals")
     print(f"  time    {our_time / their_time:.2f} x ccusage ({our_time:.2f} s, {their_time:.2f} s)")
+    usual = [median(pair[side].seconds for pair in pairs) for side in (0, 1)]
+    print(f"  medians {usual[0] / usual[1]:.2f} x, over {rounds} rounds")
     print(f"  memory  {our_size:.0f} MB (target under {MEMORY_MB}; ccusage {their_size:.0f} MB)")
     return our_time / their_time, same and our_size < MEMORY_MB
 
@@ -90,7 +95,7 @@ def compare(
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", nargs="?", type=Path, default=os.environ.get("TE_TEST_CORPUS"))
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=20, help="for the first report")
     options = parser.parse_args()
     if options.corpus is None:
         print("skipped: name a corpus, or set TE_TEST_CORPUS")
@@ -108,7 +113,7 @@ def main() -> int:
         imported = run([*te, "history", "import", logs], home)
         print(f"Importing {COPIES} copies: {imported.seconds:.0f} s, {imported.megabytes:.0f} MB")
         title = "Repeated report, from the store (target under 1 x)"
-        again, again_ok = compare(title, [*te, "report"], theirs, home, options.rounds)
+        again, again_ok = compare(title, [*te, "report"], theirs, home, REPEATED_ROUNDS)
     met = first <= FIRST_RATIO and again < 1 and first_ok and again_ok
     print("all targets met" if met else "A TARGET WAS MISSED")
     return 0 if met else 1

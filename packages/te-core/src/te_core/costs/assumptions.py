@@ -8,6 +8,8 @@ from attrs import evolve, frozen
 
 from te_core.costs.records import MAIN, Charge
 
+# Advice comes from the newest sessions: they show today's habits, and it stays quick.
+RECENT_REQUESTS = 5000
 # Rework is measured from this many compactions or more, each followed by this many requests.
 MIN_COMPACTIONS = 8
 MIN_REQUESTS_AFTER = 10

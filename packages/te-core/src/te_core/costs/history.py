@@ -6,6 +6,7 @@ import json
 from collections.abc import Iterable, Sequence
 
 from te_core.costs import tables
+from te_core.costs.assumptions import RECENT_REQUESTS
 from te_core.costs.records import Spending
 from te_core.costs.replay import Trace
 from te_core.mechanism import PRUNED, Context, Pruned
@@ -13,8 +14,6 @@ from te_core.pricing import Prices
 from te_core.store import Store
 from te_core.store.slots import from_json
 
-# Advice comes from the newest sessions: they show today's habits, and it stays quick.
-RECENT_REQUESTS = 5000
 NEWEST_FIRST = "ORDER BY last_active DESC, id DESC"
 _AMONG = "session IN (SELECT value FROM json_each(?))"
 

@@ -11,7 +11,7 @@ from attrs import define, evolve, field, frozen
 
 from te_core.costs import causes
 from te_core.costs.records import MAIN, Charge, Spending, add_to
-from te_core.model import Call, Compaction, Prompt, Purpose, Request, Step
+from te_core.model import Call, Compaction, Prompt, Purpose, Request, Step, Usage
 from te_core.pricing import Prices, Weights
 from te_core.secrets import mask
 from te_core.text import one_line
@@ -76,12 +76,14 @@ class Meter:
     ) -> tuple[list[Charge], list[Spending]]:
         charges: list[Charge] = []
         spent: dict[tuple[str, str], Spending] = {}
+        usages: dict[tuple[str, str], list[Usage]] = {}
         day_at = cache(day_of)
         for step in steps:
             if isinstance(step, Request):
                 key = (day_at(step.at // 60 * 60), _label(step.model))
                 spending = spent.get(key) or spent.setdefault(key, Spending(*key))
                 charges.append(self._request(step, prices.weights(step.model), spending))
+                usages.setdefault(key, []).append(charges[-1].usage)
             elif isinstance(step, Call):
                 self._call(step, note(step))
             elif isinstance(step, Prompt):
@@ -92,6 +94,8 @@ class Meter:
                 self._thread(_number(step.agent)).added = Added(compacted=True)
                 if not step.agent:
                     self.forgotten, self.files = (self.forgotten + self.files)[-MAX_FILES:], []
+        for key, spending in spent.items():
+            spending.usage = Usage.total(usages[key])
         return charges, list(spent.values())
 
     def _thread(self, number: int) -> Thread:
@@ -126,7 +130,6 @@ class Meter:
             usage = evolve(usage, cache_write_1h=usage.cache_write)
         cost, output = weights.cost(usage), usage.output * weights.output
         spending.requests += request.count
-        spending.usage += usage
         spending.causes[causes.OUTPUT] = spending.causes.get(causes.OUTPUT, 0) + output
         common = (request.at, spending.model, usage, cost, request.count, number, request.purpose)
         if request.count != 1 or request.purpose is not Purpose.WORK or not size:

@@ -14,7 +14,7 @@ from attrs import frozen
 from te_core.costs.assumptions import Assumptions
 from te_core.costs.causes import IDLE_SECONDS
 from te_core.costs.records import MAIN, Charge
-from te_core.model import CompactionStyle, Purpose
+from te_core.model import CompactionStyle, Purpose, Usage
 from te_core.pricing import Prices
 from te_core.text import CHARS_PER_TOKEN
 
@@ -65,6 +65,7 @@ class Conversation:
     """From one request to the next, on average."""
     results: Sequence[int]
     """The tokens of tool results that each request added, smallest first."""
+    shortenable: bool
 
     @property
     def prefix(self) -> int:
@@ -106,10 +107,14 @@ class Trace:
                 totals.append((charge.count, usage.context, cost))
         conversations = {number: _conversation(found, prices) for number, found in threads.items()}
         main = conversations.pop(MAIN, None)
-        known = [usd for c in charges if (usd := prices.dollars(c.model, c.usage)) is not None]
+        by_model: dict[str, list[Usage]] = {}
+        for charge in charges:
+            by_model.setdefault(charge.model, []).append(charge.usage)
+        sums = [(model, Usage.total(usages)) for model, usages in by_model.items()]
+        known = [usd for model, usage in sums if (usd := prices.dollars(model, usage)) is not None]
         return cls(
             charges=charges,
-            cost=sum(prices.effective(charge.model, charge.usage) for charge in charges),
+            cost=sum(prices.effective(model, usage) for model, usage in sums),
             dollars=sum(known) if known else None,
             main=main,
             subagents=tuple(conversations.values()),
@@ -146,7 +151,7 @@ def _change(
     kept_prefix = prefix - min(policy.prefix_cut, int(prefix * MAX_CUT_SHARE))
     fresh = kept_prefix + assumptions.summary + policy.anchor + policy.style.keeps + rework
     limit = max(policy.budget, fresh + MIN_FREED) if policy.budget else float("inf")
-    change, compactions, shorten = 0.0, 0, policy.shorten
+    change, compactions, shorten = 0.0, 0, policy.shorten and conversation.shortenable
     last: float = prefix  # the previous request's size as logged, and as replayed
     last_now: float = kept_prefix
     if not shorten and kept_prefix == prefix:  # nothing changes before the limit is first passed
@@ -244,4 +249,5 @@ def _conversation(charges: Sequence[Charge], prices: Prices) -> Conversation:
         peaks=peaks,
         growth=grown / (len(results) or 1),
         results=sorted(results),
+        shortenable=any(beat.shortenable for beat in beats),
     )

@@ -8,13 +8,16 @@ subagent otherwise.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import Enum
+from operator import attrgetter
 from typing import Any
 
 from attrs import field, frozen
 
 from te_core.model.catalog import Catalog
+
+_COUNTS = attrgetter("input", "cache_read", "cache_write", "output", "cache_write_1h")
 
 
 @frozen
@@ -32,6 +35,10 @@ class Usage:
     def context(self) -> int:
         """The size of the request."""
         return self.input + self.cache_read + self.cache_write
+
+    @classmethod
+    def total(cls, usages: Iterable[Usage]) -> Usage:
+        return cls(*map(sum, zip(*map(_COUNTS, usages), strict=True)))
 
     def __add__(self, other: Usage) -> Usage:
         return Usage(
@@ -199,7 +206,7 @@ class Session:
 
     @property
     def usage(self) -> Usage:
-        return sum((request.usage for request in self.requests), Usage())
+        return Usage.total(request.usage for request in self.requests)
 
     @property
     def turns(self) -> list[Turn]:

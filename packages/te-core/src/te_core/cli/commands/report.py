@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from datetime import datetime
+from importlib import import_module
 from pathlib import Path
 
 import click
 
 from te_core.cli.app import App, json_option, pass_app, say, say_json
-from te_core.cli.money import documents
 from te_core.cli.money.books import (
-    Books,
     Selection,
     open_books,
     sample_books,
@@ -19,9 +17,8 @@ from te_core.cli.money.books import (
     settings_of,
 )
 from te_core.config import Settings
-from te_core.costs.history import RECENT_REQUESTS
-from te_core.costs.report import GROUPS, Report, build
-from te_core.costs.suggestions import Advice, advise
+from te_core.costs.assumptions import RECENT_REQUESTS
+from te_core.costs.report import GROUPS, build
 from te_core.model import Refusal
 
 PAGE_ENDINGS = (".html", ".htm")
@@ -70,9 +67,12 @@ def command(
         since=since,
         replayed=RECENT_REQUESTS if advised else 0,
         shortening=advised,
-        meanwhile=None if page or as_json or as_csv else _printer,
+        meanwhile=lambda: _load_the_rest(terminal=not (page or as_json or as_csv)),
     )
     books = sample_books() if sample else open_books(app, selection)
+    from te_core.cli.money import documents
+    from te_core.costs.suggestions import advise
+
     report = build(books.sessions, books.prices, books.overhead)
     advice = advise(books.histories, Settings() if sample else settings_of(app), books.prices)
     for warning in books.prices.warnings:
@@ -90,13 +90,14 @@ def command(
         hint = "" if since or paths else " `te history import` reads the agents' logs."
         say(f"No sessions to report on in {books.title}.{hint}")
     elif not page:
-        _printer()(books, report, advice, by)
+        from te_core.cli.money.terminal import print_report
+
+        print_report(books, report, advice, by)
     if books.problems:
         raise Refusal("\n".join(["these logs were left out:", *books.problems]))
 
 
-def _printer() -> Callable[[Books, Report, Advice, str | None], None]:
-    """Rich is slow to load."""
-    from te_core.cli.money.terminal import print_report
-
-    return print_report
+def _load_the_rest(terminal: bool) -> None:
+    """What is needed only once the logs are read, and so need not hold up their reading."""
+    for name in ("pruning", "cli.money.terminal" if terminal else "cli.money.documents"):
+        import_module(f"te_core.{name}")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
 from attrs import frozen
@@ -14,8 +14,10 @@ from te_core import config
 from te_core.cli.app import App
 from te_core.costs.records import Charge, Spending
 from te_core.costs.report import SessionCost
-from te_core.costs.simulation import History
 from te_core.pricing import Prices
+
+if TYPE_CHECKING:
+    from te_core.costs.simulation import History
 
 F = TypeVar("F", bound=Callable[..., object])
 

@@ -6,19 +6,21 @@ from collections.abc import Sequence
 from functools import cache
 from itertools import chain
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from te_core import pruning, repos
+from te_core import repos
 from te_core.cli.app import App, progress, say
 from te_core.cli.money.books import Books, Selection
 from te_core.cli.money.reading import Read, read_all
 from te_core.cli.named_logs import named_logs
 from te_core.config import Settings
-from te_core.costs.replay import Trace
 from te_core.costs.report import SessionCost
-from te_core.costs.simulation import History
 from te_core.hosts import Host
 from te_core.model import Capability, Catalog
 from te_core.pricing import Prices
+
+if TYPE_CHECKING:
+    from te_core.costs.simulation import History
 
 
 def read_logs(app: App, selection: Selection) -> Books:
@@ -61,6 +63,10 @@ def read_logs(app: App, selection: Selection) -> Books:
 
 
 def _history(host: Host, reads: Sequence[Read], prices: Prices, requests: int | None) -> History:
+    from te_core import pruning
+    from te_core.costs.replay import Trace
+    from te_core.costs.simulation import History
+
     used = {name for read in reads for name in read.used}
     traces, catalogs, held = [], [], 0
     for read in reversed(reads):
