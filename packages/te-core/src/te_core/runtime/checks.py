@@ -106,7 +106,9 @@ def _sessions(runtime: Runtime) -> Iterator[Finding]:
 
 def _is_locked(root: StateRoot) -> bool:
     try:
-        with closing(sqlite3.connect(f"{root.database.as_uri()}?mode=rw", 3, uri=True)) as db:
+        with closing(
+            sqlite3.connect(f"{root.database.as_uri()}?mode=rw", timeout=3, uri=True)
+        ) as db:
             db.execute("BEGIN IMMEDIATE")
     except sqlite3.Error as error:
         return is_busy(error)
