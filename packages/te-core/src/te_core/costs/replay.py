@@ -114,7 +114,7 @@ class Trace:
         known = [usd for model, usage in sums if (usd := prices.dollars(model, usage)) is not None]
         return cls(
             charges=charges,
-            cost=sum(prices.effective(model, usage) for model, usage in sums),
+            cost=sum(prices.effective(charge.model, charge.usage) for charge in charges),
             dollars=sum(known) if known else None,
             main=main,
             subagents=tuple(conversations.values()),
