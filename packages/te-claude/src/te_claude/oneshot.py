@@ -25,7 +25,7 @@ def reply(finished: Finished) -> ModelReply:
     rows = filter(None, (parse_row(line.encode()) for line in finished.stdout.split("\n")[::-1]))
     result = parse_row(finished.stdout.encode()) or next(rows, {})
     by_model = {m: from_summary(as_dict(u)) for m, u in as_dict(result.get("modelUsage")).items()}
-    usage = sum(by_model.values(), Usage()) if by_model else None
+    usage = Usage.total(by_model.values()) if by_model else None
     model, text = next(iter(by_model), ""), as_text(result.get("result"))
     if finished.exit_code == 0 and text and not result.get("is_error"):
         return ModelReply(text=text, model=model, usage=usage)

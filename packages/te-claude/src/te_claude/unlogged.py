@@ -72,7 +72,7 @@ class Unlogged:
         parts = [
             from_summary(as_dict(u)) for m, u in self._totals.items() if m.split("[")[0] == model
         ]
-        extra = minus(sum(parts, Usage()), self.logged.get(model, Usage()))
+        extra = minus(Usage.total(parts), self.logged.get(model, Usage()))
         compactions, self.compactions = self.compactions, []
         self.logged[model] = self.logged.get(model, Usage()) + extra
         # A fork inherits totals for rows that it may not have copied: those are not this log's.

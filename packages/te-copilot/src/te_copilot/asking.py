@@ -53,7 +53,7 @@ def question(env: Environment, asked: Question) -> Invocation:
 
 def reply(asked: Question, finished: Finished) -> ModelReply:
     models = as_dict(home.read(asked.folder / _USAGE_FILE).get("modelMetrics"))
-    total = sum((usage_of(as_dict(metrics).get("usage")) for metrics in models.values()), Usage())
+    total = Usage.total(usage_of(as_dict(metrics).get("usage")) for metrics in models.values())
     usage = None if total == Usage() else total
     model = next(iter(models), asked.model)
     text = finished.stdout.strip()

@@ -49,7 +49,7 @@ def reply(asked: Question, finished: Finished) -> ModelReply:
     def parts(kind: str) -> list[Row]:
         return [as_dict(row.get("part")) for row in rows if row.get("type") == kind]
 
-    used = sum((messages.usage(part.get("tokens")) for part in parts("step_finish")), Usage())
+    used = Usage.total(messages.usage(part.get("tokens")) for part in parts("step_finish"))
     text = "\n".join(as_text(part.get("text")) for part in parts("text")).strip()
     problem = " ".join(_described(row.get("error")) for row in rows if row.get("type") == "error")
     if finished.exit_code is None:

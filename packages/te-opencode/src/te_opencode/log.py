@@ -163,7 +163,7 @@ def _read_export(path: Path, cursor: Mapping[str, Any]) -> Iterator[Record]:
 def _title(session_id: str, totals: Usage, own: Iterable[Message]) -> Iterator[Request]:
     """2.x adds the request for a title to the session's sums, and gives it no message."""
     requests = [found for message in own if (found := messages.request(message))]
-    counted = sum((request.usage for request in requests), Usage())
+    counted = Usage.total(request.usage for request in requests)
     rest = [whole - part for whole, part in zip(astuple(totals), astuple(counted), strict=True)]
     # A remainder as large as a request with tools is one that the person undid, and no title.
     if requests and min(rest) >= 0 and 0 < Usage(*rest).context < requests[0].usage.context:

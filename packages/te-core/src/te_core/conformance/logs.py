@@ -60,7 +60,7 @@ def check_totals(records: Iterable[Record], sample: LogSample) -> None:
     steps = counted(records).values()
     requests = [step for step in steps if isinstance(step, Request)]
     calls = [step for step in steps if isinstance(step, Call)]
-    usage = sum((request.usage for request in requests), Usage())
+    usage = Usage.total(request.usage for request in requests)
     assert sum(request.count for request in requests) == sample.requests
     assert (
         usage if sample.usage.cache_write_1h else evolve(usage, cache_write_1h=0)

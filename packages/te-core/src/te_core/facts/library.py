@@ -15,7 +15,6 @@ from te_core.facts.proposals import Proposals
 from te_core.facts.records import Evidence
 from te_core.facts.shown import BLOCK, GIVEN, LISTING, Listed
 from te_core.mechanism import Context, read_parts
-from te_core.mechanism.reading import step_key
 from te_core.model import Refusal, Session
 from te_core.safe_files import locked
 from te_core.store import Scope, SessionRecord, Slot, sessions
@@ -149,7 +148,7 @@ def _read_again(ctx: Context, session: SessionRecord) -> Evidence | None:
     own = {row[0] for row in ctx.store.rows("SELECT key FROM seen WHERE session = ?", session.id)}
     evidence = None
     for part in read_parts(ctx.host, log, {}):
-        if steps := tuple(s for s in part.session.steps if step_key(session.host, log, s) in own):
+        if steps := tuple(step for key, step in part.keyed.items() if key in own):
             more = study(ctx, evolve(part.session, steps=steps))
             evidence = observing.joined(evidence or Evidence(), more)
     return evidence

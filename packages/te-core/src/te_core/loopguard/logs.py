@@ -10,7 +10,7 @@ from te_core.config import Settings
 from te_core.hosts import Host
 from te_core.loopguard.replay import Replay, logged_turns
 from te_core.loopguard.thresholds import PRESETS
-from te_core.mechanism.reading import read_parts, step_key
+from te_core.mechanism.reading import read_parts
 from te_core.model import Log, Refusal, Step
 
 
@@ -41,7 +41,7 @@ def replay_logs(host: Host, logs: Iterable[Log], settings: Settings) -> Replayed
 def _new_steps(host: Host, log: Log, known: set[int]) -> Iterator[Step]:
     """A stretch at a time, and without what a fork has copied from its parent."""
     for part in read_parts(host, log, {}):
-        for step in part.session.steps:
-            if (key := step_key(host.name, log, step)) not in known:
+        for key, step in part.keyed.items():
+            if key not in known:
                 known.add(key)
                 yield step

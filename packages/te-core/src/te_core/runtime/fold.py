@@ -11,7 +11,6 @@ from typing import Any
 from attrs import evolve
 
 from te_core.mechanism import Context, Part, read_parts
-from te_core.mechanism.reading import step_key
 from te_core.model import Log, Refusal
 from te_core.runtime import installed, registry, upkeep
 from te_core.runtime.services import Runtime
@@ -140,7 +139,7 @@ def _learn(
     runtime: Runtime, ctx: Context, session: SessionRecord, part: Part, counted_until: float
 ) -> None:
     store, log = ctx.store, part.session.log
-    keyed = {step_key(session.host, log, step): step for step in part.session.steps}
+    keyed = dict(part.keyed)
     sql = "SELECT key FROM seen WHERE key IN (SELECT value FROM json_each(?))"
     for (key,) in store.rows(sql, json.dumps(list(keyed))):
         del keyed[key]

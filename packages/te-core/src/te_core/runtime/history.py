@@ -13,7 +13,7 @@ from attrs import evolve, frozen
 from te_core import config, repos
 from te_core.hosts import Host
 from te_core.mechanism import Context, read_parts
-from te_core.mechanism.reading import oldest_first, step_key
+from te_core.mechanism.reading import oldest_first
 from te_core.model import Environment, Log, Refusal
 from te_core.repos import Repository
 from te_core.runtime import fold, installed, recovery, upkeep
@@ -175,7 +175,7 @@ def _move(runtime: Runtime, ctx: Context, session: SessionRecord) -> None:
 def _relearn(runtime: Runtime, ctx: Context, session: SessionRecord, log: Log) -> None:
     own = {row[0] for row in ctx.store.rows("SELECT key FROM seen WHERE session = ?", session.id)}
     for index, part in enumerate(read_parts(ctx.host, log, {})):
-        steps = tuple(s for s in part.session.steps if step_key(session.host, log, s) in own)
+        steps = tuple(step for key, step in part.keyed.items() if key in own)
         for mechanism in runtime.mechanisms:
             with runtime.guard(mechanism.name), ctx.store.transaction():
                 mechanism.relearn(ctx, evolve(part.session, steps=steps), index == 0)
