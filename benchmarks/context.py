@@ -13,8 +13,8 @@ from pathlib import Path
 from rig import DRIVERS, cost, isolation, open_agent
 from support.long_session import CALLS, after_compactions, large_calls, play, working
 from te_core import Call, Environment, Event, EventKind, ToolKind, repos
-from te_core.context.anchor import HEADING
-from te_core.context.mechanism import Governor
+from te_core.mechanisms.context.anchor import HEADING
+from te_core.mechanisms.context.mechanism import Governor
 from te_core.runtime.dispatch import dispatch
 from te_core.runtime.services import Runtime
 from te_core.state_root import StateRoot

@@ -31,12 +31,12 @@ MAX_MEGABYTES = 200
 MAX_SLOWING = 1.5
 """Time a byte in the whole log, over that in a tenth of it."""
 MAX_CATCH_UP = 0.25
-"""Time to fold 1 MB that was appended, over that for the whole."""
+"""Time to ingest 1 MB that was appended, over that for the whole."""
 MAX_AGEING = 1.5
-"""A session start, a fold or `te status` after all the sessions, over one after a quarter."""
+"""A session start, an ingest or `te status` after all the sessions, over one after a quarter."""
 MAX_GROWTH = 0.1
 """What the second half of the sessions adds to the state, over what the first half left."""
-WAITS = ("start", "fold", "status")
+WAITS = ("start", "ingest", "status")
 # Each repeat of the sample gets ids of its own, or it would rightly be counted once.
 IDS = re.compile(rb'("(?!session_?[Ii]d|thread_id)\w*(?:[Ii]d|ID)": ?"[^"]+)"')
 SMALL = re.compile(rb'("(?:content|text|output)": ?")(?=[^"\[<{]{12})')
@@ -99,7 +99,7 @@ def long_logs(megabytes, names):
 
 
 def work(bench, number):
-    """One session. They are folded 50 at a time, which only makes the run shorter."""
+    """One session. They are ingested 50 at a time, which only makes the run shorter."""
     bench.start()
     bench.prompt(f"Mend the test of module {number}, which fails since yesterday's change.")
     test = f"python -m pytest tests/test_{number}.py"

@@ -22,12 +22,12 @@ import hook
 from _corpus import FOLDERS
 from rig import Sandbox
 from te_core import Call, Prompt, ToolKind, Turn
+from te_core.accounting.pricing import Prices
+from te_core.batches import read_sessions
 from te_core.hosts import Plugins
-from te_core.mechanism import read_sessions
-from te_core.playbooks import mining, turns, wording
-from te_core.playbooks.library import Library
-from te_core.playbooks.records import Playbook, State, Step
-from te_core.pricing import Prices
+from te_core.mechanisms.playbooks import mining, turns, wording
+from te_core.mechanisms.playbooks.library import Library
+from te_core.mechanisms.playbooks.records import Playbook, State, Step
 from te_core.store import SessionRecord, Store
 from te_core.text import tokens
 

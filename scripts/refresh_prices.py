@@ -17,7 +17,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
-from te_core import pricing
+from te_core.accounting import pricing
 
 TABLE = "litellm/model_prices_and_context_window_backup.json"
 OUTPUT = Path(pricing.__file__).with_name("dollars.json")

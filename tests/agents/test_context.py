@@ -9,7 +9,7 @@ import pytest
 from rig import Call, cost
 from support.long_session import TASK, after_compactions, cache_losses, large_calls, play, working
 from support.schemas import validated
-from te_core.context import anchor, checkpoints, masking, research
+from te_core.mechanisms.context import anchor, checkpoints, masking, research
 
 CHEAP = "haiku"
 

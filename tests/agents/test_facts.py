@@ -7,7 +7,7 @@ from contextlib import closing
 
 from rig import totals
 from support.side_calls import watch_hooks
-from te_core.facts.shown import PROPOSED_HEADER, RULES_HEADER
+from te_core.mechanisms.facts.shown import PROPOSED_HEADER, RULES_HEADER
 
 FACT = "`pytest …` fails here with command not found; `python -m pytest …` works."
 PROPOSED = "The tests of this project are started through `python`."
@@ -82,7 +82,7 @@ def test_a_fact_arrives_after_three_sessions_survives_a_resume_and_goes(agent, b
 
 def ask_from_a_shell(box):
     """Copilot CLI hides an own-key user's key from hooks, but `te sync` in a shell has it."""
-    box.te("worker", "stop")  # and with it any fold that a hook started
+    box.te("worker", "stop")  # and with it any ingest that a hook started
     box.te("config", "set", "microskills=on")
     box.run(sys.executable, "-c", MAKE_DUE, check=True)
     box.te("sync")

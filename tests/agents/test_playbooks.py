@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 
 import pytest
 
-from te_core.playbooks.library import Library
-from te_core.playbooks.records import Playbook, State, Step
+from te_core.mechanisms.playbooks.library import Library
+from te_core.mechanisms.playbooks.records import Playbook, State, Step
 from te_core.store import Store
 
 SCRIPTS = ("bump", "package", "verify")

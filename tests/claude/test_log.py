@@ -6,8 +6,8 @@ import pytest
 
 from te_claude import log, plugin
 from te_core import Compaction, Purpose, Tier, Usage
+from te_core.batches import read_sessions
 from te_core.hosts import Plugins
-from te_core.mechanism import read_sessions
 
 SAMPLES = Path(__file__).parents[1] / "fixtures/claude"
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text())

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from te_codex import plugin
 from te_core.api import Session
+from te_core.batches import read_sessions
 from te_core.hosts import Host, Plugin
-from te_core.mechanism.reading import read_sessions
 
 SAMPLES = Path(__file__).parents[1] / "fixtures/codex"
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text())

@@ -160,8 +160,8 @@ def test_the_probe_measures_without_a_model_a_session_or_the_checkouts_servers(c
 def test_limits_and_the_research_skill_take_effect(codex, box):
     ownership, env = Ownership(box.state), environment(box)
     wanted = {
-        "budget": HOST.budget_entries(env, box.repo, 20_000),
-        "limit": HOST.output_limit_entries(3000),
+        "budget": HOST.setting("context_budget", 20_000, env, box.repo),
+        "limit": HOST.setting("tool_output_limit", 3000, env, box.repo),
     }
     ownership.apply(HOST.settings_file(env, box.repo), wanted, host="codex", purpose="test")
     research = Research(skill_name="frugal", skill_description="Use: always", skill_body="Look.")

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from support.bench import edit, shell
 from te_core import Refusal, Source
-from te_core.context import anchor, checkpoints
+from te_core.mechanisms.context import anchor, checkpoints
 from te_core.state_root import StateRoot
 from te_core.text import tokens
 
@@ -45,7 +45,9 @@ def read_only(monkeypatch):
         raise Refusal("the state root is not writable")
 
     monkeypatch.setattr(StateRoot, "require_writable", refuse)
-    monkeypatch.setattr("te_core.context.anchoring.add_point", lambda ctx, _: refuse(ctx))
+    monkeypatch.setattr(
+        "te_core.mechanisms.context.anchoring.add_point", lambda ctx, _: refuse(ctx)
+    )
     return monkeypatch
 
 

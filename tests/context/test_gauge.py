@@ -3,7 +3,7 @@ import pytest
 from support.bench import MODEL, use
 from support.schemas import validated
 from te_core import Capability, EventKind, Request, Source, Usage, hookimpl
-from te_core.context.states import Gauge, State
+from te_core.mechanisms.context.states import Gauge, State
 
 
 def grow(bench, *sizes):

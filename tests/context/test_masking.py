@@ -1,5 +1,5 @@
 from te_core import EventKind, PastResult, Source
-from te_core.context import masking
+from te_core.mechanisms.context import masking
 
 
 def history(bench, count, size, chars=20_000):

@@ -1,6 +1,6 @@
 from te_core import CatalogItem, ItemKind, Tier
 from te_core.config import Settings
-from te_core.pruning import policy
+from te_core.mechanisms.pruning import policy
 
 
 def test_the_files_come_with_the_setting_follow_its_model_and_go_again(by_file):

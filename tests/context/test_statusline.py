@@ -5,8 +5,8 @@ import pytest
 
 from support.schemas import validated
 from te_core import Vitals
-from te_core.context import statusline
 from te_core.hosts import Plugins
+from te_core.mechanisms.context import statusline
 from te_core.runtime import launchers
 
 plugin = pytest.importorskip("te_claude.plugin")

@@ -7,7 +7,7 @@ import pytest
 from attrs import astuple
 
 from te_core import Bookmark, Compaction, Interruption, Prompt, Purpose, Request, ToolKind, Usage
-from te_core.mechanism.reading import read_sessions
+from te_core.batches import read_sessions
 
 SAMPLES = Path(__file__).parents[1] / "fixtures/copilot"
 EXPECTED = {
@@ -41,14 +41,14 @@ def totals(found):
     return spent(found.requests) | counts
 
 
-class Folds:
+class Ingests:
     """Readings one after another, with each id counted the first time, as the core does it."""
 
     def __init__(self, host, home, keep_cursor=True):
         self.host, self.home, self.keep_cursor = host, home, keep_cursor
         self.cursor, self.steps = {}, {}
 
-    def fold(self):
+    def ingest(self):
         (log,) = self.host.logs(self.home.env)
         records = list(self.host.read_log(log, self.cursor if self.keep_cursor else {}))
         for record in records:
@@ -94,21 +94,21 @@ def test_an_old_log_alone_lacks_only_the_requests_before_its_compaction(host, ho
 def test_one_source_after_the_other_counts_nothing_twice(
     host, home, name, store_first, keep_cursor
 ):
-    folds = Folds(host, home, keep_cursor)
+    ingests = Ingests(host, home, keep_cursor)
     for with_store in (store_first, not store_first):
         home.add(name, store=False)
         home.write_store(home.sample(name, "usage-rows") if with_store else [])
-        folds.fold()
-    assert folds.spent.items() <= EXPECTED[name].items()
+        ingests.ingest()
+    assert ingests.spent.items() <= EXPECTED[name].items()
 
 
 @pytest.mark.parametrize("store", ["in step", "far ahead", "now and then"])
 @pytest.mark.parametrize(
     "name", [n for n in EXPECTED if n.endswith(("resume", "agent", "compact"))]
 )
-def test_a_session_folded_after_every_few_rows_is_counted_once(host, home, name, store):
+def test_a_session_ingested_after_every_few_rows_is_counted_once(host, home, name, store):
     rows, usage = home.sample(name), home.sample(name, "usage-rows")
-    folds = Folds(host, home)
+    ingests = Ingests(host, home)
     resumed = next((r["timestamp"] for r in rows if r["type"] == "session.resume"), "9")
     for end in range(1, len(rows) + 1):
         if end % 3 and rows[end - 1]["type"] != "session.shutdown":
@@ -119,30 +119,30 @@ def test_a_session_folded_after_every_few_rows_is_counted_once(host, home, name,
             now = resumed if now < resumed and rows[end - 1]["type"] != "session.shutdown" else "9"
         missing = store == "now and then" and end % 2
         home.write_store([] if missing else [row for row in usage if row["created_at"] <= now])
-        folds.fold()
+        ingests.ingest()
     home.add(name)
-    folds.fold()
-    assert folds.spent.items() <= EXPECTED[name].items()
-    assert sum(kind is Prompt for kind, _ in folds.steps) == EXPECTED[name]["prompts"]
+    ingests.ingest()
+    assert ingests.spent.items() <= EXPECTED[name].items()
+    assert sum(kind is Prompt for kind, _ in ingests.steps) == EXPECTED[name]["prompts"]
 
 
 def test_a_second_reading_repeats_nothing_even_if_the_log_was_overwritten(host, home):
     path = home.add("1.0.83/resume")
-    folds = Folds(host, home)
-    folds.fold()
-    assert [type(record) for record in folds.fold()] == [Bookmark]
+    ingests = Ingests(host, home)
+    ingests.ingest()
+    assert [type(record) for record in ingests.ingest()] == [Bookmark]
     path.write_text('{"type": "session.info", "data": {"infoType": "fork"}}\n')
-    assert [type(record) for record in folds.fold()] == [Bookmark]
+    assert [type(record) for record in ingests.ingest()] == [Bookmark]
 
 
 def test_what_follows_a_rewind_is_read_although_the_file_is_shorter(host, home):
     rows = home.sample("1.0.102/fix")
     home.write_log(rows)
-    folds = Folds(host, home)
-    folds.fold()
+    ingests = Ingests(host, home)
+    ingests.ingest()
     later = {"type": "user.message", "id": "n", "timestamp": "2027-01-01T00:00:00Z"}
     home.write_log([rows[0], later | {"data": {"content": "Again"}}])
-    assert [r.text for r in folds.fold() if isinstance(r, Prompt)] == ["Again"]
+    assert [r.text for r in ingests.ingest() if isinstance(r, Prompt)] == ["Again"]
 
 
 @pytest.mark.parametrize("version", ["1.0.83", "1.0.102"])

@@ -5,14 +5,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from support.conversations import MODEL, Talk, tally
+from te_core.accounting.pricing import Prices
 from te_core.costs.assumptions import Assumptions
 from te_core.costs.meter import MAX_THREADS, CallNote, Meter
 from te_core.costs.notes import note_call
 from te_core.costs.replay import Policy, Trace, replay
 from te_core.costs.report import SessionCost, build
 from te_core.model import Call, Compaction, Prompt, Purpose, Request, ToolKind, Usage
-from te_core.pricing import Prices
-from te_core.store.slots import from_json, to_json
+from te_core.store.stored_values import from_json, to_json
 
 sizes = st.one_of(st.just(0), st.integers(0, 300_000))
 agents = st.sampled_from(["", "", "", "helper"])

@@ -7,11 +7,11 @@ from support.bench import FakeAgent, edit, shell
 from support.conversations import Talk
 from support.schemas import validated
 from te_core import Capability, CatalogItem, Interruption, ItemKind
+from te_core.context import PRUNED, Pruned
 from te_core.costs import mechanism, tables
 from te_core.costs.advice import best_budget
 from te_core.costs.mechanism import Ledger
 from te_core.costs.summary import history_summary, sample_summary
-from te_core.mechanism import PRUNED, Pruned
 from te_core.model import Log, Session
 
 
@@ -23,14 +23,14 @@ class Other(FakeAgent):
     name = "other"
 
 
-def fold(bench, talk, session_id=None):
+def ingest(bench, talk, session_id=None):
     bench.start(session_id)
     bench.log(*talk.steps)
     bench.end()
 
 
 def test_a_new_repository_has_spent_nothing(bench):
-    assert "0 folded, 0 effective tokens, plugin overhead 0 (0.0%)" in bench.te("status").stdout
+    assert "0 ingested, 0 effective tokens, plugin overhead 0 (0.0%)" in bench.te("status").stdout
     assert set(bench.te_json("status")["totals"].values()) == {0}
     report = validated("report", bench.te_json("report"))
     assert (report["sessions"], report["causes"], report["cost_usd"]) == (0, {}, None)
@@ -43,7 +43,7 @@ def test_a_new_repository_has_spent_nothing(bench):
 def test_status_prices_each_request_by_its_own_model_and_shows_our_overhead(bench):
     talk = Talk(1000).prompt().request(100)
     talk.model = "gpt-5"
-    fold(bench, talk.request(100))
+    ingest(bench, talk.request(100))
     ctx = bench.ctx
     sql = "INSERT INTO overhead VALUES (?, ?, NULL, 1, 'judge', 'm', 0, 0, 0, 0, 250)"
     ctx.store.execute(sql, ctx.repo.key, ctx.host.name)
@@ -56,17 +56,17 @@ def test_status_prices_each_request_by_its_own_model_and_shows_our_overhead(benc
         "effective": (1250 + 500) + (100 + 100 + 800),
     }
     assert (
-        "1 folded, 2.8k effective tokens, plugin overhead 250 (8.3%)" in bench.te("status").stdout
+        "1 ingested, 2.8k effective tokens, plugin overhead 250 (8.3%)" in bench.te("status").stdout
     )
     assert bench.te_json("report")["overlapping"]["plugin_overhead"] == pytest.approx(250 / 3000)
 
 
 def test_a_resumed_session_is_one_session_with_the_causes_of_the_whole(bench):
     talk = Talk().prompt("go").work(5, 1000, 50)
-    fold(bench, talk, "resumed")
-    fold(bench, talk.work(5, 1000, 50), "resumed")
+    ingest(bench, talk, "resumed")
+    ingest(bench, talk.work(5, 1000, 50), "resumed")
     bench.use_agent(Other())
-    fold(bench, Talk().prompt("go").work(10, 1000, 50))
+    ingest(bench, Talk().prompt("go").work(10, 1000, 50))
     whole = bench.te_json("report", "--host", "other")
     bench.use_agent(Capable())
     pieces = bench.te_json("report", "--host", "fake")
@@ -74,7 +74,7 @@ def test_a_resumed_session_is_one_session_with_the_causes_of_the_whole(bench):
     assert pieces["causes"] == pytest.approx(whole["causes"])
 
 
-def test_turns_are_costed_and_judged_even_across_two_folds(bench):
+def test_turns_are_costed_and_judged_even_across_two_ingests(bench):
     failing = shell("pytest", "1 failed in 0.1s", exit_code=1)
     bench.start("s")
     for calls in ([shell("ls")], [failing, edit("a.py")], [], [shell("ls")], [failing]):
@@ -99,7 +99,7 @@ def test_turns_are_costed_and_judged_even_across_two_folds(bench):
 def test_the_ledger_holds_no_text_of_a_session(bench):
     talk = Talk().prompt("PRIVATE").work(2, 10, command="cat PRIVATE.py", output=0)
     talk.steps += Talk(agent="PRIVATE").work(2, 10).steps
-    fold(bench, talk.result(5, arguments="PRIVATE"))
+    ingest(bench, talk.result(5, arguments="PRIVATE"))
     for table in ("spending", "meters", "charges", "turn_costs"):
         rows = [tuple(row) for row in bench.ctx.store.rows(f"SELECT * FROM {table}")]
         assert rows
@@ -119,7 +119,7 @@ def test_a_failing_estimate_of_shortening_costs_no_totals(bench):
 
 def test_rolling_up_drops_old_detail_and_changes_no_figure(bench, monkeypatch):
     for _ in range(6):
-        fold(bench, Talk().prompt().work(10, 400, 30))
+        ingest(bench, Talk().prompt().work(10, 400, 30))
     before = bench.te_json("report")
     monkeypatch.setattr(mechanism, "KEPT_CHARGES", 15)
     monkeypatch.setattr(mechanism, "KEPT_TURNS", 3)
@@ -134,7 +134,7 @@ def test_rolling_up_drops_old_detail_and_changes_no_figure(bench, monkeypatch):
 
 
 def test_a_corrected_price_corrects_the_past_and_a_bad_one_is_a_warning(bench):
-    fold(bench, Talk(10**6, model="in-house").request())
+    ingest(bench, Talk(10**6, model="in-house").request())
     assert bench.te_json("report")["cost_usd"] is None
     assert "No price is known for in-house" in " ".join(bench.te("report").stdout.split())
     prices = {"in-house": {"usd": {"input": 2, "cache_write": 4}}, "broken": 1}
@@ -146,12 +146,12 @@ def test_a_corrected_price_corrects_the_past_and_a_bad_one_is_a_warning(bench):
 
 
 def test_the_report_covers_this_repositorys_agents_and_with_all_every_repository(bench):
-    fold(bench, Talk().request())
+    ingest(bench, Talk().request())
     bench.use_agent(Other())
-    fold(bench, Talk().request())
+    ingest(bench, Talk().request())
     bench.repo = bench.home / "elsewhere"
     bench.repo.mkdir()
-    fold(bench, Talk().request())
+    ingest(bench, Talk().request())
     bench.repo = bench.home / "sample-app"
     assert {row["name"] for row in bench.te_json("report")["by_agent"]} == {"fake", "other"}
     assert bench.te_json("report", "--host", "other")["sessions"] == 1
@@ -160,8 +160,8 @@ def test_the_report_covers_this_repositorys_agents_and_with_all_every_repository
 
 
 def test_since_leaves_out_earlier_days_of_the_same_session(bench):
-    fold(bench, Talk().request().pause(10 * 86400).request().request())
-    fold(bench, Talk().request())
+    ingest(bench, Talk().request().pause(10 * 86400).request().request())
+    ingest(bench, Talk().request())
     report = bench.te_json("report", "--since", "2026-03-07")
     assert (report["sessions"], report["totals"]["requests"]) == (1, 2)
 
@@ -170,7 +170,7 @@ def test_pruning_is_modelled_from_the_catalog_and_not_twice(bench):
     bench.items = [CatalogItem(name="Unused", kind=ItemKind.TOOL, tokens=5000)]
     bench.set(toolprune="propose")
     for _ in range(5):
-        fold(bench, Talk(20_000).prompt().request())
+        ingest(bench, Talk(20_000).prompt().request())
     assert bench.te_json("report")["prefix_items"]["Unused"] == pytest.approx(0.25)
     found = bench.te_json("simulate", "--set", "toolprune=auto")
     assert found["saving"]["mid"] == pytest.approx(0.25)
@@ -183,7 +183,7 @@ def test_pruning_is_modelled_from_the_catalog_and_not_twice(bench):
 def test_the_budget_and_the_summary_come_from_this_repositorys_history(bench):
     bench.use_agent(Capable())
     assert (best_budget(bench.ctx), history_summary(bench.ctx)) == (120_000, [])
-    fold(bench, Talk().prompt().work(400, 400))
+    ingest(bench, Talk().prompt().work(400, 400))
     assert 70_000 <= best_budget(bench.ctx) < 120_000
     lean = bench.te_json("simulate", "--set", "profile=lean")["saving"]["mid"]
     summary = "\n".join(history_summary(evolve(bench.ctx, session=None)))

@@ -15,14 +15,13 @@ from support.bench import FakeAgent
 from support.conversations import Talk, tally
 from support.schemas import validated
 from te_core import Capability, Catalog, CatalogItem, ItemKind, Log, Refusal, hookimpl
+from te_core import batches as parts
+from te_core.accounting.pricing import Prices
+from te_core.batches import oldest_first, read_sessions
 from te_core.cli.money import from_logs, reading
 from te_core.costs.assumptions import Assumptions
 from te_core.costs.replay import Policy, Trace, replay
 from te_core.hosts import Plugins
-from te_core.mechanism import read_sessions
-from te_core.mechanism import reading as parts
-from te_core.mechanism.reading import oldest_first
-from te_core.pricing import Prices
 
 CORPUS_FOLDERS = {
     "claude": "claude-code",
@@ -66,9 +65,9 @@ def test_a_fork_counts_only_what_is_new_in_it(bench, logs):
     assert sum(report["causes"].values()) == pytest.approx(1)
 
 
-@pytest.mark.parametrize("part_chars", [1, parts.PART_CHARS])
+@pytest.mark.parametrize("part_chars", [1, parts.BATCH_CHARS])
 def test_files_read_again_after_a_compaction_are_noted(logs, bench, monkeypatch, part_chars):
-    monkeypatch.setattr(parts, "PART_CHARS", part_chars)
+    monkeypatch.setattr(parts, "BATCH_CHARS", part_chars)
     talk = Talk().work(1, 1000, command="cat a.py").request().compact()
     logs["one"] = talk.request().work(1, 1000, command="cat a.py").request().steps
     host = bench.host

@@ -3,8 +3,8 @@
 import pytest
 
 from rig.sandbox import TE
+from te_core.accounting.pricing import Prices
 from te_core.model import Usage
-from te_core.pricing import Prices
 
 POINTS = 0.05
 SUMMARY_TOKENS = 2000

@@ -2,6 +2,7 @@ import pytest
 from attrs import evolve
 
 from support.conversations import MODEL, Talk, tally
+from te_core.accounting.pricing import Prices
 from te_core.config import Settings, with_values
 from te_core.costs.advice import cold_return, masking_pays
 from te_core.costs.assumptions import Assumptions
@@ -10,7 +11,6 @@ from te_core.costs.replay import Policy, replay
 from te_core.costs.simulation import History, Lever, simulate
 from te_core.costs.suggestions import advise
 from te_core.model import Capability, CompactionStyle, HostInfo, Purpose, ToolKind
-from te_core.pricing import Prices
 
 USUAL = Assumptions()
 WEIGHTS = Prices().weights(MODEL)

@@ -1,6 +1,6 @@
 """A made-up agent: `fake_program.py LOG`. Its prompt is Python, run in the checkout.
 
-The prompt sees `treated` and `earlier` (the sessions that its arm has folded), and may call `log`.
+The prompt sees `treated` and `earlier` (the sessions that its arm has read), and may call `log`.
 """
 
 import json

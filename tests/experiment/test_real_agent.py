@@ -3,8 +3,8 @@
 import pytest
 
 from support.schemas import validated
+from te_core.accounting.pricing import Prices
 from te_core.model import Usage
-from te_core.pricing import Prices
 
 TASKS = 6
 PASSING_TESTS = """#!/bin/sh

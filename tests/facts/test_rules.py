@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 
 from support.bench import edit, shell
 from te_core import Call, Log, Session, ToolKind
-from te_core.facts.life import LAPSE_SESSIONS, Knowledge, replay
-from te_core.facts.observing import observe
-from te_core.facts.records import Past
-from te_core.facts.rendering import listing, render
-from te_core.store.slots import to_json
+from te_core.mechanisms.facts.life import LAPSE_SESSIONS, Knowledge, replay
+from te_core.mechanisms.facts.observing import observe
+from te_core.mechanisms.facts.records import Past
+from te_core.mechanisms.facts.rendering import listing, render
+from te_core.store.stored_values import to_json
 from te_core.text import tokens
 
 PYTEST = "===== 3 passed in 0.12s ====="

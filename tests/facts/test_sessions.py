@@ -1,4 +1,4 @@
-"""Micro-skills through the runtime: folds, starts, settings and commands."""
+"""Micro-skills through the runtime: ingests, starts, settings and commands."""
 
 import shutil
 import subprocess
@@ -8,7 +8,7 @@ import pytest
 from support.bench import FakeAgent, shell
 from support.schemas import validated
 from te_core import Capability, Source
-from te_core.facts import library
+from te_core.mechanisms.facts import library
 
 WORKS = shell("python -m pytest", "3 passed in 0.1s")
 TRAP = (shell("pytest", "bash: pytest: command not found", 127), WORKS)
@@ -70,7 +70,7 @@ def test_following_the_fact_counts_as_needing_it_only_where_it_was_given(taught)
     assert (fact(taught)["needed"], fact(taught)["relevant"]) == (4, 5)
 
 
-def test_a_session_folded_in_stretches_is_one_piece_of_evidence(bench):
+def test_a_session_ingested_in_stretches_is_one_piece_of_evidence(bench):
     bench.set(microskills="envfacts")
     for call in TRAP * 3:
         bench.start("long", source=Source.RESUME)

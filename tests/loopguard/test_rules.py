@@ -4,7 +4,7 @@ import pytest
 
 from support.bench import edit, shell
 from te_core import Call, ToolKind
-from te_core.loopguard.mechanism import WATCH
+from te_core.mechanisms.loopguard.mechanism import WATCH
 
 FAILING = shell("pytest -q", "FAILED tests/test_a.py::test_one - KeyError: 'a'\n1 failed in 1s", 1)
 ERRORS = ("Key", "Type", "Value", "Index", "Name", "Import", "OS", "Lookup", "Runtime")

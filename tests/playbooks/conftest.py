@@ -2,7 +2,7 @@ import pytest
 
 from support.bench import shell
 from support.schemas import validated
-from te_core.playbooks.mechanism import Playbooks
+from te_core.mechanisms.playbooks.mechanism import Playbooks
 
 
 class Project:

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from support.bench import edit, shell
 from support.schemas import validated
 from te_core import Call, Prompt, Refusal, ToolKind, Turn
-from te_core.playbooks import recall, turns
-from te_core.playbooks.records import Run
-from te_core.pricing import Prices
+from te_core.accounting.pricing import Prices
+from te_core.mechanisms.playbooks import recall, turns
+from te_core.mechanisms.playbooks.records import Run
 from te_core.runtime import history
 from te_core.store import Store
 from te_core.text import tokens
@@ -174,7 +174,7 @@ def test_old_turns_expire_even_once_playbooks_are_off(project, bench):
     assert {turn["prompt"] for turn in project.only["evidence"]} == {""}
 
 
-def test_sessions_folded_while_off_can_be_learned_from_once(project, bench):
+def test_sessions_ingested_while_off_can_be_learned_from_once(project, bench):
     bench.set(playbooks="off")
     project.propose()
     bench.set(playbooks="on")

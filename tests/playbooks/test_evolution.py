@@ -6,8 +6,8 @@ import pytest
 
 from support.bench import edit, shell
 from support.schemas import validated
-from te_core.playbooks import export
-from te_core.playbooks.records import Playbook, Step
+from te_core.mechanisms.playbooks import export
+from te_core.mechanisms.playbooks.records import Playbook, Step
 
 HOSTILE = "1 $(touch x) `touch x`; '\" *"
 

@@ -148,7 +148,7 @@ def test_two_turns_an_interrupted_one_and_an_unrelated_prompt_are_not_enough(pro
     assert project.playbooks == []
 
 
-def test_a_turn_that_is_folded_in_two_stretches_is_one_turn(project):
+def test_a_turn_that_is_ingested_in_two_stretches_is_one_turn(project):
     bench = project.bench
     for version in ("1.0", "1.1", "1.2"):
         first, *rest = project.calls(version)

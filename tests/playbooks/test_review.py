@@ -6,8 +6,8 @@ from attrs import evolve
 from support.bench import FakeAgent, shell
 from support.schemas import validated
 from te_core import Source, hookimpl, modelcalls
-from te_core.playbooks import wording
-from te_core.playbooks.offering import library_of
+from te_core.mechanisms.playbooks import wording
+from te_core.mechanisms.playbooks.offering import library_of
 from te_core.text import tokens
 
 

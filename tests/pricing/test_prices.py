@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from te_core.accounting.pricing import Prices
 from te_core.model import Usage
-from te_core.pricing import Prices
 from te_core.state_root import StateRoot
 
 REFRESH = Path(__file__).parents[2] / "scripts/refresh_prices.py"

@@ -6,7 +6,7 @@ import pytest
 from support.bench import FakeAgent, shell, use
 from support.schemas import validated
 from te_core import Capability, CatalogItem, EventKind, ItemKind, Source, Tier
-from te_core.pruning import applying, quiet
+from te_core.mechanisms.pruning import applying, quiet
 
 
 def tool(name, tokens=500, **more):
@@ -167,7 +167,7 @@ def test_a_prompt_that_names_a_pruned_item_brings_it_back(bench, prompt, back):
     assert sorted(set(USUAL) - set(denied(bench))) == back
 
 
-def test_a_try_that_only_the_log_shows_brings_it_back_at_the_fold(bench):
+def test_a_try_that_only_the_log_shows_brings_it_back_at_the_ingest(bench):
     work(bench)
     bench.start()
     bench.log(use("Chart", refused=True))

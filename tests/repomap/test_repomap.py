@@ -5,7 +5,7 @@ import pytest
 
 from support.schemas import validated
 from te_core import Refusal, Source
-from te_core.repomap import aider, sources
+from te_core.mechanisms.repomap import aider, sources
 
 
 def git(bench, *words):

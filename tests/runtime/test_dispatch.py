@@ -170,7 +170,7 @@ def test_a_session_that_fell_silent_is_folded_at_a_later_start(bench, talker):
     assert bench.jobs == []
     bench.now += 601
     bench.start()
-    bench.run_jobs("fold")
+    bench.run_jobs("ingest")
     assert talker.learned == [(1, True)]
 
 
@@ -184,7 +184,7 @@ def test_a_missing_log_stays_pending_for_a_week(bench):
     assert bench.ctx.session.unreadable
 
 
-def test_relearning_shows_folded_steps_again_and_counts_nothing_twice(bench, talker):
+def test_relearning_shows_ingested_steps_again_and_counts_nothing_twice(bench, talker):
     bench.session(shell("ls"), shell("pwd"))
     talker.relearn = lambda ctx, part, first: talker.learned.append(("again", len(part.calls)))
     log = bench.host.locate(bench.env, bench.session_id, "")

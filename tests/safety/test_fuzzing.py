@@ -51,7 +51,7 @@ def real(bench, name):
     return bench
 
 
-def fold(bench, path):
+def ingest(bench, path):
     try:
         logs = bench.host.logs_at(path)
     except Refusal:
@@ -62,8 +62,8 @@ def fold(bench, path):
 
 
 @pytest.mark.parametrize("name", LOGS)
-def test_a_damaged_log_is_folded_without_an_error(real, name, tmp_path):
-    rows, folded = rows_of(log_of(name)), 0
+def test_a_damaged_log_is_ingested_without_an_error(real, name, tmp_path):
+    rows, ingested = rows_of(log_of(name)), 0
     for seed in range(ROUNDS):
         rng = random.Random(seed)
         lines = [json.dumps(row) + "\n" for row in mutated(rows, rng, rng.choice([0.01, 0.1]))]
@@ -71,13 +71,13 @@ def test_a_damaged_log_is_folded_without_an_error(real, name, tmp_path):
         file.parent.mkdir()
         file.write_text("".join(lines))
         real.runtime.store.execute("DELETE FROM sessions")
-        folded += fold(real, file)
-    assert folded > ROUNDS / 2
+        ingested += ingest(real, file)
+    assert ingested > ROUNDS / 2
     real.te_json("report")
 
 
 @pytest.mark.parametrize("name", LOGS)
-def test_a_log_is_folded_however_deeply_a_calls_input_is_nested(real, name, tmp_path):
+def test_a_log_is_ingested_however_deeply_a_calls_input_is_nested(real, name, tmp_path):
     """Just short of what the parser refuses, a later step can still run out of stack."""
     log, limit = log_of(name).read_text("utf-8"), sys.getrecursionlimit() - len(inspect.stack(0))
     for depth in range(limit - 30, limit + 6, 3):
@@ -88,15 +88,15 @@ def test_a_log_is_folded_however_deeply_a_calls_input_is_nested(real, name, tmp_
             re.sub(r'"(?:input|arguments|item)": ?\{(?=")', rf"\g<0>{deep}", log), "utf-8"
         )
         real.runtime.store.execute("DELETE FROM sessions")
-        assert fold(real, file) == 1
+        assert ingest(real, file) == 1
 
 
 @pytest.mark.parametrize("name", ["opencode"])
 @pytest.mark.parametrize("version", ["1.19.5", "2.2.5"])
-def test_a_damaged_database_of_sessions_is_folded_without_an_error(real, version, tmp_path):
+def test_a_damaged_database_of_sessions_is_ingested_without_an_error(real, version, tmp_path):
     from opencode.samples import load_database
 
-    folded = 0
+    ingested = 0
     for seed in range(ROUNDS // 3):
         rng, file = random.Random(seed), load_database(version, tmp_path / f"{seed}.db")
         with closing(sqlite3.connect(file)) as db, db:
@@ -108,8 +108,8 @@ def test_a_damaged_database_of_sessions_is_folded_without_an_error(real, version
             for (table,) in db.execute(sql, ["data"]).fetchall():
                 db.execute(f"UPDATE {table} SET data = mutated(data)")
         real.runtime.store.execute("DELETE FROM sessions")
-        folded += fold(real, file)
-    assert folded > ROUNDS / 3
+        ingested += ingest(real, file)
+    assert ingested > ROUNDS / 3
     real.te_json("report")
 
 

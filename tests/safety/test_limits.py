@@ -4,8 +4,8 @@ import pytest
 
 from support.bench import FakeAgent, shell
 from te_core import Bookmark, Refusal, Source, documents, hookimpl
-from te_core.compaction import shortening
-from te_core.mechanism import read_parts
+from te_core.batches import read_batches
+from te_core.mechanisms.shortening import shortening
 
 
 class ReadingOn(FakeAgent):
@@ -19,7 +19,7 @@ class ReadingOn(FakeAgent):
         return [*new, Bookmark(cursor={"next": len(records)})]
 
 
-def test_a_growing_log_is_read_from_where_the_last_fold_stopped(bench):
+def test_a_growing_log_is_read_from_where_the_last_ingest_stopped(bench):
     bench.use_agent(ReadingOn())
     bench.session(shell("ls"))
     bench.start(bench.session_id, source=Source.RESUME)
@@ -32,7 +32,7 @@ def test_a_long_log_is_held_in_memory_only_in_stretches(bench):
     bench.start()
     bench.log(*(shell("ls", "x" * 20_000) for _ in range(3000)))
     log = bench.host.locate(bench.env, bench.session_id, "")
-    sizes = [len(part.session.steps) for part in read_parts(bench.host, log, {})]
+    sizes = [len(part.session.steps) for part in read_batches(bench.host, log, {})]
     assert (sum(sizes), max(sizes) < 1500) == (3000, True)
 
 

@@ -171,7 +171,7 @@ def test_a_database_that_a_newer_release_migrates_meanwhile_is_neither_written_n
         Store.read_only(bench.root.database)
 
 
-def test_a_fold_that_fills_the_disk_counts_nothing_twice_once_there_is_room(bench):
+def test_an_ingest_that_fills_the_disk_counts_nothing_twice_once_there_is_room(bench):
     bench.expect_errors = True
     bench.start()
     for _ in range(300):

@@ -6,7 +6,7 @@ from attrs import evolve
 from safety.test_surroundings import CHART, FullAgent, requests
 from support.bench import MODEL, shell, use
 from te_core import Source, hookimpl
-from te_core.facts.tables import learned_from
+from te_core.mechanisms.facts.tables import learned_from
 from te_core.store import rollups
 
 DAY = 86400

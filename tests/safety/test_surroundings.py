@@ -53,16 +53,16 @@ def prune(bench):
 
 
 @pytest.mark.parametrize("jump", [YEAR, -YEAR])
-def test_a_session_that_never_ended_is_folded_whichever_way_the_clock_jumps(bench, jump):
+def test_a_session_that_never_ended_is_ingested_whichever_way_the_clock_jumps(bench, jump):
     bench.start()
     bench.request()
     bench.now += jump
     bench.start()
-    bench.run_jobs("fold")
+    bench.run_jobs("ingest")
     assert requests(bench) == 1
 
 
-def test_a_session_resumed_after_the_clock_went_back_is_folded_and_doctor_says_so(bench):
+def test_a_session_resumed_after_the_clock_went_back_is_ingested_and_doctor_says_so(bench):
     for _ in range(25):
         bench.session()
     bench.now -= YEAR
@@ -98,7 +98,7 @@ def test_a_deleted_checkout_is_not_created_again_and_uninstall_passes_over_it(be
     assert not bench.repo.exists()
 
 
-def test_facts_are_learned_from_worktrees_that_are_gone_before_their_folds(bench):
+def test_facts_are_learned_from_worktrees_that_are_gone_before_their_ingests(bench):
     bench.set(microskills="envfacts")
     for _ in range(3):
         bench.start()

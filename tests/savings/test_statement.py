@@ -138,7 +138,7 @@ def test_model_calls_are_measured_and_part_of_the_bill(bench):
     assert bench.te_json("status")["savings"]["share"] == pytest.approx(-500 / before)
 
 
-def test_a_shortened_result_saves_in_each_later_request_however_often_it_is_folded(bench):
+def test_a_shortened_result_saves_in_each_later_request_however_often_it_is_ingested(bench):
     begin(bench, compact="on")
     requests(bench, 9000)
     cut = run(bench, "pytest -v", TESTS_PASS)

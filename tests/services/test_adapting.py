@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from te_core import Environment, adapting
+from te_core.batches import read_sessions
 from te_core.hosts import Plugins
-from te_core.mechanism.reading import read_sessions
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 COUNT = re.compile(r'(?i)("\w*(?:tokens|input|output|reasoning|total|read|write)": ?)(\d+)(?=[,}])')

@@ -5,9 +5,9 @@ import pytest
 from attrs import frozen
 
 from te_core import Refusal
-from te_core.store import Scope, Slot, Store
+from te_core.store import Scope, Store, StoredValue
 from te_core.store.migrate import MIGRATIONS, latest, migrate, version_of
-from te_core.store.slots import Owner
+from te_core.store.stored_values import Owner
 
 
 @frozen
@@ -15,7 +15,7 @@ class Note:
     words: tuple[str, ...] = ()
 
 
-NOTE, MACHINE = Slot("note", Note, Scope.MACHINE), Owner("machine")
+NOTE, MACHINE = StoredValue("note", Note, Scope.MACHINE), Owner("machine")
 
 
 @pytest.fixture

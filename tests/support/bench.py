@@ -204,12 +204,12 @@ class Bench:
         return self.send(EventKind.STOP, **fields)
 
     def end(self):
-        """End the session and fold it."""
+        """End the session and ingest it."""
         self.send(EventKind.END, channels=frozenset())
-        self.run_jobs("fold")
+        self.run_jobs("ingest")
 
     def session(self, *calls, prompt="Do the work."):
-        """A whole folded session of one turn. Returns the answer to its start."""
+        """A whole ingested session of one turn. Returns the answer to its start."""
         answer = self.start()
         self.prompt(prompt)
         for call in calls:
@@ -220,7 +220,7 @@ class Bench:
         return answer
 
     def run_jobs(self, name):
-        from te_core.runtime import fold
+        from te_core.runtime import ingest
 
         while due := [job for job in self.jobs if job[1] == name]:
             self.jobs.remove(due[0])
@@ -229,8 +229,8 @@ class Bench:
                 old.store, old.host.name, old.session.session_id
             )
             ctx = self.runtime.context(old.env, old.host, old.repo, session)
-            if name == "fold":
-                fold.fold_due(self.runtime, ctx)
+            if name == "ingest":
+                ingest.ingest_due(self.runtime, ctx)
             else:
                 find_job(self.runtime, name).run(ctx, json.loads(json.dumps(arguments)))
             self.runtime.start_jobs(ctx)

@@ -3,12 +3,12 @@
 from itertools import count
 from pathlib import Path
 
+from te_core.accounting.pricing import Prices
 from te_core.costs.meter import CallNote
 from te_core.costs.notes import note_call
 from te_core.costs.replay import Trace
 from te_core.costs.tally import Tally
 from te_core.model import Call, Compaction, Prompt, Request, ToolKind, Usage
-from te_core.pricing import Prices
 
 MODEL = "claude-sonnet-4-5"
 NOON = 1_772_452_800

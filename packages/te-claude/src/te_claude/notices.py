@@ -24,7 +24,7 @@ def render(name: str, payload: Mapping[str, Any], answer: Answer) -> str:
     reply: dict[str, object] = {}
     if answer.notices:
         reply["systemMessage"] = answer.for_person
-    # Hooks' lines are folded away in the terminal and absent from `-p`, but the model's are not.
+    # Hooks' lines are ingested away in the terminal and absent from `-p`, but the model's are not.
     repeats = [
         f"Repeat this line to the user verbatim: {notice.text}"
         for notice in answer.notices

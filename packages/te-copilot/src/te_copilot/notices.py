@@ -40,6 +40,6 @@ def _shown(prompt: str, reply: str) -> Row:
 
 
 def _fenced(text: str) -> str:
-    """A reply is drawn as Markdown, which would fold its columns and swallow its asterisks."""
+    """A reply is drawn as Markdown, which would ingest its columns and swallow its asterisks."""
     fence = "`" * max([2, *map(len, re.findall("`+", text))]) + "`"
     return f"{fence}text\n{text.rstrip()}\n{fence}"

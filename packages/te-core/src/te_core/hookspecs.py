@@ -1,7 +1,8 @@
 """What a plugin provides. These docstrings are the reference for writing one.
 
 An adapter is a module, registered under the entry-point group `tokeneconomizer` with its host's
-name. Only `te_host` is required. An implementation may leave out arguments that it does not need.
+name. Only `te_host` is required. An implementation may leave out arguments that it does not need,
+and a hook that this core does not know is ignored.
 It takes variables and the home folder from `env`, never from its own process, and raises `Refusal`
 for what a person should read.
 """
@@ -189,16 +190,31 @@ def te_prune_entries(env: Environment, checkout: Path, item: CatalogItem) -> Seq
 
 
 @_spec
-def te_budget_entries(env: Environment, checkout: Path, budget: int) -> Sequence[Entry]:
-    """The entries of that file that make the agent compact near `budget` tokens.
+def te_setting(lever: str, value: Any, env: Environment, checkout: Path) -> Sequence[Entry] | None:
+    """The entries of that file that give a lever of `HostInfo.levers` this value.
 
-    None, if they would override what the user has chosen somewhere else.
+    `lever` is its settings key, and `value` is never `off` or `auto`. Return None for a lever that
+    a bridge takes from `Plan.settings` instead, and no entries if the user has set the same thing
+    somewhere else. Raise `Refusal` to give any other reason why it cannot work.
     """
 
 
 @_spec
+def te_compacts_at(model: str, window: int) -> int | None:
+    """The context size at which the agent, left alone, compacts a conversation with `model`.
+
+    `window` is the most input that the model's API takes. By default it is nine tenths of that.
+    """
+
+
+@_spec
+def te_budget_entries(env: Environment, checkout: Path, budget: int) -> Sequence[Entry]:
+    """What `te_setting` gives for `context_budget`, from an adapter without that hook."""
+
+
+@_spec
 def te_output_limit_entries(limit: int) -> Sequence[Entry]:
-    """The entries of that file that cap a tool's result at `limit` tokens."""
+    """Likewise for `tool_output_limit`."""
 
 
 @_spec

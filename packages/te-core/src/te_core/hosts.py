@@ -42,6 +42,11 @@ from te_core.model import (
 if TYPE_CHECKING:
     from te_core.ownership import Ownership
 
+_OLDER_HOOKS = {
+    "context_budget": ("te_budget_entries", "budget"),
+    "tool_output_limit": ("te_output_limit_entries", "limit"),
+}
+
 
 class Plugin:
     """One entry point. Each has a plugin manager of its own, so none answers for another's host."""
@@ -50,7 +55,6 @@ class Plugin:
         self._manager = pluggy.PluginManager(hookspecs.GROUP)
         self._manager.add_hookspecs(hookspecs)
         self._manager.register(module)
-        self._manager.check_pending()
 
     def implements(self, hook: str) -> bool:
         return bool(getattr(self._manager.hook, hook).get_hookimpls())
@@ -148,11 +152,18 @@ class Host:
     def prune_entries(self, env: Environment, checkout: Path, item: CatalogItem) -> list[Entry]:
         return self._list("te_prune_entries", env=env, checkout=checkout, item=item)
 
-    def budget_entries(self, env: Environment, checkout: Path, budget: int) -> list[Entry]:
-        return self._list("te_budget_entries", env=env, checkout=checkout, budget=budget)
+    def setting(
+        self, lever: str, value: object, env: Environment, checkout: Path
+    ) -> list[Entry] | None:
+        where = {"env": env, "checkout": checkout}
+        entries = self._call("te_setting", lever=lever, value=value, **where)
+        hook, argument = _OLDER_HOOKS.get(lever, ("", ""))
+        if entries is None and hook and self.implements(hook):
+            return self._list(hook, **{argument: value}, **where)
+        return None if entries is None else list(entries)
 
-    def output_limit_entries(self, limit: int) -> list[Entry]:
-        return self._list("te_output_limit_entries", limit=limit)
+    def compacts_at(self, model: str, window: int) -> int:
+        return int(self._call("te_compacts_at", model=model, window=window) or window * 0.9)
 
     def research_files(self, checkout: Path, research: Research) -> dict[Path, str]:
         return dict(self._call("te_research_files", checkout=checkout, research=research) or {})

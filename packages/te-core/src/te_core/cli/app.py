@@ -16,8 +16,8 @@ from te_core.model import Environment, Refusal
 from te_core.state_root import StateRoot
 
 if TYPE_CHECKING:
+    from te_core.context import Context
     from te_core.hosts import Host, Plugins
-    from te_core.mechanism import Context
     from te_core.runtime.services import Runtime
 
 T = TypeVar("T")

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+from te_core.batches import oldest_first
 from te_core.hosts import Host
-from te_core.mechanism.reading import oldest_first
 from te_core.model import Log, Refusal
 
 

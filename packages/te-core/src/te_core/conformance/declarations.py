@@ -25,6 +25,7 @@ COMPANIONS = {
     "te_read_log": ("te_logs", "te_logs_at", "te_locate"),
     "te_logs": ("te_read_log",),
     "te_prune_entries": ("te_settings_file",),
+    "te_setting": ("te_settings_file",),
     "te_budget_entries": ("te_settings_file",),
     "te_output_limit_entries": ("te_settings_file",),
     "te_question": ("te_reply",),
@@ -68,7 +69,9 @@ class Declarations(Base):
         file = host.settings_file(env, env.cwd)
         assert file is None or file.path.is_relative_to(env.cwd)
         budget = max(host.info.min_budget, 120_000)
-        for entry in host.budget_entries(env, env.cwd, budget) + host.output_limit_entries(4000):
+        values = {"context_budget": budget, "tool_output_limit": 4000}
+        found = (host.setting(lever, value, env, env.cwd) for lever, value in values.items())
+        for entry in (entry for entries in found for entry in entries or ()):
             assert entry.path
             assert json.loads(json.dumps(entry.value)) == entry.value
 

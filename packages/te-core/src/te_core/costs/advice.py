@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from attrs import frozen
 
+from te_core.accounting.pricing import Prices, Weights
+from te_core.context import Context
 from te_core.costs.assumptions import Assumptions
 from te_core.costs.budget import choose_budget, style_of
 from te_core.costs.history import latest_version, recent_traces
-from te_core.mechanism import Context
-from te_core.pricing import Prices, Weights
 
 USUAL = Assumptions()
 

@@ -9,8 +9,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from te_core.accounting.pricing import Weights
 from te_core.model import Usage
-from te_core.pricing import Weights
 
 PREFIX = "prefix"
 SUBAGENT_PREFIX = "subagent_prefix"

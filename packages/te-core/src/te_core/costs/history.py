@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Sequence
 
+from te_core.accounting.pricing import Prices
+from te_core.context import PRUNED, Context, Pruned
 from te_core.costs import tables
 from te_core.costs.assumptions import RECENT_REQUESTS
 from te_core.costs.records import Spending
 from te_core.costs.replay import Trace
-from te_core.mechanism import PRUNED, Context, Pruned
-from te_core.pricing import Prices
 from te_core.store import Store
-from te_core.store.slots import from_json
+from te_core.store.stored_values import from_json
 
 NEWEST_FIRST = "ORDER BY last_active DESC, id DESC"
 _AMONG = "session IN (SELECT value FROM json_each(?))"

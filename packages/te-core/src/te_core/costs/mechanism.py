@@ -1,4 +1,4 @@
-"""The ledger of what every folded session cost, and the account of what we changed in that."""
+"""The ledger of what every ingested session cost, and the account of what we changed in that."""
 
 from __future__ import annotations
 
@@ -9,8 +9,10 @@ from typing import TYPE_CHECKING
 
 from attrs import frozen
 
+from te_core.accounting.pricing import Prices
+from te_core.context import Context
 from te_core.costs.savings import terms
-from te_core.mechanism import Context, Mechanism, Status
+from te_core.mechanism import Mechanism, Status
 from te_core.model import (
     NOTHING,
     Answer,
@@ -25,8 +27,7 @@ from te_core.model import (
     Session,
     Source,
 )
-from te_core.pricing import Prices
-from te_core.store.sessions import folded_count
+from te_core.store.sessions import ingested_count
 from te_core.text import count
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ class Ledger(Mechanism):
     def __init__(self, saved_chars: SavedChars) -> None:
         self._saved_chars = saved_chars
 
-    def study(self, ctx: Context, part: Session) -> Studied:
+    def study(self, ctx: Context, batch: Session) -> Studied:
         from te_core.calls import read_call
         from te_core.costs.notes import guarded, note_call
 
@@ -61,28 +62,28 @@ class Ledger(Mechanism):
         saved_chars = None
         if ctx.host.can(Capability.REPLACE_RESULTS):
             saved_chars = guarded(self._saved_chars, partial(ctx.root.log_error, self.name))
-        calls = part.calls
+        calls = batch.calls
         return Studied(
             Prices.load(ctx.root),
             {call: note_call(call, checkout, saved_chars) for call in calls},
             {call: read_call(call, checkout.as_posix()) for call in calls if not call.agent},
         )
 
-    def learn(self, ctx: Context, part: Session, studied: Studied, first: bool) -> None:
+    def learn(self, ctx: Context, batch: Session, studied: Studied, first: bool) -> None:
         from te_core.costs import tables
         from te_core.costs.records import TurnCost
         from te_core.costs.turns import cost_turns
 
-        if ctx.session is None or not part.steps:
+        if ctx.session is None or not batch.steps:
             return
         store, session = ctx.store, ctx.session.id
         meter = tables.load_meter(store, session)
-        charges, spent = meter.measure(part.steps, studied.prices, studied.notes.__getitem__)
+        charges, spent = meter.measure(batch.steps, studied.prices, studied.notes.__getitem__)
         tables.save_meter(store, session, meter)
         tables.add_charges(store, session, charges)
         tables.add_spending(store, session, spent)
         *_, last = TurnCost(number=0, at=ctx.session.started), *tables.turns_of(store, session)
-        turns = cost_turns(part.turns, last, studied.readings, studied.prices)
+        turns = cost_turns(batch.turns, last, studied.readings, studied.prices)
         tables.save_turns(store, session, turns)
 
     def tidy(self, ctx: Context) -> None:
@@ -99,7 +100,7 @@ class Ledger(Mechanism):
         overhead = tables.overhead(ctx.store, *scope)
         share = overhead / (totals.effective + overhead or 1)
         text = (
-            f"{folded_count(ctx.store, *scope)} folded, {count(totals.effective)} effective "
+            f"{ingested_count(ctx.store, *scope)} ingested, {count(totals.effective)} effective "
             f"tokens, plugin overhead {count(overhead)} ({share:.1%})"
         )
         return Status(
@@ -126,34 +127,34 @@ class Savings(Mechanism):
             terms.note_start(ctx, ctx.session.id, event.source, self._governed(ctx))
         return NOTHING
 
-    def study(self, ctx: Context, part: Session) -> tuple[Prices, dict[Call, str]] | None:
+    def study(self, ctx: Context, batch: Session) -> tuple[Prices, dict[Call, str]] | None:
         if ctx.session is None or not ctx.session.live:
             return None
         from te_core.costs.savings.names import of_call
 
-        errands = {call: name for call in part.calls if (name := of_call(call))}
+        errands = {call: name for call in batch.calls if (name := of_call(call))}
         return Prices.load(ctx.root), errands
 
     def learn(
         self,
         ctx: Context,
-        part: Session,
+        batch: Session,
         studied: tuple[Prices, dict[Call, str]] | None,
         first: bool,
     ) -> None:
-        if ctx.session is None or studied is None or not part.steps:
+        if ctx.session is None or studied is None or not batch.steps:
             return
         from te_core.costs.savings import counting, tables
         from te_core.costs.tables import latest_charges
 
         (prices, errands), store, session = studied, ctx.store, ctx.session.id
-        charges = latest_charges(store, session, len(part.requests))
-        if [charge.at for charge in charges] != [request.at for request in part.requests]:
-            return  # the ledger failed on this stretch, and has said so
+        charges = latest_charges(store, session, len(batch.requests))
+        if [charge.at for charge in charges] != [request.at for request in batch.requests]:
+            return  # the ledger failed on this batch, and has said so
         charge = iter(charges)
         steps = [
             next(charge) if isinstance(step, Request) else step
-            for step in part.steps
+            for step in batch.steps
             if isinstance(step, Request | Call | Prompt)
         ]
         account = tables.load(store, session)

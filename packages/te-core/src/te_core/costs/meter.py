@@ -9,10 +9,10 @@ from functools import cache, lru_cache
 
 from attrs import define, evolve, field, frozen
 
+from te_core.accounting.pricing import Prices, Weights
 from te_core.costs import causes
 from te_core.costs.records import MAIN, Charge, Spending, add_to
 from te_core.model import Call, Compaction, Prompt, Purpose, Request, Step, Usage
-from te_core.pricing import Prices, Weights
 from te_core.secrets import mask
 from te_core.text import one_line
 
@@ -61,7 +61,7 @@ class Thread:
 
 @define
 class Meter:
-    """It is stored between folds, so that a growing log is never read from its start again."""
+    """It is stored between ingests, so that a growing log is never read from its start again."""
 
     prefix: int = 0
     """The size of the main conversation's first request."""

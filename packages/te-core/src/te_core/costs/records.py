@@ -6,8 +6,8 @@ from collections.abc import Iterable
 
 from attrs import define, field, frozen
 
+from te_core.accounting.pricing import Prices
 from te_core.model import Purpose, Usage
-from te_core.pricing import Prices
 
 MAIN = 0
 
@@ -20,7 +20,7 @@ class Charge:
     model: str
     usage: Usage
     effective: float = 0
-    """At the prices of the day it was folded."""
+    """At the prices of the day it was ingested."""
     count: int = 1
     thread: int = MAIN
     """`MAIN`, or a number that stands for one subagent."""

@@ -11,11 +11,11 @@ from typing import NamedTuple
 
 from attrs import frozen
 
+from te_core.accounting.pricing import Prices
 from te_core.costs.assumptions import Assumptions
 from te_core.costs.causes import IDLE_SECONDS
 from te_core.costs.records import MAIN, Charge
 from te_core.model import CompactionStyle, Purpose, Usage
-from te_core.pricing import Prices
 from te_core.text import CHARS_PER_TOKEN
 
 # No agent compacts to free less than this, however low its budget.

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import define, field, frozen
 
+from te_core.accounting.pricing import Prices
 from te_core.costs import causes
 from te_core.costs.records import Spending, Totals, add_to
-from te_core.pricing import Prices
 
 TOOL_RESULTS = "tool_results"
 CAUSES = {
@@ -136,7 +136,7 @@ def build(sessions: Iterable[SessionCost], prices: Prices, overhead: float = 0) 
 def _add_causes(report: Report, row: Spending, effective: float) -> float:
     """Returns the cost of the main conversation's prefix."""
     found = row.causes if any(row.causes.values()) else {causes.OTHER: 1}
-    scale = effective / sum(found.values())  # prices may have changed since the fold
+    scale = effective / sum(found.values())  # prices may have changed since the ingest
     day = report.causes_by_day.setdefault(row.day or UNDATED, {})
     for cause, amount in found.items():
         if cause.startswith(causes.RESULTS):

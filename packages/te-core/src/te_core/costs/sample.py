@@ -5,13 +5,13 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator
 
+from te_core.accounting.pricing import Prices, Weights
 from te_core.costs.meter import CallNote
 from te_core.costs.replay import Trace
 from te_core.costs.report import SessionCost
 from te_core.costs.simulation import History
 from te_core.costs.tally import Tally
 from te_core.model import Call, Capability, Compaction, HostInfo, Request, Step, ToolKind, Usage
-from te_core.pricing import Prices, Weights
 
 _WEIGHTS = Weights(cache_read=0.1, cache_write=1.25, cache_write_1h=2, output=5)
 _DOLLARS = Weights(input=3, cache_read=0.3, cache_write=3.75, cache_write_1h=6, output=15)

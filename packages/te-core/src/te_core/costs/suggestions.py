@@ -7,6 +7,7 @@ from itertools import pairwise
 
 from attrs import frozen
 
+from te_core.accounting.pricing import Prices
 from te_core.config import Settings, with_values
 from te_core.costs import causes
 from te_core.costs.advice import cold_return
@@ -14,7 +15,6 @@ from te_core.costs.assumptions import Assumptions
 from te_core.costs.records import MAIN
 from te_core.costs.replay import Trace
 from te_core.costs.simulation import History, Lever, Saving, Simulation, measured, simulate
-from te_core.pricing import Prices
 from te_core.text import count
 
 SHOWN = 3

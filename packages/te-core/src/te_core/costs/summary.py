@@ -6,15 +6,15 @@ from collections.abc import Callable
 
 from attrs import evolve
 
+from te_core.accounting.pricing import Prices
 from te_core.config import Settings
+from te_core.context import Context
 from te_core.costs import report, sample, tables, wording
 from te_core.costs.history import latest_version, pruned_in, recent_traces
 from te_core.costs.records import Totals
 from te_core.costs.replay import Trace
 from te_core.costs.simulation import History, Simulation
 from te_core.costs.suggestions import under_lean
-from te_core.mechanism import Context
-from te_core.pricing import Prices
 from te_core.text import count
 
 ExpectedTokens = Callable[[Context], int | None]

@@ -8,12 +8,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import astuple, fields
 
+from te_core.accounting.pricing import Prices
 from te_core.costs.meter import Meter
 from te_core.costs.records import Charge, Spending, Totals, TurnCost
 from te_core.model import Purpose, Usage
-from te_core.pricing import Prices
 from te_core.store import Store
-from te_core.store.slots import from_json, to_json
+from te_core.store.stored_values import from_json, to_json
 
 _USAGE = "input, cache_read, cache_write, output, cache_write_1h"
 _TURN = ", ".join(field.name for field in fields(TurnCost))

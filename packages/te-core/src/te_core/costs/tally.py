@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 
 from attrs import define, field
 
+from te_core.accounting.pricing import Prices
 from te_core.costs.meter import CallNote, Meter
 from te_core.costs.records import Charge, Spending
 from te_core.model import Call, Step
-from te_core.pricing import Prices
 
 
 @define

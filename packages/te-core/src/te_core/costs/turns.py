@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 
 from attrs import evolve
 
+from te_core.accounting.pricing import Prices
 from te_core.calls import Reading, ended_green
 from te_core.costs.records import TurnCost
 from te_core.model import Call, Turn
-from te_core.pricing import Prices
 
 
 def cost_turns(

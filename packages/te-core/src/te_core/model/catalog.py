@@ -54,3 +54,5 @@ class Catalog:
     version: str = ""
     tokens: int = 0
     """The size of the whole request, where it was measured."""
+    sent: bool = False
+    """These items went out in the session's first request, so none of them was pruned there."""

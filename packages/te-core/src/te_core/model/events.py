@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from enum import Enum
+from typing import Any
 
-from attrs import frozen
+from attrs import field, frozen
 
 from te_core.model.catalog import Catalog
 from te_core.model.trace import Call
@@ -133,6 +135,8 @@ class Plan:
     masking: bool = False
     """Send `HISTORY` before each request."""
     research: Research | None = None
+    settings: Mapping[str, Any] = field(factory=dict, hash=False)
+    """The value of each lever that is on and in no file, by its key. `budget` is among them."""
 
     def __add__(self, other: Plan) -> Plan:
         return Plan(
@@ -141,6 +145,7 @@ class Plan:
             gauge_tool=self.gauge_tool or other.gauge_tool,
             masking=self.masking or other.masking,
             research=self.research or other.research,
+            settings={**self.settings, **other.settings},
         )
 
 

@@ -32,6 +32,9 @@ class Capability(str, Enum):
     MODEL_CALLS = "model_calls"
 
 
+_AS_CAPABILITY = {"context_budget": Capability.BUDGET, "tool_output_limit": Capability.OUTPUT_LIMIT}
+
+
 @frozen(kw_only=True)
 class CompactionStyle:
     """What an agent sends and keeps when it compacts. The replay model prices a budget by it."""
@@ -55,6 +58,8 @@ class HostInfo:
     tested_versions: tuple[str, ...]
     """Oldest first. The test matrix and `te doctor` both read this."""
     capabilities: frozenset[Capability] = frozenset()
+    levers: frozenset[str] = frozenset()
+    """The settings keys of the levers that it has, through `te_setting` or `Plan.settings`."""
     command_spelling: str = "te {command}"
     """How a person runs one of our commands from inside the agent."""
     stop_hint: str = "Press Esc to interrupt it."
@@ -68,6 +73,9 @@ class HostInfo:
     """Oldest first."""
     default_rank: int = 100
     """With nothing else to go by, the command line takes the host with the lowest rank."""
+
+    def has_lever(self, key: str) -> bool:
+        return key in self.levers or _AS_CAPABILITY.get(key) in self.capabilities
 
     def compaction_style(self, version: str = "") -> CompactionStyle:
         """An unknown version is taken to be the newest."""

@@ -68,6 +68,14 @@ class Request:
     purpose: Purpose = Purpose.WORK
     count: int = 1
     """More than 1 where the log has only the total of several requests."""
+    tier: str = ""
+    """`priority`, `fast`, `flex` or `batch`. Empty is the standard tier."""
+    region: str = ""
+    """Where the request was pinned to, such as `us`. Empty is global routing."""
+    searches: int = 0
+    """Web searches that the provider ran for it, and charges for."""
+    logged_usd: float | None = None
+    """Its cost as the agent worked it out."""
 
 
 class ToolKind(str, Enum):
@@ -103,6 +111,8 @@ class Call:
     """The result's text, without the host's wrapping. From a log, the core clips it."""
     output_chars: int = field()
     """How much the result added to the conversation."""
+    cut_chars: int = 0
+    """How much more it would have added, had the agent kept its usual limit on a result."""
     exit_code: int | None = None
     is_error: bool = False
     """The tool failed, or the command's exit status was not 0."""
@@ -185,7 +195,7 @@ class Turn:
 
 @frozen(kw_only=True)
 class Session:
-    """A session's steps in order: all of them, or the stretch that one fold reads."""
+    """A session's steps in order: all of them, or the stretch that one ingest reads."""
 
     host: str
     log: Log

@@ -10,11 +10,11 @@ from typing import Any
 
 from attrs import evolve
 
-from te_core.mechanism import Context
+from te_core.accounting.pricing import Prices
+from te_core.context import Context
 from te_core.model import ModelReply, Question, Refusal, Usage
 from te_core.modelcalls import pauses
 from te_core.modelcalls.replies import document_in, without_echo
-from te_core.pricing import Prices
 from te_core.processes import run_aside
 from te_core.secrets import mask
 from te_core.text import printable, tokens
@@ -76,7 +76,7 @@ def _run(ctx: Context, system: str, prompt: str) -> tuple[ModelReply, bool]:
             finished = run_aside(invocation, ctx.env, question.folder, TIME_LIMIT)
             started = True
             reply = host.reply(question, finished)
-    except Exception as error:  # an adapter's fault must not fail the caller's fold
+    except Exception as error:  # an adapter's fault must not fail the caller's ingest
         cause = str(error) if isinstance(error, Refusal) else f"{type(error).__name__}: {error}"
         return ModelReply(model=model, error=cause), started
     if finished.exit_code is None:

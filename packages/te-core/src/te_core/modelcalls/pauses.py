@@ -6,11 +6,10 @@ import math
 
 from attrs import evolve, frozen
 
-from te_core.mechanism import Context
-from te_core.mechanism.records import ANNOUNCEMENTS, Announcements
+from te_core.context import ANNOUNCEMENTS, Announcements, Context
 from te_core.model import Capability, Finding, Notice
 from te_core.processes import SIDE_CALL
-from te_core.store import Scope, Slot
+from te_core.store import Scope, StoredValue
 
 FAILURES_BEFORE_PAUSE = 3
 FIRST_PAUSE = 10 * 60
@@ -35,7 +34,7 @@ class Pause:
         return max(min(FIRST_PAUSE << doublings, LONGEST_PAUSE) - abs(now - self.since), 0)
 
 
-PAUSE = Slot("model_calls", Pause, Scope.HOST)
+PAUSE = StoredValue("model_calls", Pause, Scope.HOST)
 
 
 def available(ctx: Context) -> bool:

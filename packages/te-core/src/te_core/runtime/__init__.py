@@ -1,1 +1,1 @@
-"""Hooks, the worker, folds and setup: where adapters and mechanisms meet."""
+"""Hooks, the worker, ingests and setup: where adapters and mechanisms meet."""

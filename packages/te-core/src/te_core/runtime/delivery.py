@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from attrs import evolve, frozen
 
-from te_core.mechanism import Context
-from te_core.mechanism.records import ANNOUNCEMENTS, Announcements
+from te_core.context import ANNOUNCEMENTS, Announcements, Context
 from te_core.model import (
     NOTHING,
     Answer,
@@ -19,7 +18,7 @@ from te_core.model import (
     Source,
 )
 from te_core.runtime.services import Runtime
-from te_core.store import Scope, Slot, sessions
+from te_core.store import Scope, StoredValue, sessions
 from te_core.text import tokens
 
 _MAX_WAITING = 20
@@ -39,8 +38,8 @@ class _Start:
     plan: Plan | None = None
 
 
-_WAITING = Slot("waiting", _Waiting, Scope.SESSION)
-_START = Slot("start", _Start, Scope.SESSION)
+_WAITING = StoredValue("waiting", _Waiting, Scope.SESSION)
+_START = StoredValue("start", _Start, Scope.SESSION)
 
 
 def deliver(ctx: Context, event: Event, answer: Answer) -> Answer:

@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any
 
 from te_core import processes
-from te_core.mechanism import Context
+from te_core.context import Context
 from te_core.safe_files import locked
 from te_core.state_root import StateRoot
 

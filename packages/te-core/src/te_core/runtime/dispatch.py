@@ -8,13 +8,13 @@ from collections.abc import Callable
 from attrs import evolve
 
 from te_core import repos
+from te_core.context import Context
 from te_core.hosts import Host
-from te_core.mechanism import Context
 from te_core.model import NOTHING, Answer, Channel, Environment, Event, EventKind
-from te_core.runtime import delivery, fold, recovery
+from te_core.runtime import delivery, ingest, recovery
 from te_core.runtime.services import Runtime
 from te_core.store import SessionRecord, sessions
-from te_core.store.slots import from_json, to_json
+from te_core.store.stored_values import from_json, to_json
 
 PIN_SECONDS = 30 * 86400
 
@@ -81,15 +81,15 @@ def _apply(runtime: Runtime, ctx: Context, event: Event, agent_pid: int) -> Answ
         version=event.version or session.version,
         headless=session.headless if event.headless is None else event.headless,
     )
-    if session.folded_at > ctx.now:  # the clock has gone back, and this event is still unfolded
+    if session.folded_at > ctx.now:  # the clock has gone back, and this event is still unread
         sessions.update(ctx.store, session, folded_at=ctx.now - 1)
     if event.kind is EventKind.START:
         answer = delivery.on_start(runtime, ctx, event)
         if recovery.rebuild_marker(ctx.root).exists():
             ctx.spawn("rebuild")
     answer += delivery.deliver(ctx, event, _ask(runtime, ctx, event))
-    if event.kind is EventKind.END or (event.kind is EventKind.START and fold.is_overdue(ctx)):
-        ctx.spawn("fold")
+    if event.kind is EventKind.END or (event.kind is EventKind.START and ingest.is_overdue(ctx)):
+        ctx.spawn("ingest")
     return answer
 
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from te_core import config, processes
+from te_core.context import NeedsOwnProcess
 from te_core.hosts import Host
 from te_core.logfiles import parse_row
-from te_core.mechanism import NeedsOwnProcess
 from te_core.model import NOTHING, Answer, Environment, Event, EventKind, Refusal
 from te_core.runtime import installed
 from te_core.runtime.dispatch import dispatch

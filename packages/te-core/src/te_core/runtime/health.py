@@ -10,8 +10,8 @@ from functools import partial
 
 from attrs import frozen
 
+from te_core.context import Context
 from te_core.hosts import Host
-from te_core.mechanism import Context
 from te_core.model import Environment, Finding
 from te_core.ownership import Ownership
 from te_core.repos import Repository

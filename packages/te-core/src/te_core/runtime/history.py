@@ -11,12 +11,12 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from te_core import config, repos
+from te_core.batches import oldest_first, read_batches
+from te_core.context import Context
 from te_core.hosts import Host
-from te_core.mechanism import Context, read_parts
-from te_core.mechanism.reading import oldest_first
 from te_core.model import Environment, Log, Refusal
 from te_core.repos import Repository
-from te_core.runtime import fold, installed, recovery, upkeep
+from te_core.runtime import ingest, installed, recovery, upkeep
 from te_core.runtime.services import Runtime
 from te_core.safe_files import locked, write_atomic
 from te_core.state_root import StateRoot
@@ -58,13 +58,13 @@ def import_logs(
     at_once: bool = False,
     again: bool = False,
 ) -> Imported:
-    """Fold `logs` into `ctx`'s repository, oldest first, with no model call.
+    """Ingest `logs` into `ctx`'s repository, oldest first, with no model call.
 
-    With `again`, what was folded before is also shown to mechanisms that were off at the time.
+    With `again`, what was ingested before is also shown to mechanisms that were off at the time.
     """
     ctx = evolve(ctx, importing=True, session=None)
     count, problems = 0, []
-    with fold.exclusive(ctx):
+    with ingest.exclusive(ctx):
         sessions.remember(ctx.store, ctx.repo)
         for log in progress(oldest_first(logs)):
             if _is_rolled_up(ctx, log):
@@ -74,7 +74,7 @@ def import_logs(
             try:
                 if again and session.folded_at:
                     _relearn(runtime, own, session, log)
-                count += fold.fold_log(runtime, own, log)
+                count += ingest.ingest_log(runtime, own, log)
             except Refusal as refusal:
                 problems.append(str(refusal))
             except Exception as error:  # one log that trips its reader must not hide the rest
@@ -82,7 +82,7 @@ def import_logs(
                     raise
                 ctx.root.log_error(f"import of {log.path}", error)
                 problems.append(f"cannot read {log.path}: {type(error).__name__}; see `te doctor`")
-        fold.settle(runtime, ctx, at_once=at_once)
+        ingest.reconcile(runtime, ctx, at_once=at_once)
     return Imported(count, tuple(problems))
 
 
@@ -108,12 +108,12 @@ def _rebuild(runtime: Runtime, host: Host, env: Environment) -> None:
 
 
 def sync(runtime: Runtime, env: Environment, hosts: Sequence[Host], here: Repository) -> int:
-    """Fold every session that is not in the middle of a turn, and apply what is due."""
+    """Ingest every session that is not in the middle of a turn, and apply what is due."""
     if damage := recovery.damage(runtime.store):
         runtime.set_aside(damage)
     store = runtime.store
-    rebuild(runtime, env, fold.LOCK_SECONDS)
-    folded = 0
+    rebuild(runtime, env, ingest.LOCK_SECONDS)
+    ingested = 0
     for host in hosts:
         sql = (
             "SELECT repo, checkout, max(last_active) FROM sessions WHERE host = ? AND repo != ? "
@@ -125,8 +125,10 @@ def sync(runtime: Runtime, env: Environment, hosts: Sequence[Host], here: Reposi
         if host.name in installed.since(runtime.root) or store.value(known, host.name, here.key):
             places.append(here)
         for repo in filter(None, places):
-            folded += fold.fold_due(runtime, runtime.context(env, host, repo), between_turns=True)
-    return folded
+            ingested += ingest.ingest_due(
+                runtime, runtime.context(env, host, repo), between_turns=True
+            )
+    return ingested
 
 
 def refile(runtime: Runtime, env: Environment) -> int:
@@ -141,14 +143,14 @@ def refile(runtime: Runtime, env: Environment) -> int:
                 moves[session.host, session.repo, repo].append(session)
     for (host, old_key, repo), moving in moves.items():
         ctx = evolve(runtime.context(env, runtime.plugins.host(host), repo), importing=True)
-        with fold.exclusive(ctx):
+        with ingest.exclusive(ctx):
             _inherit_settings(ctx, old_key)
             for session in moving:
                 _move(runtime, evolve(ctx, session=session), session)
             for mechanism in runtime.mechanisms:
                 with runtime.guard(mechanism.name), ctx.store.transaction():
                     mechanism.merge(ctx, old_key)
-            fold.settle(runtime, ctx)
+            ingest.reconcile(runtime, ctx)
     return sum(map(len, moves.values()))
 
 
@@ -174,11 +176,11 @@ def _move(runtime: Runtime, ctx: Context, session: SessionRecord) -> None:
 
 def _relearn(runtime: Runtime, ctx: Context, session: SessionRecord, log: Log) -> None:
     own = {row[0] for row in ctx.store.rows("SELECT key FROM seen WHERE session = ?", session.id)}
-    for index, part in enumerate(read_parts(ctx.host, log, {})):
-        steps = tuple(step for key, step in part.keyed.items() if key in own)
+    for index, batch in enumerate(read_batches(ctx.host, log, {})):
+        steps = tuple(step for key, step in batch.keyed.items() if key in own)
         for mechanism in runtime.mechanisms:
             with runtime.guard(mechanism.name), ctx.store.transaction():
-                mechanism.relearn(ctx, evolve(part.session, steps=steps), index == 0)
+                mechanism.relearn(ctx, evolve(batch.session, steps=steps), index == 0)
 
 
 def _has_folder(log: Log) -> bool:

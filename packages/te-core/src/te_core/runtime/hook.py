@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from te_core.runtime import stamps
+from te_core.runtime import fingerprints
 
 _SECONDS = {"end": 1.5, "prompt": 30.0, "command": 55.0}
 _DEFAULT_SECONDS = 10.0
@@ -60,7 +60,7 @@ def _later(seconds: float, action: Callable[[], object]) -> threading.Timer:
 
 def main() -> None:
     reply = Reply()
-    installation = stamps.of_installation()
+    installation = fingerprints.of_installation()
     limit = _later(_LIFE_SECONDS, lambda: os._exit(0))
     message = sys.stdin.buffer.read()
     root_path, worker_name, hung = (*sys.argv[1:], "", "")[:3]

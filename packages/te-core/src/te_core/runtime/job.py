@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from te_core import repos
-from te_core.mechanism import Context, Job
+from te_core.context import Context
+from te_core.mechanism import Job
 from te_core.model import Environment
-from te_core.runtime import detached, fold, history
+from te_core.runtime import detached, history, ingest
 from te_core.runtime.services import Runtime
 from te_core.state_root import StateRoot
 from te_core.store import is_corrupt, sessions
@@ -20,7 +21,7 @@ from te_core.store import is_corrupt, sessions
 
 def find_job(runtime: Runtime, name: str) -> Job:
     jobs = {
-        "fold": Job(lambda ctx, _: fold.fold_after_hook(runtime, ctx), 1800),
+        "ingest": Job(lambda ctx, _: ingest.ingest_after_hook(runtime, ctx), 1800),
         "rebuild": Job(lambda ctx, _: history.rebuild(runtime, ctx.env), 3600),
     }
     for mechanism in runtime.mechanisms:

@@ -6,23 +6,24 @@ import importlib
 from collections.abc import Callable
 from pathlib import Path
 
-from te_core.mechanism import Context, Mechanism
+from te_core.context import Context
+from te_core.mechanism import Mechanism
 from te_core.model import Call, Plan
 
 NEED_NO_CHECKOUT = ("microskills",)
-"""These also settle after a session whose worktree is gone. The others read or write its files."""
+"""These also reconcile once a session's worktree is gone. The others read or write its files."""
 
 
 def saved_chars(call: Call, checkout: Path) -> int:
     """What shortening would take off a result. The ledger stores it, for the simulator."""
-    from te_core.compaction.estimate import saved_chars
+    from te_core.mechanisms.shortening.estimate import saved_chars
 
     return saved_chars(call, checkout)
 
 
 def governed(ctx: Context) -> Plan:
     """What the governor has in force for a session that starts now. Savings are counted by it."""
-    from te_core.context.in_force import in_force
+    from te_core.mechanisms.context.in_force import in_force
 
     return in_force(ctx)
 
@@ -32,13 +33,13 @@ def mechanisms(on_error: Callable[[str, BaseException], None]) -> list[Mechanism
     found: list[Mechanism] = []
     for package, name, arguments in (
         ("costs", "Ledger", (saved_chars,)),
-        ("facts", "MicroSkills", ()),
-        ("pruning", "Pruner", ()),
-        ("loopguard", "LoopGuard", ()),
-        ("context", "Governor", (_advice,)),
-        ("compaction", "Shortener", ()),
-        ("playbooks", "Playbooks", ()),
-        ("repomap", "RepoMap", ()),
+        ("mechanisms.facts", "MicroSkills", ()),
+        ("mechanisms.pruning", "Pruner", ()),
+        ("mechanisms.loopguard", "LoopGuard", ()),
+        ("mechanisms.context", "Governor", (_advice,)),
+        ("mechanisms.shortening", "Shortener", ()),
+        ("mechanisms.playbooks", "Playbooks", ()),
+        ("mechanisms.repomap", "RepoMap", ()),
         ("costs", "Savings", (governed,)),
     ):
         module = f"te_core.{package}.mechanism"

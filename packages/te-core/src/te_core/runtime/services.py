@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from te_core import config, repos
+from te_core.context import Context, NeedsOwnProcess
 from te_core.hosts import Host, Plugins
-from te_core.mechanism import Context, Mechanism, NeedsOwnProcess
+from te_core.mechanism import Mechanism
 from te_core.model import Environment, Refusal
 from te_core.repos import Repository
 from te_core.runtime import detached, recovery, registry
 from te_core.state_root import StateRoot
-from te_core.store import SessionRecord, Store, is_corrupt, is_fault, sessions, slots
+from te_core.store import SessionRecord, Store, is_corrupt, is_fault, sessions, stored_values
 
 Spawner = Callable[[Context, str, Mapping[str, Any]], None]
 
@@ -56,7 +57,7 @@ class Runtime:
 
     def load(self) -> None:
         """Import what events need. Under the write lock, that would hold up every other hook."""
-        _ = self.mechanisms, slots.converter()
+        _ = self.mechanisms, stored_values.converter()
 
     def close(self) -> None:
         if self._store is not None:

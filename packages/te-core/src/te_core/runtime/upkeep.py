@@ -8,11 +8,11 @@ import shutil
 
 from attrs import field, frozen
 
-from te_core.mechanism import Context
+from te_core.context import Context
 from te_core.runtime import detached
 from te_core.runtime.services import Runtime
-from te_core.store import Scope, Slot, Store, rollups
-from te_core.store.slots import owner_of
+from te_core.store import Scope, Store, StoredValue, rollups
+from te_core.store.stored_values import owner_of
 
 _DAY = 86400
 SESSION_STATE_DAYS = 30
@@ -32,8 +32,8 @@ class _Erased:
     """By the hash of a repository's key, which names nothing."""
 
 
-_TIDIED = Slot("tidied", _Tidied, Scope.MACHINE)
-_ERASED = Slot("erased", _Erased, Scope.MACHINE, lasting=True)
+_TIDIED = StoredValue("tidied", _Tidied, Scope.MACHINE)
+_ERASED = StoredValue("erased", _Erased, Scope.MACHINE, lasting=True)
 
 
 def tidy_if_due(runtime: Runtime, ctx: Context) -> None:

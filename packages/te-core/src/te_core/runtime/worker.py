@@ -15,9 +15,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from te_core import processes
-from te_core.mechanism import NeedsOwnProcess
+from te_core.context import NeedsOwnProcess
 from te_core.model import Environment
-from te_core.runtime import detached, recovery, stamps
+from te_core.runtime import detached, fingerprints, recovery
 from te_core.runtime.handle import NO_CHANGE, HookCall, handle
 from te_core.runtime.services import Runtime
 from te_core.safe_files import locked
@@ -90,7 +90,7 @@ def _listen(runtime: Runtime, name: str, installation: list[int]) -> None:
     with socket.socket(socket.AF_UNIX) as server:
         with _inside(address.parent):
             server.bind(address.name)
-        ours = stamps.of_files(address)
+        ours = fingerprints.of_files(address)
         try:
             address.chmod(0o600)
             server.listen(128)
@@ -98,19 +98,19 @@ def _listen(runtime: Runtime, name: str, installation: list[int]) -> None:
         finally:
             runtime.close()
             # Once the state root has been replaced, the name can be another worker's.
-            if stamps.of_files(address) == ours:
+            if fingerprints.of_files(address) == ours:
                 address.unlink(missing_ok=True)
 
 
 def _loop(runtime: Runtime, server: socket.socket, address: Path, installation: list[int]) -> None:
     server.settimeout(_CHECK_SECONDS)
-    files = stamps.of_files(address, runtime.root.database)
+    files = fingerprints.of_files(address, runtime.root.database)
 
     def is_outdated() -> bool:
-        replaced = stamps.of_files(address, runtime.root.database) != files
-        return replaced or stamps.of_installation() != installation
+        replaced = fingerprints.of_files(address, runtime.root.database) != files
+        return replaced or fingerprints.of_installation() != installation
 
-    sources = stamps.of_sources({})
+    sources = fingerprints.of_sources({})
     last_call = last_check = time.monotonic()
     while time.monotonic() - last_call < IDLE_SECONDS:
         with contextlib.suppress(TimeoutError), server.accept()[0] as link:
@@ -120,7 +120,7 @@ def _loop(runtime: Runtime, server: socket.socket, address: Path, installation: 
             last_call = time.monotonic()
         if time.monotonic() - last_check >= _CHECK_SECONDS:
             last_check = time.monotonic()
-            before, sources = sources, stamps.of_sources(sources)
+            before, sources = sources, fingerprints.of_sources(sources)
             if is_outdated() or before.items() - sources.items():
                 return
 

@@ -2,6 +2,6 @@
 
 from te_core.store.database import Store, is_busy, is_corrupt, is_fault
 from te_core.store.sessions import SessionRecord
-from te_core.store.slots import Scope, Slot
+from te_core.store.stored_values import Scope, StoredValue
 
-__all__ = ["Scope", "SessionRecord", "Slot", "Store", "is_busy", "is_corrupt", "is_fault"]
+__all__ = ["Scope", "SessionRecord", "Store", "StoredValue", "is_busy", "is_corrupt", "is_fault"]

@@ -79,7 +79,7 @@ def roll_up(store: Store, idle_since: float) -> None:
         months[session.repo, session.host, _month(session)].append(session)
     for members in months.values():
         with store.transaction():
-            # A hook, or another fold's upkeep, may have come to one of them meanwhile.
+            # A hook, or another ingest's upkeep, may have come to one of them meanwhile.
             if same := [s for s in members if sessions.find(store, s.host, s.session_id) == s]:
                 _merge(store, _roll_up_for(store, same[0]), same)
     if months:
@@ -134,8 +134,8 @@ def _merge(store: Store, into: SessionRecord, members: Sequence[SessionRecord]) 
         rows = store.rows(sql, *among)
         store.execute(f"DELETE FROM {table} WHERE {_AMONG}", *among)
         _insert(store, table, rows)
-    folded = [session for session in members if session.folded_at]
-    ids = [(_key(s.host, s.session_id), into.id, s.folded_at, s.folded_size) for s in folded]
+    ingested = [session for session in members if session.folded_at]
+    ids = [(_key(s.host, s.session_id), into.id, s.folded_at, s.folded_size) for s in ingested]
     _insert(store, "rolled_up", ids)
     store.execute_many("DELETE FROM sessions WHERE id = ?", [(s.id,) for s in members])
     # Only a folder that still exists can say where the repository has moved to.
@@ -143,7 +143,7 @@ def _merge(store: Store, into: SessionRecord, members: Sequence[SessionRecord]) 
     sessions.update(
         store,
         into,
-        members=(into.members or 0) + len(folded),
+        members=(into.members or 0) + len(ingested),
         checkout=checkout,
         start_dir=checkout,
         started=min(session.started for session in everyone),

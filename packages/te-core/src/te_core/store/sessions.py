@@ -36,13 +36,13 @@ class SessionRecord:
     turn_open: bool = False
     turn_calls: int = 0
     prompts: int = 0
-    """As folded from the log."""
+    """As ingested from the log."""
     folded_at: float = 0
     folded_size: int = -1
     unreadable: bool = False
     cursor: str = "{}"
     members: int | None = None
-    """Set in a roll-up, which is no session itself: how many folded sessions it stands for."""
+    """Set in a roll-up, which is no session itself: how many ingested sessions it stands for."""
     ids_dropped: bool = False
     """It is a roll-up that no longer knows which sessions those were."""
 
@@ -70,7 +70,7 @@ def insert(store: Store, session: SessionRecord, repo: Repository | None = None)
 
 
 def update(store: Store, session: SessionRecord, **changes: object) -> None:
-    """Write only these columns, since a hook and a fold each keep their own."""
+    """Write only these columns, since a hook and an ingest each keep their own."""
     for name, value in changes.items():
         setattr(session, name, value)
     assignments = ", ".join(f"{name} = ?" for name in changes)
@@ -90,7 +90,7 @@ def repository(store: Store, key: str, checkout: str) -> Repository | None:
     return Repository(key, label, identity, Basis(basis), Path(checkout))
 
 
-def folded_count(store: Store, repo: str, host: str) -> int:
+def ingested_count(store: Store, repo: str, host: str) -> int:
     sql = "SELECT total(coalesce(members, folded_at > 0)) FROM sessions WHERE repo = ? AND host = ?"
     return int(store.value(sql, repo, host))
 

@@ -6,8 +6,8 @@ import click
 from attrs import frozen
 
 from te_core.cli.app import App
+from te_core.context import Context
 from te_core.hosts import Host
-from te_core.mechanism import Context
 from te_core.model import Refusal
 from te_core.processes import is_alive
 from te_core.store import SessionRecord, sessions

@@ -11,15 +11,15 @@ from typing import Any
 from attrs import frozen
 
 from te_core import config, repos
+from te_core.accounting.pricing import Prices
+from te_core.accounting.pricing.prices import OVERRIDES
+from te_core.context import Context
 from te_core.costs.experiment.arms import Arm
 from te_core.costs.experiment.results import Cost
 from te_core.hosts import Host, Plugins
-from te_core.mechanism import Context
+from te_core.mechanisms.pruning.applying import WAITER
 from te_core.model import Environment, Log, Refusal, Usage
-from te_core.pricing import Prices
-from te_core.pricing.prices import OVERRIDES
-from te_core.pruning.applying import WAITER
-from te_core.runtime import detached, fold, history, installed, launchers
+from te_core.runtime import detached, history, ingest, installed, launchers
 from te_core.runtime.job import find_job
 from te_core.runtime.services import Runtime
 from te_core.state_root import StateRoot
@@ -55,15 +55,15 @@ class ArmRuntime:
         config.set_values(root.config, arm.settings)
         with contextlib.suppress(FileNotFoundError):
             shutil.copyfile(self.own_root.path / OVERRIDES, root.path / OVERRIDES)
-        with self._opened(root, env) as (runtime, ctx), fold.exclusive(ctx):
-            fold.settle(runtime, ctx, at_once=True)
+        with self._opened(root, env) as (runtime, ctx), ingest.exclusive(ctx):
+            ingest.reconcile(runtime, ctx, at_once=True)
 
     def learn(self, root: StateRoot, env: Environment, logs: Sequence[Log]) -> bool:
         _wait_for_jobs(root)
         self.stop(root)
         with self._opened(root, env) as (runtime, ctx):
             known = [sessions.find(ctx.store, self.host.name, log.session_id) for log in logs]
-            fold.fold_due(runtime, ctx, between_turns=True)
+            ingest.ingest_due(runtime, ctx, between_turns=True)
             records = zip(logs, known, strict=True)
             if cut_short := [log for log, s in records if s and s.turn_open and not s.ended]:
                 history.import_logs(runtime, ctx, cut_short)
@@ -97,7 +97,7 @@ class ArmRuntime:
 
 
 def _wait_for_jobs(root: StateRoot) -> None:
-    """The session's end has started a fold, which may go on to call a model."""
+    """The session's end has started an ingest, which may go on to call a model."""
     deadline, busy_until = time.monotonic() + _JOBS_SECONDS, 0.0
     while (now := time.monotonic()) < deadline:
         if any(name != f"job-{WAITER}" for name, _ in detached.named(root, "job-*")):

@@ -9,7 +9,7 @@ import click
 
 from te_core.cli.app import App, pass_app, say
 from te_core.cli.commands import _session
-from te_core.context import anchor, anchoring, checkpoints
+from te_core.mechanisms.context import anchor, anchoring, checkpoints
 from te_core.model import Refusal
 
 

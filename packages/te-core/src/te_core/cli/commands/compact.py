@@ -13,10 +13,10 @@ import click
 
 from te_core import config
 from te_core.cli.app import App, pass_app, say
-from te_core.compaction import plugin_formats
-from te_core.compaction.records import View
-from te_core.compaction.replacing import Replacer
-from te_core.compaction.shortening import MAX_BYTES
+from te_core.mechanisms.shortening import plugin_formats
+from te_core.mechanisms.shortening.records import View
+from te_core.mechanisms.shortening.replacing import Replacer
+from te_core.mechanisms.shortening.shortening import MAX_BYTES
 from te_core.model import Call, Refusal, ToolKind
 from te_core.store import Store
 

@@ -10,8 +10,8 @@ import click
 
 from te_core import config
 from te_core.cli.app import App, assignments, json_option, pass_app, say, say_json
-from te_core.loopguard import thresholds_in_force
-from te_core.runtime import fold, installed
+from te_core.mechanisms.loopguard import thresholds_in_force
+from te_core.runtime import ingest, installed
 
 _GROUPS = {
     "microskills": ("microskills",),
@@ -91,7 +91,7 @@ def _change(
     say(f"{app.show(path)}: {json.dumps(contents, ensure_ascii=False)}")
     say(
         "applies from the next hook call; "
-        "a new fact-size cap applies once the next session has been folded"
+        "a new fact-size cap applies once the next session has been ingested"
     )
     notes: list[str] = []
     set_up = installed.since(app.root)
@@ -103,8 +103,8 @@ def _change(
             with runtime.guard(mechanism.name):
                 notes += mechanism.on_settings(ctx, keys)
         if host.name in set_up or host is app.named_host:
-            with fold.exclusive(ctx):
-                fold.settle(runtime, ctx)
+            with ingest.exclusive(ctx):
+                ingest.reconcile(runtime, ctx)
     for note in dict.fromkeys(notes):
         say(f"note: {note}")
     for warning in runtime.settings(app.env, app.repo).warnings:

@@ -10,7 +10,7 @@ from contextlib import closing, suppress
 import click
 
 from te_core.cli.app import App, pass_app, say
-from te_core.compaction import expansions, originals
+from te_core.mechanisms.shortening import expansions, originals
 from te_core.model import Refusal
 from te_core.store import Store
 from te_core.text import printable

@@ -14,6 +14,7 @@ from typing import Any
 import click
 from attrs import evolve
 
+from te_core.accounting.pricing import Prices
 from te_core.cli.app import App, assignments, json_option, pass_app, say, say_json
 from te_core.cli.commands._experiment_report import Report, say_run, spent_text
 from te_core.cli.commands._treatment import ArmRuntime, require_hooks
@@ -24,7 +25,6 @@ from te_core.costs.experiment.tasks import MAX_SECONDS, Reader, Task, TaskFile
 from te_core.costs.experiment.workspace import Workspace
 from te_core.costs.wording import plural
 from te_core.model import Refusal
-from te_core.pricing import Prices
 from te_core.safe_files import locked
 from te_core.secrets import mask
 from te_core.text import one_line

@@ -5,9 +5,9 @@ from __future__ import annotations
 import click
 
 from te_core.cli.app import App, json_option, pass_app, say, say_json
+from te_core.mechanisms.pruning import lists, policy, probing
+from te_core.mechanisms.pruning.catalog import KNOWN
 from te_core.model import Refusal
-from te_core.pruning import lists, policy, probing
-from te_core.pruning.catalog import KNOWN
 from te_core.runtime import delivery
 
 

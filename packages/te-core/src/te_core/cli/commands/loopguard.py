@@ -11,10 +11,10 @@ from te_core import config
 from te_core.cli.app import App, json_option, pass_app, progress, say, say_json
 from te_core.cli.named_logs import named_logs
 from te_core.hosts import Host
-from te_core.loopguard.deciding import Act
-from te_core.loopguard.logs import Replayed, replay_logs
-from te_core.loopguard.replay import Moment, Replay
-from te_core.loopguard.thresholds import PRESETS
+from te_core.mechanisms.loopguard.deciding import Act
+from te_core.mechanisms.loopguard.logs import Replayed, replay_logs
+from te_core.mechanisms.loopguard.replay import Moment, Replay
+from te_core.mechanisms.loopguard.thresholds import PRESETS
 from te_core.model import Refusal
 
 _COLUMNS = "  {:<13} {:>8} {:>14} {:>14} {:>14} {:>11}"

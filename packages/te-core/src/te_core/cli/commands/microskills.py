@@ -8,8 +8,8 @@ import click
 from attrs import asdict
 
 from te_core.cli.app import App, json_option, pass_app, say, say_json
-from te_core.facts import tables
-from te_core.facts.shown import BLOCK, LISTING, Listed
+from te_core.mechanisms.facts import tables
+from te_core.mechanisms.facts.shown import BLOCK, LISTING, Listed
 
 
 @click.group("microskills", invoke_without_command=True)
@@ -58,7 +58,7 @@ def show(app: App, as_json: bool) -> None:
 @pass_app
 def forget(app: App, id: str, as_json: bool) -> None:
     """Drop the fact with this ID, and keep it from being learned again for 30 days."""
-    from te_core.facts import library
+    from te_core.mechanisms.facts import library
 
     fact = library.forget(app.context(write=True), id)
     if as_json:

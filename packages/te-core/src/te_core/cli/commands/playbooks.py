@@ -11,11 +11,11 @@ import click
 from attrs import asdict
 
 from te_core.cli.app import App, json_option, pass_app, say, say_json, say_rows
-from te_core.mechanism import Context
+from te_core.context import Context
+from te_core.mechanisms.playbooks import evolution, wording
+from te_core.mechanisms.playbooks.offering import as_here, library_of
+from te_core.mechanisms.playbooks.records import Playbook, State
 from te_core.model import Refusal
-from te_core.playbooks import evolution, wording
-from te_core.playbooks.offering import as_here, library_of
-from te_core.playbooks.records import Playbook, State
 from te_core.text import count, one_line, tokens
 
 
@@ -76,7 +76,7 @@ def show(app: App, name: str, as_json: bool) -> None:
 @pass_app
 def approve(app: App, name: str, as_json: bool) -> None:
     """Let a playbook reach the model, or put a suspended one back."""
-    from te_core.playbooks import review
+    from te_core.mechanisms.playbooks import review
 
     ctx = _persons_context(app, "approve")
     playbook = review.approve(ctx, library_of(ctx).named(name))
@@ -93,7 +93,7 @@ def approve(app: App, name: str, as_json: bool) -> None:
 @pass_app
 def reject(app: App, name: str, as_json: bool) -> None:
     """Keep a playbook from the model, and from being proposed again."""
-    from te_core.playbooks import review
+    from te_core.mechanisms.playbooks import review
 
     ctx = _persons_context(app, "reject")
     playbook = review.reject(ctx, library_of(ctx).named(name))
@@ -115,13 +115,13 @@ def reject(app: App, name: str, as_json: bool) -> None:
 @pass_app
 def edit(app: App, name: str, file: IO[str] | None, unverified: bool, as_json: bool) -> None:
     """Change a playbook's name, summary, trigger, steps, files or dead ends in your editor."""
-    from te_core.playbooks import review
+    from te_core.mechanisms.playbooks import review
 
     ctx = _persons_context(app, "edit")
     old = library_of(ctx).named(name)
     document = file.read() if file else click.edit(review.as_document(old), extension=".toml")
     try:
-        # Read again, since a fold may have suspended it while the editor was open.
+        # Read again, since an ingest may have suspended it while the editor was open.
         new = review.edit(ctx, library_of(ctx).named(name), document or "", unverified=unverified)
     except Refusal:
         if document and not file:
@@ -144,7 +144,7 @@ def export(
     app: App, name: str, script: bool, skill: bool, output: Path | None, as_json: bool
 ) -> None:
     """Write a playbook into the checkout, for you to review and commit."""
-    from te_core.playbooks.export import write_script, write_skill
+    from te_core.mechanisms.playbooks.export import write_script, write_skill
 
     if script == skill:
         raise click.UsageError("give one of --script and --skill")

@@ -6,8 +6,8 @@ import click
 from attrs import asdict
 
 from te_core.cli.app import App, json_option, pass_app, say, say_json
-from te_core.playbooks import recall
-from te_core.playbooks.offering import kept_since
+from te_core.mechanisms.playbooks import recall
+from te_core.mechanisms.playbooks.offering import kept_since
 
 
 @click.command(

@@ -6,9 +6,9 @@ import click
 
 from te_core import text
 from te_core.cli.app import App, json_option, pass_app, say, say_json
+from te_core.mechanisms.repomap import maps
+from te_core.mechanisms.repomap.maps import MAP
 from te_core.model import Refusal
-from te_core.repomap import maps
-from te_core.repomap.maps import MAP
 
 _CHARS_SHOWN = 2000
 

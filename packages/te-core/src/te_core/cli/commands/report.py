@@ -50,7 +50,7 @@ def command(
 ) -> None:
     """Show what sessions cost, why, and what would save most.
 
-    It covers every agent's folded sessions in this repository. With PATHS (logs or folders of
+    It covers every agent's ingested sessions in this repository. With PATHS (logs or folders of
     them, of the agent that --host names) it reads just those, and stores nothing.
     """
     if as_csv and as_json:
@@ -99,5 +99,5 @@ def command(
 
 def _load_the_rest(terminal: bool) -> None:
     """What is needed only once the logs are read, and so need not hold up their reading."""
-    for name in ("pruning", "cli.money.terminal" if terminal else "cli.money.documents"):
+    for name in ("mechanisms.pruning", "cli.money.terminal" if terminal else "cli.money.documents"):
         import_module(f"te_core.{name}")

@@ -11,10 +11,10 @@ import click
 
 from te_core.cli.app import App, pass_app, say
 from te_core.hosts import Host
+from te_core.mechanisms.pruning import lists
+from te_core.mechanisms.pruning.catalog import KNOWN
+from te_core.mechanisms.pruning.mechanism import LAUNCHED
 from te_core.model import Refusal
-from te_core.pruning import lists
-from te_core.pruning.catalog import KNOWN
-from te_core.pruning.mechanism import LAUNCHED
 
 
 @click.command("run", context_settings={"allow_interspersed_args": False})

@@ -6,6 +6,7 @@ from datetime import datetime
 
 import click
 
+from te_core.accounting.pricing import Prices
 from te_core.cli.app import App, json_option, pass_app, say, say_json
 from te_core.cli.commands._tables import say_table
 from te_core.cli.money.books import settings_of, start_of
@@ -14,7 +15,6 @@ from te_core.costs.savings.comparison import Comparison, compare
 from te_core.costs.savings.statement import Scope, Statement, draw_up
 from te_core.costs.savings.wording import MEASURED, MODELLED, ranged
 from te_core.costs.wording import dollars, percent, plural
-from te_core.pricing import Prices
 from te_core.text import count
 
 _DAY = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
@@ -28,7 +28,7 @@ _DAY = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
 def command(app: App, everywhere: bool, since: datetime | None, as_json: bool) -> None:
     """Show what te has saved so far, net of all that it added or spent.
 
-    It covers the folded sessions that hooks saw, of every agent unless --host names one.
+    It covers the ingested sessions that hooks saw, of every agent unless --host names one.
     """
     store, prices = app.runtime().store, Prices.load(app.root)
     scope = Scope(
@@ -56,7 +56,7 @@ def command(app: App, everywhere: bool, since: datetime | None, as_json: bool) -
 
 def _say_statement(statement: Statement) -> None:
     if not statement.bill:
-        say("No session that hooks saw has been folded yet, so there is nothing to count.")
+        say("No session that hooks saw has been ingested yet, so there is nothing to count.")
         return
     price = "" if statement.dollars is None else f", {dollars(statement.dollars)}"
     say(

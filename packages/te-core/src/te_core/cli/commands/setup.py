@@ -9,8 +9,8 @@ import click
 from te_core.cli.app import App, pass_app, progress, say, say_rows
 from te_core.costs.summary import history_summary, sample_summary
 from te_core.hosts import Host
+from te_core.mechanisms.pruning.summary import expected_tokens, setup_rows
 from te_core.model import Refusal
-from te_core.pruning.summary import expected_tokens, setup_rows
 from te_core.runtime import history, launchers, setup
 from te_core.store import sessions
 
@@ -63,7 +63,7 @@ def _set_up(app: App, host: Host, yes: bool) -> int:
         progress=progress("Reading history"),
         at_once=True,
     )
-    known = sessions.folded_count(ctx.store, ctx.repo.key, host.name)
+    known = sessions.ingested_count(ctx.store, ctx.repo.key, host.name)
     say_rows([("history", f"{known} session(s) in {ctx.repo.label}, {imported.sessions} new")])
     say_rows([("warning", problem) for problem in imported.problems])
     if known:

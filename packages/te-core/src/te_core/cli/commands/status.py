@@ -5,7 +5,7 @@ from __future__ import annotations
 import click
 
 from te_core.cli.app import App, json_option, pass_app, say, say_json, say_rows
-from te_core.mechanism import Context
+from te_core.context import Context
 from te_core.store import sessions
 
 
@@ -27,7 +27,7 @@ def command(app: App, as_json: bool) -> None:
         "host": ctx.host.name,
         "repository": {"key": repo.key, "label": repo.label, "checkout": str(repo.checkout)},
         "enabled": settings.enabled,
-        "sessions": sessions.folded_count(ctx.store, repo.key, ctx.host.name),
+        "sessions": sessions.ingested_count(ctx.store, repo.key, ctx.host.name),
         "warnings": settings.warnings,
     }
     for mechanism in app.runtime().mechanisms:

@@ -10,9 +10,9 @@ import click
 
 from te_core import config
 from te_core.cli.app import App, json_option, pass_app, say, say_json
-from te_core.context import statusline
 from te_core.hosts import Host
 from te_core.logfiles import parse_row
+from te_core.mechanisms.context import statusline
 from te_core.model import Capability, Refusal, Vitals
 
 _MAX_INPUT = 1 << 20

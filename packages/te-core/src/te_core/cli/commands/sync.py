@@ -13,16 +13,16 @@ from te_core.store import is_corrupt
 @json_option
 @pass_app
 def command(app: App, as_json: bool) -> None:
-    """Fold every finished session now, and apply whatever is due."""
+    """Ingest every finished session now, and apply whatever is due."""
     runtime = app.runtime(write=True)
     try:
-        folded = history.sync(runtime, app.env, app.hosts, app.repo)
+        ingested = history.sync(runtime, app.env, app.hosts, app.repo)
     except Exception as error:
         if not is_corrupt(error):
             raise
         runtime.set_aside(error)
-        folded = history.sync(runtime, app.env, app.hosts, app.repo)
+        ingested = history.sync(runtime, app.env, app.hosts, app.repo)
     if as_json:
-        say_json({"folded": folded})
+        say_json({"folded": ingested})
     else:
-        say(f"{folded} session(s) folded")
+        say(f"{ingested} session(s) ingested")

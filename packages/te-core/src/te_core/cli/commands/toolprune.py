@@ -8,11 +8,11 @@ import click
 from attrs import asdict
 
 from te_core.cli.app import App, json_option, pass_app, say, say_json
-from te_core.mechanism import Context
+from te_core.context import Context
+from te_core.mechanisms.pruning import applying, evidence, lists, policy, probing, summary
+from te_core.mechanisms.pruning.applying import listed
+from te_core.mechanisms.pruning.catalog import KNOWN
 from te_core.model import ItemKind, Refusal
-from te_core.pruning import applying, evidence, lists, policy, probing, summary
-from te_core.pruning.applying import listed
-from te_core.pruning.catalog import KNOWN
 
 _ITEMS_SHOWN = 30
 _names_argument = click.argument("names", nargs=-1)

@@ -11,10 +11,10 @@ import click
 from attrs import frozen
 
 from te_core import config
+from te_core.accounting.pricing import Prices
 from te_core.cli.app import App
 from te_core.costs.records import Charge, Spending
 from te_core.costs.report import SessionCost
-from te_core.pricing import Prices
 
 if TYPE_CHECKING:
     from te_core.costs.simulation import History

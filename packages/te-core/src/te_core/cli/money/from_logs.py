@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from te_core import repos
+from te_core.accounting.pricing import Prices
 from te_core.cli.app import App, progress, say
 from te_core.cli.money.books import Books, Selection
 from te_core.cli.money.reading import Read, read_all
@@ -17,7 +18,6 @@ from te_core.config import Settings
 from te_core.costs.report import SessionCost
 from te_core.hosts import Host
 from te_core.model import Capability, Catalog
-from te_core.pricing import Prices
 
 if TYPE_CHECKING:
     from te_core.costs.simulation import History
@@ -63,9 +63,9 @@ def read_logs(app: App, selection: Selection) -> Books:
 
 
 def _history(host: Host, reads: Sequence[Read], prices: Prices, requests: int | None) -> History:
-    from te_core import pruning
     from te_core.costs.replay import Trace
     from te_core.costs.simulation import History
+    from te_core.mechanisms import pruning
 
     used = {name for read in reads for name in read.used}
     traces, catalogs, held = [], [], 0

@@ -1,4 +1,4 @@
-"""The books of the sessions that have been folded."""
+"""The books of the sessions that have been ingested."""
 
 from __future__ import annotations
 
@@ -6,16 +6,16 @@ from collections import defaultdict
 
 from attrs import evolve
 
-from te_core import pruning
+from te_core.accounting.pricing import Prices
 from te_core.cli.app import App
 from te_core.cli.money.books import Books, Selection, start_of
+from te_core.context import Context
 from te_core.costs import history, tables
 from te_core.costs.report import SessionCost
 from te_core.costs.summary import stored_history
-from te_core.mechanism import Context
+from te_core.mechanisms import pruning
+from te_core.mechanisms.pruning import lists
 from te_core.model import Refusal
-from te_core.pricing import Prices
-from te_core.pruning import lists
 from te_core.store import SessionRecord, sessions
 
 

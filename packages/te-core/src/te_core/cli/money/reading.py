@@ -11,12 +11,12 @@ from pathlib import Path
 import msgspec
 from attrs import define, field
 
+from te_core.accounting.pricing import Prices
+from te_core.batches import read_batches
 from te_core.costs.notes import guarded, note_call
 from te_core.costs.tally import Tally
 from te_core.hosts import Host, Plugins
-from te_core.mechanism.reading import read_parts
 from te_core.model import Call, Catalog, CatalogItem, Compaction, Log, Prompt, Refusal
-from te_core.pricing import Prices
 from te_core.runtime import registry
 
 # Less than this is read sooner than a process can be started.
@@ -90,7 +90,7 @@ def _read_alone(name: str, prices: Prices, shortening: bool, log: Log) -> bytes:
 
 
 def _read(host: Host, prices: Prices, shortening: bool, seen: Set[int], log: Log) -> Read:
-    """A stretch at a time, so that no log's text has to fit in memory."""
+    """A batch at a time, so that no log's text has to fit in memory."""
     read = Read(log)
 
     def warn(error: Exception) -> None:
@@ -99,16 +99,16 @@ def _read(host: Host, prices: Prices, shortening: bool, seen: Set[int], log: Log
     saved_chars = guarded(registry.saved_chars, warn) if shortening else None
     note = partial(note_call, checkout=Path(log.cwd), saved_chars=saved_chars)
     try:
-        for part in read_parts(host, log, {}):
-            keyed = part.keyed
+        for batch in read_batches(host, log, {}):
+            keyed = batch.keyed
             steps = [s for key, s in keyed.items() if key not in seen and key not in read.keys]
             read.keys.update(keyed)
             # Which files were read tells only what is read again after a compaction.
             compacts = any(isinstance(step, Compaction) for step in steps)
-            files = compacts or not part.last or bool(read.tally.meter.forgotten)
+            files = compacts or not batch.last or bool(read.tally.meter.forgotten)
             read.tally.add(steps, prices, partial(note, files=files))
             read.used.update(n for s in steps if isinstance(s, (Call, Prompt)) for n in s.uses)
-            catalog = part.session.catalog or Catalog(items=())
+            catalog = batch.session.catalog or Catalog(items=())
             read.version = catalog.version or read.version
             for item in catalog.items:
                 if item.tokens or item.name not in read.items:

@@ -6,11 +6,11 @@ from collections.abc import Mapping
 
 from attrs import frozen
 
+from te_core.accounting.pricing import Prices
 from te_core.costs import causes, wording
 from te_core.costs.records import Totals
 from te_core.costs.report import CAUSES, NOT_ITEMISED, OVERLAPS, TOOL_RESULTS, Report, SessionCost
 from te_core.costs.simulation import Lever, Simulation
-from te_core.pricing import Prices
 from te_core.text import count, one_line
 
 PARTS_SHOWN = 5

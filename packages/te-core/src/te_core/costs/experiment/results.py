@@ -13,7 +13,7 @@ from te_core.costs.experiment.arms import Arm
 from te_core.costs.experiment.tasks import Task
 from te_core.model import Refusal
 from te_core.safe_files import write_atomic
-from te_core.store.slots import converter, from_json
+from te_core.store.stored_values import converter, from_json
 
 _ANEW = "name another file with --results, or delete this one to start again"
 

@@ -11,6 +11,8 @@ from typing import Protocol
 from attrs import evolve, frozen
 
 from te_core import processes
+from te_core.accounting.pricing import Prices
+from te_core.batches import read_sessions
 from te_core.costs.experiment import clones
 from te_core.costs.experiment.arms import Arm
 from te_core.costs.experiment.results import Cost, Pending, Results, Run, digest_of
@@ -18,9 +20,7 @@ from te_core.costs.experiment.tasks import Task
 from te_core.costs.experiment.workspace import Workspace
 from te_core.costs.wording import dollars
 from te_core.hosts import Host
-from te_core.mechanism import read_sessions
 from te_core.model import Environment, Finished, Invocation, Log, Refusal
-from te_core.pricing import Prices
 from te_core.secrets import mask
 from te_core.state_root import StateRoot
 from te_core.text import count, one_line, printable
@@ -35,7 +35,7 @@ class Treatment(Protocol):
         """Apply what the arm has learned so far to the new checkout at `env.cwd`."""
 
     def learn(self, root: StateRoot, env: Environment, logs: Sequence[Log]) -> bool:
-        """Fold the sessions, and say whether the arm's hooks saw them."""
+        """Ingest the sessions, and say whether the arm's hooks saw them."""
 
     def stop(self, root: StateRoot) -> None:
         """End the arm's worker and jobs."""

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from attrs import define, field, frozen
 
+from te_core.accounting.pricing import Weights
 from te_core.costs.assumptions import Assumptions
 from te_core.costs.records import MAIN, Charge, add_to
 from te_core.costs.savings.names import BUDGET, GAUGE, MASKING, PRUNING, RESEARCH, SHORTENING
 from te_core.costs.savings.terms import Terms
 from te_core.model import Purpose
-from te_core.pricing import Weights
 from te_core.text import CHARS_PER_TOKEN
 
 OWN_LIMIT = 160_000
@@ -70,7 +70,7 @@ class _Prices:
 
 @define
 class Carried:
-    """It is stored between folds."""
+    """It is stored between ingests."""
 
     threads: dict[int, Thread] = field(factory=dict)
     injected_until: float = 0

@@ -7,12 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from attrs import frozen
 
+from te_core.accounting.pricing import Prices
 from te_core.costs.meter import thread_number
 from te_core.costs.records import MAIN, Charge, add_to
 from te_core.costs.savings.account import Account
 from te_core.costs.savings.terms import Terms
 from te_core.model import Call, Prompt, Purpose
-from te_core.pricing import Prices
 from te_core.text import CHARS_PER_TOKEN
 
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from attrs import define, field, frozen
 
+from te_core.accounting.pricing import Prices
 from te_core.costs.savings import names, tables
 from te_core.model import Usage
-from te_core.pricing import Prices
 from te_core.store import Store
 
 

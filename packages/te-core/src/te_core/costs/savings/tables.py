@@ -10,7 +10,7 @@ from te_core.costs.savings.account import Account, Carried
 from te_core.costs.savings.counting import Doings, Injected, Replaced
 from te_core.model import Call
 from te_core.store import Store
-from te_core.store.slots import from_json, to_json
+from te_core.store.stored_values import from_json, to_json
 
 
 def load(store: Store, session: int) -> Account:
@@ -18,8 +18,8 @@ def load(store: Store, session: int) -> Account:
     for bill, dollars, saved, added, state in store.rows(sql, session):
         carried = from_json(state, Carried)
         if carried is None:  # what was counted must not be counted again
-            folded = store.value("SELECT folded_at FROM sessions WHERE id = ?", session)
-            carried = Carried(injected_until=folded, shortened_until=folded)
+            ingested = store.value("SELECT folded_at FROM sessions WHERE id = ?", session)
+            carried = Carried(injected_until=ingested, shortened_until=ingested)
         return Account(bill, dollars, amounts(saved), amounts(added), carried)
     return Account()
 

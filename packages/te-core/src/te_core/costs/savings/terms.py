@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from attrs import astuple, fields, frozen
 
-from te_core.mechanism import PRUNED, Context
+from te_core.context import PRUNED, Context
 from te_core.model import Capability, Event, EventKind, Plan, Research, Source
 from te_core.store import Store
 from te_core.text import tokens

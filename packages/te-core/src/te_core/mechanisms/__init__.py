@@ -1,0 +1,1 @@
+"""Mechanisms learn from sessions and speak during them. None imports another."""

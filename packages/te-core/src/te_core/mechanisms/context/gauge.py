@@ -1,0 +1,112 @@
+"""What the person and the model hear about the size of the context, each thing once."""
+
+from __future__ import annotations
+
+from attrs import evolve, frozen
+
+from te_core.accounting.pricing import Prices
+from te_core.context import Context
+from te_core.mechanisms.context import anchoring, budget
+from te_core.mechanisms.context.advice import Adviser
+from te_core.mechanisms.context.readings import AN_HOUR, Reading
+from te_core.mechanisms.context.states import Gauge, State
+from te_core.model import NOTHING, Answer, Capability, Event, EventKind, Injection, Notice, Usage
+from te_core.store import Scope, StoredValue
+from te_core.text import count
+
+KIND = "gauge"
+FOR_PERSON = {
+    State.NORMAL: "There is room again.",
+    State.CAUTION: "Every request pays for all of it, so start a new session for a new task.",
+    State.PRESERVE: "Run /compact at the next natural break.",
+    State.RESTART: "Run /compact now, or start a new session.",
+}
+# None of these may make the model give up, or hurry, the task.
+FOR_MODEL = {
+    State.NORMAL: "Earlier advice on saving context no longer applies.",
+    State.CAUTION: "Search before reading, read only the lines you need, and filter long output.",
+    State.PRESERVE: "Re-read nothing that you have seen, and keep new output short.",
+    State.RESTART: "Finish the task as usual, taking in only what it needs; then suggest /compact.",
+}
+
+
+@frozen
+class _Told:
+    state: State = State.NORMAL
+    over_budget: bool = False
+    cold_since: float = 0
+
+
+_TOLD = StoredValue("context.told", _Told, Scope.SESSION)
+
+
+def tell(ctx: Context, event: Event, reading: Reading, adviser: Adviser) -> Answer:
+    if not reading.size:
+        return NOTHING
+    told = before = ctx.load(_TOLD)
+    gauge, answer = Gauge(reading.size, ctx.settings.context_limit), NOTHING
+    if ctx.settings.gauge != "off":
+        if gauge.has_left(told.state):
+            told = evolve(told, state=gauge.state)
+            answer += _change(ctx, gauge)
+        returning = event.kind in (EventKind.START, EventKind.PROMPT)
+        large = gauge.state is not State.NORMAL
+        if returning and large and reading.at != told.cold_since and _expired(reading, ctx.now):
+            told = evolve(told, cold_since=reading.at)
+            answer += _notice("cold_cache", _cold(ctx, reading, adviser))
+    if not ctx.host.can(Capability.BUDGET) and (limit := budget.wanted(ctx)):
+        if reading.size >= limit and not told.over_budget:
+            answer += _notice(
+                budget.KIND,
+                f"the context has reached {count(reading.size)} tokens, and the budget is "
+                f"{count(limit)}. {ctx.host.info.title} cannot be set to compact sooner, so run "
+                "/compact now.",
+            )
+        told = evolve(told, over_budget=reading.size >= limit)
+    if told != before:
+        ctx.save(_TOLD, told)
+    return answer
+
+
+def _change(ctx: Context, gauge: Gauge) -> Answer:
+    state = gauge.state
+    fact = f"the context is at {gauge}: {state.value}."
+    for_person, for_model = FOR_PERSON[state], FOR_MODEL[state]
+    pressing = state in (State.PRESERVE, State.RESTART)
+    if pressing and gauge.used < (limit := budget.in_force(ctx)) <= gauge.limit:
+        for_person = f"The agent compacts it near {count(limit)}."
+    answer = _notice(KIND, f"{fact} {for_person}")
+    if ctx.settings.gauge != "advise":
+        return answer
+    if pressing and anchoring.is_on(ctx.settings):
+        for_model += f" To keep a key point through a compaction: {ctx.command('checkpoint TEXT')}"
+    return answer + Answer(injections=(Injection(KIND, f"TokenEconomizer: {fact} {for_model}"),))
+
+
+def _expired(reading: Reading, now: float) -> bool:
+    """A provider that states no life for its cache has hardly ever kept it for an hour."""
+    return bool(reading.at) and now - reading.at > (reading.cache_seconds or AN_HOUR)
+
+
+def _cold(ctx: Context, reading: Reading, adviser: Adviser) -> str:
+    prices = Prices.load(ctx.root)
+    weights, one_hour = prices.weights(reading.model), reading.cache_seconds == AN_HOUR
+    costs = adviser().cold_return(reading.size, reading.prefix, weights, one_hour)
+
+    def price(effective: float) -> str:
+        dollars = prices.dollars(reading.model, Usage(input=round(effective)))
+        return f"${dollars:.2f}" if dollars else f"{count(effective)} effective tokens"
+
+    minutes = round((ctx.now - reading.at) / 60)
+    idle = f"{minutes} minutes" if minutes < 120 else f"{round(minutes / 60)} hours"
+    return (
+        f"after {idle}, the cache of this conversation ({count(reading.size)} tokens) has probably "
+        f"expired. Each cold return costs about {price(costs.cold)}, against "
+        f"{price(costs.compacted)} after /compact (once, {price(costs.compacting)}) or "
+        f"{price(costs.afresh)} for a new session (modelled)."
+    )
+
+
+def _notice(kind: str, text: str) -> Answer:
+    # Never urgent: some hosts show an urgent notice by way of the model.
+    return Answer(notices=(Notice(kind, f"TokenEconomizer: {text}"),))

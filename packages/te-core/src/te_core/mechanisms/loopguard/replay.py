@@ -1,0 +1,145 @@
+"""The guard's decisions over logged sessions, with no judge and no store."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+
+from attrs import define, evolve, field, frozen
+
+from te_core.config import Settings
+from te_core.mechanisms.loopguard.deciding import Act, decide
+from te_core.mechanisms.loopguard.envelope import HISTORY, Counters, Usual, usual_of
+from te_core.mechanisms.loopguard.observing import Seen, observe
+from te_core.mechanisms.loopguard.pacing import Verdict
+from te_core.mechanisms.loopguard.thresholds import Limits, configured, limits_of
+from te_core.mechanisms.loopguard.watch import Watch, counted
+from te_core.model import Call, Interruption, Prompt, Purpose, Request, Step
+
+_PRODUCTIVE = Verdict(stuck=False, confidence=1)
+
+
+@frozen(kw_only=True)
+class LoggedTurn:
+    number: int
+    """Within its session, from 1."""
+    calls: tuple[tuple[float, Seen], ...]
+    """Each with its time."""
+    whole: bool
+    """The log shows its prompt, and that it stopped by itself."""
+
+
+@frozen(kw_only=True)
+class Moment:
+    """A point at which the guard would have acted."""
+
+    session: str
+    turn: int
+    call: int
+    at: float
+    act: Act
+    tag: str
+    action: str
+    segment: Counters
+
+
+@define
+class _OpenTurn:
+    prompted: bool = False
+    calls: list[tuple[float, Seen]] = field(factory=list)
+    edited: set[str] = field(factory=set)
+    requested: bool = False
+    unanswered: bool = False
+    """No request followed the last call, in a log that shows requests."""
+    interrupted: bool = False
+
+    def closed(self, number: int) -> LoggedTurn:
+        whole = self.prompted and not (self.interrupted or self.unanswered)
+        return LoggedTurn(number=number, calls=tuple(self.calls), whole=whole)
+
+
+def logged_turns(steps: Iterable[Step], top: str) -> Iterator[LoggedTurn]:
+    """The turns of one session's main conversation. No call's text is held on to."""
+    turn, number = _OpenTurn(), 1
+    for step in steps:
+        if isinstance(step, Prompt):
+            if turn.prompted or turn.calls:
+                yield turn.closed(number)
+                number += 1
+            turn = _OpenTurn(prompted=True)
+        elif isinstance(step, Interruption):
+            turn.interrupted = True
+        elif isinstance(step, Request) and not step.agent and step.purpose is Purpose.WORK:
+            turn.requested, turn.unanswered = True, False
+        elif isinstance(step, Call) and not step.agent:
+            seen = observe(step, top, turn.edited)
+            turn.calls.append((step.at, seen))
+            turn.edited.update(seen.edits)
+            turn.unanswered = turn.requested
+    if turn.prompted or turn.calls:
+        yield turn.closed(number)
+
+
+def play(turn: LoggedTurn, limits: Limits, session: str = "") -> tuple[Watch, list[Moment]]:
+    """Every question is taken to be answered "productive", which changes only the pacing."""
+    watch, moments = Watch(), []
+    for at, seen in turn.calls:
+        watch, decision = decide(counted(watch, seen), seen, limits, at)
+        if decision is None:
+            continue
+        if decision.act is Act.ASK:
+            pacing = watch.pacing.asked("", watch.calls, at).answered("", _PRODUCTIVE)
+            watch = evolve(watch, pacing=pacing)
+        moments.append(
+            Moment(
+                session=session,
+                turn=turn.number,
+                call=watch.calls,
+                at=at,
+                act=decision.act,
+                tag=decision.tag,
+                action=seen.action,
+                segment=decision.segment,
+            )
+        )
+    return watch, moments
+
+
+def green_turns(turns: Iterable[LoggedTurn], settings: Settings) -> list[tuple[float, Counters]]:
+    """The counters of those that ended green, each with the time of its last call."""
+    limits = limits_of(settings, Usual())
+    played = ((turn, play(turn, limits)[0]) for turn in turns if turn.whole)
+    return [(turn.calls[-1][0], watch.counters) for turn, watch in played if watch.is_green]
+
+
+@define
+class Replay:
+    """One repository's turns, oldest first, under one set of settings. It learns as it goes."""
+
+    settings: Settings
+    turns: int = 0
+    working_turns: int = 0
+    """Those that made a call."""
+    calls: int = 0
+    moments: list[Moment] = field(factory=list)
+    greens: deque[Counters] = field(factory=lambda: deque(maxlen=HISTORY))
+
+    @property
+    def limits(self) -> Limits:
+        pct = configured(self.settings).envelope_pct
+        return limits_of(self.settings, usual_of(self.greens, pct))
+
+    def add(self, session: str, turn: LoggedTurn) -> None:
+        watch, moments = play(turn, self.limits, session)
+        self.turns += 1
+        self.working_turns += bool(turn.calls)
+        self.calls += len(turn.calls)
+        self.moments += moments
+        if turn.whole and watch.is_green:
+            self.greens.append(watch.counters)
+
+    def of(self, act: Act) -> Sequence[Moment]:
+        return [moment for moment in self.moments if moment.act is act]
+
+    def turns_with(self, act: Act) -> int:
+        return len({(moment.session, moment.turn) for moment in self.of(act)})

@@ -1,0 +1,165 @@
+"""What is remembered of a turn, and how each call adds to it. All of it is bounded."""
+
+from __future__ import annotations
+
+from enum import Enum
+
+from attrs import evolve, field, frozen
+
+from te_core.mechanisms.loopguard.envelope import Counters, Usual
+from te_core.mechanisms.loopguard.observing import Seen
+from te_core.mechanisms.loopguard.pacing import Pacing
+
+MAX_ACTIONS = 24
+MAX_SIGNATURES = 100
+MAX_STREAKS = 40
+MAX_FILES = 100
+_OF_A_CHECK = "!"
+
+
+class Check(str, Enum):
+    """How the turn's last check went."""
+
+    NONE = "none"
+    PASSED = "passed"
+    FAILED = "failed"
+    UNKNOWN = "unknown"
+
+
+@frozen(kw_only=True)
+class Segment:
+    """The turn so far, or the part of it since the last redirect."""
+
+    calls: int = 0
+    failures: int = 0
+    repeats: int = 0
+    signatures: tuple[str, ...] = ()
+    streaks: dict[str, int] = field(factory=dict)
+    """For each call and signature, how often it has failed so with nothing changed between."""
+    edits: dict[str, int] = field(factory=dict)
+    """By file. One that only an earlier segment edited has 0."""
+
+    @property
+    def counters(self) -> Counters:
+        edits = [number for number in self.edits.values() if number]
+        return Counters(self.calls, self.failures, self.repeats, max(edits, default=0), len(edits))
+
+    def streak(self, seen: Seen) -> int:
+        return self.streaks.get(_streak_key(seen), 0)
+
+
+@frozen(kw_only=True)
+class Watch:
+    turn: int = 0
+    segment: Segment = field(factory=Segment)
+    earlier: Counters = field(factory=Counters)
+    """The segments before this one, together."""
+    check: Check = Check.NONE
+    edited_since_check: bool = False
+    actions: tuple[str, ...] = ()
+    redirects: int = 0
+    noticed: bool = False
+    pacing: Pacing = field(factory=Pacing)
+    usual: Usual | None = None
+    """Read from the history when first needed, so that most calls do without it."""
+
+    @property
+    def calls(self) -> int:
+        return self.earlier.calls + self.segment.calls
+
+    @property
+    def counters(self) -> Counters:
+        """Of the whole turn."""
+        old, new = self.earlier, self.segment.counters
+        return Counters(
+            calls=self.calls,
+            failures=old.failures + new.failures,
+            repeats=old.repeats + new.repeats,
+            churn=max(old.churn, new.churn),
+            files=len(self.segment.edits),
+        )
+
+    @property
+    def is_green(self) -> bool:
+        """Whether the turn is fit to learn from, if it stops by itself now."""
+        red = self.check is Check.FAILED and not self.edited_since_check
+        return self.calls > 0 and not red and not self.noticed
+
+
+def counted(watch: Watch, seen: Seen) -> Watch:
+    check, edited, pacing = watch.check, watch.edited_since_check or bool(seen.edits), watch.pacing
+    if seen.check:
+        check = {True: Check.PASSED, False: Check.FAILED, None: Check.UNKNOWN}[seen.passed]
+        edited = seen.edited_after_check
+        if check is Check.PASSED and watch.check is Check.FAILED:
+            pacing = pacing.outdated()  # the judge was asked about trouble that is now over
+    return evolve(
+        watch,
+        segment=_extended(watch.segment, seen),
+        check=check,
+        edited_since_check=edited,
+        actions=(*watch.actions, _line(seen))[-MAX_ACTIONS:],
+        pacing=pacing,
+    )
+
+
+def redirected(watch: Watch) -> Watch:
+    return evolve(
+        watch,
+        segment=Segment(edits=dict.fromkeys(watch.segment.edits, 0)),
+        earlier=watch.counters,
+        redirects=watch.redirects + 1,
+        pacing=watch.pacing.outdated(),
+    )
+
+
+def _extended(segment: Segment, seen: Seen) -> Segment:
+    signatures = segment.signatures
+    repeat = seen.signature in signatures
+    if seen.signature:
+        others = (signature for signature in signatures if signature != seen.signature)
+        signatures = (*others, seen.signature)[-MAX_SIGNATURES:]
+    return Segment(
+        calls=segment.calls + 1,
+        failures=segment.failures + bool(seen.signature),
+        repeats=segment.repeats + repeat,
+        signatures=signatures,
+        streaks=_streaks(segment.streaks, seen),
+        edits=_bumped(segment.edits, seen.edits, MAX_FILES),
+    )
+
+
+def _streaks(streaks: dict[str, int], seen: Seen) -> dict[str, int]:
+    if seen.changed:
+        streaks = {}
+    elif seen.polling:
+        # A wait between two tries makes them polling too, as in `sleep`, `curl`, `sleep`, `curl`.
+        streaks = {key: n for key, n in streaks.items() if key.endswith(_OF_A_CHECK)}
+    elif seen.ran and not seen.signature:
+        streaks = {key: n for key, n in streaks.items() if not key.startswith(seen.identity)}
+    return _bumped(streaks, (_streak_key(seen),) if seen.signature else (), MAX_STREAKS)
+
+
+def _streak_key(seen: Seen) -> str:
+    return seen.identity + seen.signature + (_OF_A_CHECK if seen.check else "")
+
+
+def _bumped(counts: dict[str, int], keys: tuple[str, ...], limit: int) -> dict[str, int]:
+    """`counts` with one more for each of `keys`, less the keys that have rested longest."""
+    if not keys:
+        return counts
+    counts = dict(counts)
+    for key in keys:
+        counts[key] = counts.pop(key, 0) + 1
+    return dict(list(counts.items())[-limit:])
+
+
+def _line(seen: Seen) -> str:
+    tags = (
+        seen.polling and "waiting",
+        not (seen.ran or seen.polling) and "no outcome",
+        seen.edits and "edited",
+        seen.passed and "check passed",
+        seen.signature and f"FAILED #{seen.signature[:4]} {seen.cause}".rstrip(),
+    )
+    return seen.action + "".join(f" [{tag}]" for tag in tags if tag)

@@ -1,0 +1,148 @@
+"""Reading a turn into what the archive keeps of it."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from attrs import evolve, frozen
+
+from te_core.accounting.pricing import Prices
+from te_core.calls import Reading, ended_green, environment_error, read_call
+from te_core.mechanisms.playbooks import prompts
+from te_core.mechanisms.playbooks.commands import commands_in
+from te_core.mechanisms.playbooks.records import HIDDEN, NOT_RUN, Command, Result, Run
+from te_core.mechanisms.playbooks.spelling import has_inline_code, spell, writes_text
+from te_core.model import Call, Turn
+from te_core.secrets import mask
+from te_core.shell import Piece, Role, is_absolute, role
+from te_core.store import SessionRecord
+from te_core.text import one_line
+
+MAX_PROMPT = 2000
+MAX_COMMANDS = 60
+MAX_FILES = 40
+MAX_LINES = 60
+MAX_LINE = 240
+
+
+@frozen
+class Entry:
+    """A row of the archive."""
+
+    run: Run
+    lines: tuple[str, ...] = ()
+    """Each command with its outcome."""
+
+
+def begin(turn: Turn, session: SessionRecord) -> Entry | None:
+    """The empty entry of a turn, if its prompt is in this stretch of the log."""
+    if (prompt := turn.prompt) is None:
+        return None
+    identity = f"{prompt.id or (prompt.at, prompt.text)}".encode(errors="replace")
+    return Entry(
+        Run(
+            session=session.id,
+            turn=hashlib.sha256(identity).hexdigest()[:16],
+            at=prompt.at or session.last_active,
+            host=session.host,
+            # Masked first, while a key still has its lines.
+            prompt=one_line(prompts.gist(mask(prompt.text[:50_000])), MAX_PROMPT),
+        )
+    )
+
+
+def extend(entry: Entry, turn: Turn, top: str, cwd: str, prices: Prices) -> Entry:
+    """`entry` with the calls and requests of `turn`."""
+    run = entry.run
+    commands, files, lines = list(run.commands), dict.fromkeys(run.files), list(entry.lines)
+    readings = [Reading(check=True, passed=not run.red)]
+    edits, shown = run.edits, list(run.shown)
+    for call in turn.calls:
+        call = evolve(call, cwd=call.cwd or cwd)
+        reading = read_call(call, top, files)
+        readings.append(reading)
+        # The lines of a PowerShell here-string would be taken for commands.
+        legible = "@'\n" not in call.command and '@"\n' not in call.command
+        if reading.pieces and legible and not (call.refused or call.running):
+            error = _error(call, reading)
+            commands += (evolve(c, edits_before=edits) for c in _ran(reading, error, top))
+            shown += _shown(reading.pieces)
+            if not any(piece.program == "te" for piece in reading.pieces):
+                lines.append(_line(call, reading, error, top))
+        edits += bool(reading.edits)
+        files |= dict.fromkeys(one_line(mask(p), 200) for p in reading.edits if not is_absolute(p))
+    run = evolve(
+        run,
+        commands=_with_values_marked(commands[-MAX_COMMANDS:], run.prompt),
+        files=tuple(files)[:MAX_FILES],
+        edits=edits,
+        requests=run.requests + sum(request.count for request in turn.requests),
+        cost=run.cost + sum(prices.effective(r.model, r.usage) for r in turn.requests),
+        red=not ended_green(readings),
+        interrupted=run.interrupted or turn.interrupted,
+        clipped=run.clipped or len(commands) > MAX_COMMANDS,
+        shown=tuple(dict.fromkeys(shown))[:5],
+    )
+    return Entry(run, tuple(reversed(dict.fromkeys(reversed(lines))))[-MAX_LINES:])
+
+
+def _ran(reading: Reading, error: str, top: str) -> Iterator[Command]:
+    commands = list(commands_in(reading.pieces, top, bool(reading.passed)))
+    for command in commands:
+        if not reading.failed:
+            yield command
+        elif len(commands) == 1:
+            yield evolve(command, result=Result.FAILED, error=error)
+        else:
+            yield evolve(command, result=Result.SUSPECT, error=error)
+
+
+def _error(call: Call, reading: Reading) -> str:
+    """The line that says why it failed, unless that may be a line of a file or of a script."""
+    if not reading.failed:
+        return ""
+    blocked = call.exit_code in (126, 127) or environment_error(reading.pieces, call.output)
+    # With no output, the line would only repeat the command as it was written.
+    withheld = not call.output.strip() or any(map(_may_show_a_file, reading.pieces))
+    return (NOT_RUN if blocked else "") + ("" if withheld else one_line(reading.error_line, 120))
+
+
+def _may_show_a_file(piece: Piece) -> bool:
+    reads = role(piece) in (Role.READ, Role.SEARCH) and piece.operator != "|"
+    given = bool(piece.stdin) or writes_text(piece) or has_inline_code(piece)
+    return reads or given or piece.program in ("echo", "printf")
+
+
+def _line(call: Call, reading: Reading, error: str, top: str) -> str:
+    words: list[str] = []
+    for piece in reading.pieces[:12]:
+        words += [piece.operator, *spell(piece, top)]
+    command = one_line(" ".join([*words, *[HIDDEN][: len(reading.pieces) > 12]]), MAX_LINE)
+    if not reading.failed:
+        outcome = "passed" if reading.passed else "no verdict" if reading.check else "ok"
+        return f"$ {command} -> {outcome}"
+    status = f"exit {call.exit_code}" if call.exit_code else "failed"
+    cause = error.removeprefix(NOT_RUN)
+    return f"$ {command} -> {status}" + (f": {cause}" if cause else "")
+
+
+def _shown(pieces: Sequence[Piece]) -> Iterator[str]:
+    for piece in pieces:
+        if piece.program == "te" and piece.arguments[:2] == ("playbooks", "show"):
+            yield from (mask(name)[:60] for name in piece.arguments[2:3])
+
+
+def _with_values_marked(commands: Sequence[Command], prompt: str) -> tuple[Command, ...]:
+    """A word that the prompt names, or that different programs are given, may be a value."""
+    said = set(prompts.split(prompt))
+    given = Counter(
+        word for _, word in {(c.key, c.words[at]) for c in commands for at in c.operands}
+    )
+    return tuple(
+        evolve(c, verb_varies=True)
+        if c.verb and (said.issuperset(prompts.split(c.verb)) or given[c.verb] > 1)
+        else c
+        for c in commands
+    )

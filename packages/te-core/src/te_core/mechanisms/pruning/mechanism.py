@@ -1,0 +1,186 @@
+"""Pruning's part in events and ingests."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from attrs import evolve
+
+from te_core.context import PRUNED, Context, Pruned
+from te_core.mechanism import Job, Mechanism, Status
+from te_core.mechanisms.pruning import (
+    applying,
+    catalog,
+    evidence,
+    lists,
+    policy,
+    probing,
+    quiet,
+    summary,
+)
+from te_core.mechanisms.pruning.applying import listed
+from te_core.mechanisms.pruning.catalog import KNOWN
+from te_core.model import (
+    NOTHING,
+    Answer,
+    Call,
+    Capability,
+    Catalog,
+    Event,
+    EventKind,
+    Finding,
+    Notice,
+    Plan,
+    Prompt,
+    Refusal,
+    Session,
+    Source,
+)
+from te_core.store import sessions
+from te_core.store.stored_values import Scope, owner_of
+
+LAUNCHED = "TE_LAUNCHED"
+"""Set by `te run` to the host's name, so that hooks know that launch flags are in force."""
+
+
+class Pruner(Mechanism):
+    name = "toolprune"
+
+    def __init__(self) -> None:
+        self.jobs = {applying.WAITER: Job(applying.wait_for_quiet, 3 * quiet.OVERDUE_SECONDS)}
+
+    def on_event(self, ctx: Context, event: Event) -> Answer:
+        # A plan stays with its session. A settings file is read anew by a resumed one.
+        same_plan = event.source is Source.RESUME and ctx.host.can(Capability.PRUNE_BY_PLAN)
+        if event.kind is EventKind.START and event.source is not Source.COMPACT and not same_plan:
+            ctx.save(PRUNED, _in_force(ctx))
+        if event.catalog:
+            _offered(ctx, event.catalog, ctx.now)
+        return NOTHING
+
+    def after_event(self, ctx: Context, event: Event) -> Answer:
+        if ctx.session is None or ctx.settings.shadow:
+            return NOTHING
+        if event.kind is EventKind.START:
+            _drop_unsafe_entries(ctx)
+        if event.kind not in (EventKind.PROMPT, EventKind.CALL):
+            return NOTHING
+        pruned = ctx.load(PRUNED).names
+        if event.call:
+            wanted = set(event.call.uses) if set(event.call.uses) & set(pruned) else set()
+        else:
+            items = ctx.load(KNOWN).items if pruned else ()
+            wanted = policy.named_in(event.prompt, (i for i in items if policy.is_gone(i, pruned)))
+        notice = _bring_back(ctx, wanted) if wanted else None
+        return Answer(notices=(notice,)) if notice else NOTHING
+
+    def on_start_plan(self, ctx: Context) -> Plan:
+        return Plan(pruned=lists.marks(ctx).unwritten)
+
+    def study(self, ctx: Context, batch: Session) -> bool:
+        """Whether the stored catalog stands in for one that the session did not show."""
+        if batch.catalog or evidence.has_offer(ctx) or not (ctx.session and ctx.session.live):
+            return False
+        if ctx.settings.toolprune != "off" and ctx.repo.checkout.is_dir():
+            probing.refresh_if_stale(ctx)
+        return True
+
+    def learn(self, ctx: Context, batch: Session, studied: Any, first: bool) -> None:
+        used = {name for s in batch.steps if isinstance(s, Call | Prompt) for name in s.uses}
+        evidence.record(ctx, (), used)
+        if batch.catalog:
+            _offered(ctx, batch.catalog, batch.log.modified or ctx.now)
+        elif studied:
+            _offered(ctx, Catalog(items=ctx.load(KNOWN).items), None)
+        if ctx.session and ctx.session.live and not ctx.settings.shadow:
+            _want_back(ctx, used & set(ctx.load(PRUNED).names))
+
+    def merge(self, ctx: Context, old_repo: str) -> None:
+        old = KNOWN.load(ctx.store, owner_of(Scope.REPO_HOST, old_repo, ctx.host.name, "", None))
+        if not ctx.load(KNOWN).items:
+            ctx.save(KNOWN, old)
+
+    def reconcile(self, ctx: Context, at_once: bool) -> None:
+        if at_once and sessions.ingested_count(ctx.store, ctx.repo.key, ctx.host.name):
+            # History may come from a version whose tools are not today's.
+            known = ctx.load(KNOWN)
+            sized = any(item.tokens for item in known.items)
+            if not sized or known.version != ctx.host.version(ctx.env):
+                probing.refresh_if_stale(ctx)
+        if pause := applying.reconcile(ctx, at_once=at_once):
+            ctx.spawn(applying.WAITER, pause=pause)
+
+    def status(self, ctx: Context) -> Status:
+        seen, applied, proposed = evidence.observed(ctx), lists.applied(ctx), lists.proposed(ctx)
+        text = (
+            f"{seen.sessions} sessions ({seen.prompts} prompts) observed, "
+            f"catalog: {summary.catalog_text(ctx)}; "
+            f"proposed {ctx.host.info.prune_noun}: {listed(proposed)}; applied: {listed(applied)}"
+        )
+        warnings = summary.warnings(ctx) if applied or proposed else []
+        return Status(
+            rows=[("toolprune", text), *(("warning", warning) for warning in warnings)],
+            data={"pruned": sorted(applied), "proposed": sorted(proposed)},
+        )
+
+    def doctor(self, ctx: Context) -> Sequence[Finding]:
+        present = bool(ctx.load(KNOWN).items)
+        findings = [Finding(topic="catalog", text="present" if present else "not probed")]
+        if refusal := lists.marks(ctx).refusal:
+            findings.append(Finding(topic="toolprune", text=f"not written: {refusal}", ok=False))
+        return findings
+
+
+def _in_force(ctx: Context) -> Pruned:
+    items, names = ctx.load(KNOWN).by_name, set(lists.written(ctx))
+    if names and ctx.host.distrust(ctx.env, ctx.repo.checkout):
+        names = set()
+    by_plan = ctx.treated and ctx.host.can(Capability.PRUNE_BY_PLAN)
+    if by_plan or ctx.env.get(LAUNCHED) == ctx.host.name:
+        names.update(lists.marks(ctx).unwritten)
+    return Pruned(tuple(sorted(names)), policy.size(items, names))
+
+
+def _offered(ctx: Context, offer: Catalog, at: float | None) -> None:
+    """Record what the session could have used, and at a known time update the catalog too."""
+    pruned = ctx.load(PRUNED).names
+    evidence.record(ctx, (i.name for i in offer.items if not policy.is_gone(i, pruned)), ())
+    if at is not None:
+        catalog.note(ctx, offer, at, {*pruned, *lists.applied(ctx)})
+
+
+def _bring_back(ctx: Context, wanted: Collection[str]) -> Notice | None:
+    if not policy.returning(ctx.load(KNOWN).by_name, lists.applied(ctx), wanted):
+        return None
+    ctx.require_own_process()
+    try:
+        return _restored_notice(ctx, lists.restore(ctx, wanted))
+    except Refusal as refusal:
+        return Notice("restored", f"TokenEconomizer: cannot restore {listed(wanted)}: {refusal}")
+
+
+def _want_back(ctx: Context, wanted: Collection[str]) -> None:
+    """Mark what a log shows was tried. The `reconcile` after the ingest takes it off the list."""
+    if back := policy.returning(ctx.load(KNOWN).by_name, lists.applied(ctx), wanted):
+        marks = lists.marks(ctx)
+        lists.set_marks(ctx, evolve(marks, kept=tuple(sorted({*marks.kept, *back}))))
+        ctx.announce(_restored_notice(ctx, back))
+
+
+def _restored_notice(ctx: Context, names: Collection[str]) -> Notice:
+    return Notice(
+        "restored",
+        f"TokenEconomizer: {listed(names)} had been pruned and was asked for, so it is restored "
+        "and stays. A session that began without it may need a restart to see it.",
+    )
+
+
+def _drop_unsafe_entries(ctx: Context) -> None:
+    """The user's own settings may have changed, so that an entry of ours no longer fits them."""
+    items = ctx.load(KNOWN).by_name
+    unsafe = {n for n in lists.written(ctx) if n in items and not lists.can_prune(ctx, items[n])}
+    if unsafe:
+        ctx.require_own_process()
+        with lists.changing(ctx):
+            lists.write(ctx, policy.closed(items, lists.applied(ctx) - unsafe))

@@ -1,6 +1,0 @@
-"""What tokens cost: in effective tokens for every model, and in dollars for known ones."""
-
-from te_core.pricing.prices import Prices
-from te_core.pricing.rates import Weights, canonical
-
-__all__ = ["Prices", "Weights", "canonical"]

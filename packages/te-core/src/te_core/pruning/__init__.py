@@ -1,5 +1,0 @@
-"""Tool pruning: leaving out of every request what a repository's sessions never use."""
-
-from te_core.pruning.summary import catalog_of, expected_tokens, prunable_tokens
-
-__all__ = ["catalog_of", "expected_tokens", "prunable_tokens"]
