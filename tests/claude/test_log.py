@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from te_claude import log, plugin
+from te_claude import plugin, records
 from te_core import Compaction, Purpose, Tier, Usage
 from te_core.batches import read_sessions
 from te_core.hosts import Plugins
@@ -141,7 +141,7 @@ def test_a_servers_prompt_counts_as_a_use_of_that_server(tmp_path):
 @pytest.mark.parametrize("name", EXPECTED)
 def test_the_keys_that_are_not_decoded_change_nothing(name, monkeypatch):
     shaped = sample(name)
-    monkeypatch.setattr(log, "LogRow", None)
+    monkeypatch.setattr(records, "LogRow", None)
     assert sample(name) == shaped
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from codex.rollout import HOST
-from te_codex.catalog import Prefix
+from te_codex.catalog import CatalogBuilder
 from te_core.api import CatalogItem, Finished, ItemKind, Question, Research, Tier
 
 LISTING = "<skills_instructions>\n- `r0` = `/h/.codex/skills/.system`\n- `r1` = `/h/.agents/skills`"
@@ -16,9 +16,9 @@ def keys(env, name, config="", tier=Tier.STANDARD):
 
 
 def listed(text, version="0.177.3"):
-    prefix = Prefix()
+    prefix = CatalogBuilder()
     prefix.add_text(text)
-    return prefix.catalog(version).items[0]
+    return prefix.build(version).items[0]
 
 
 @pytest.mark.parametrize(

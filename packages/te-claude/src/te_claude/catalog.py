@@ -1,4 +1,4 @@
-"""What Claude Code offers the model, as catalog items. Logs and probes both fill this in."""
+"""List what Claude Code sends with every request, from a log or from a probe."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from pathlib import Path
 
 from attrs import define, field
 
-from te_claude.tools import server_of, tool_spelling
+from te_claude.calls import server_of, tool_spelling
 from te_core import Catalog, CatalogItem, ItemKind, Tier
 from te_core.logfiles import Row, as_dict, as_list, as_text
 from te_core.stub import size
@@ -45,8 +45,8 @@ _WORKFLOW, _AUTHORING = "Workflow", "workflow-authoring"
 
 
 @define
-class Offer:
-    """Sizes by name, collected as they are met."""
+class CatalogBuilder:
+    """Collects the sizes of tools, skills, subagents and MCP servers, by name."""
 
     own_folders: list[Path] = field(factory=list)
     """Where the user's own skills are: the configuration folder and the project's `.claude`."""
@@ -87,7 +87,7 @@ class Offer:
             blocks = zip(texts("addedNames"), texts("addedBlocks"), strict=False)
             self.instructions |= {tool_spelling(name): size(block) for name, block in blocks}
 
-    def catalog(self, version: str) -> Catalog:
+    def build(self, version: str) -> Catalog:
         servers: dict[str, dict[str, int]] = {name: {} for name in self.instructions}
         for name, tokens in self.tools.items():
             servers.setdefault(server_of(name), {})[name] = tokens

@@ -1,4 +1,4 @@
-"""Claude Code's hook payloads, as events."""
+"""Turn Claude Code's hook payloads into events."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from typing import Any
 
 from attrs import evolve
 
-from te_claude.log import NOT_A_PROMPT
+from te_claude.calls import REJECTED, make_call
 from te_claude.paths import PLUGIN
-from te_claude.tools import REJECTED, make_call
-from te_core import Call, Channel, Environment, Event, EventKind, Source
+from te_claude.records import NOT_A_PROMPT
+from te_core import Call, Channel, Environment, Event, EventKind, Source, hookimpl
 from te_core.adapting import typed_words
 from te_core.logfiles import as_count, as_dict, as_list, as_text, block_text, canonical
 
@@ -22,7 +22,13 @@ _SOURCES = {source.value: source for source in Source}
 _SAVED_TO = re.compile(r"<persisted-output>\n.{0,80}saved to: (.+)")
 
 
-def decode(name: str, payload: Mapping[str, Any], env: Environment) -> list[Event]:
+@hookimpl
+def te_shell_session(env: Environment) -> str | None:
+    return env.get("CLAUDE_CODE_SESSION_ID") if env.get("CLAUDECODE") else None
+
+
+@hookimpl
+def te_decode(name: str, payload: Mapping[str, Any], env: Environment) -> list[Event]:
     attended = env.get("CLAUDE_CODE_SESSION_ATTENDED")
     base = Event(
         kind=EventKind.CALL,

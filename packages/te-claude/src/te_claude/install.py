@@ -1,4 +1,4 @@
-"""The plugin folder that registers our hooks and commands."""
+"""Install, check and remove the plugin folder that holds our hooks and commands."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from te_claude import paths
-from te_core import Environment, Finding, Launchers, Refusal, __version__, documents
+from te_core import Environment, Finding, Launchers, Refusal, __version__, documents, hookimpl
 from te_core.adapting import markdown
 from te_core.logfiles import as_dict
 from te_core.safe_files import remove_own_file, write_own_file
@@ -39,14 +39,16 @@ _COMMANDS = {
 _UNANSWERED = "Say only: TokenEconomizer's hooks did not answer; run `te doctor` in a terminal."
 
 
-def install(env: Environment, launchers: Launchers) -> list[Path]:
+@hookimpl
+def te_install(env: Environment, launchers: Launchers) -> list[Path]:
     folder = paths.plugin_folder(env)
     for name, text in _files(launchers).items():
         write_own_file(folder / name, text)
     return [folder]
 
 
-def uninstall(env: Environment, launchers: Launchers) -> list[Path]:
+@hookimpl
+def te_uninstall(env: Environment, launchers: Launchers) -> list[Path]:
     folder = paths.plugin_folder(env)
     removed = [remove_own_file(folder / name) for name in _files(launchers)]
     for name in ("commands", "hooks", ".claude-plugin", "", ".."):
@@ -55,7 +57,8 @@ def uninstall(env: Environment, launchers: Launchers) -> list[Path]:
     return [folder] if any(removed) else []
 
 
-def doctor(env: Environment, launchers: Launchers, checkout: Path) -> list[Finding]:
+@hookimpl
+def te_doctor(env: Environment, launchers: Launchers, checkout: Path) -> list[Finding]:
     problem = next(_problems(env, launchers, checkout), "")
     text = problem or f"registered in {paths.plugin_folder(env)}"
     return [Finding(topic="hooks", text=text, ok=not problem)]

@@ -1,4 +1,4 @@
-"""Where Claude Code keeps things."""
+"""Claude Code's folders and files."""
 
 from __future__ import annotations
 

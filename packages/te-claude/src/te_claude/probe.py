@@ -1,4 +1,4 @@
-"""Measuring a new session's first request, by pointing the agent at a stub on loopback."""
+"""Measure a new session's first request, by pointing the agent at a stub on loopback."""
 
 from __future__ import annotations
 
@@ -9,11 +9,10 @@ from pathlib import Path
 from attrs import evolve
 
 from te_claude import paths
-from te_claude.catalog import Offer, listing
-from te_claude.oneshot import NOT_NESTED
-from te_claude.settings import is_trusted
-from te_claude.tools import tool_spelling
-from te_core import Catalog, Environment, Invocation, Refusal, Trial
+from te_claude.calls import tool_spelling
+from te_claude.catalog import CatalogBuilder, listing
+from te_claude.model_calls import NOT_NESTED
+from te_core import Catalog, Environment, Invocation, Refusal, Trial, documents, hookimpl, repos
 from te_core.adapting import past_proxies
 from te_core.logfiles import Row, as_dict, as_list, as_text, block_text, parse_row
 from te_core.processes import run_aside
@@ -29,8 +28,9 @@ _PROVIDERS = ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS")
 _INSTRUCTIONS = re.compile(r"^## (.+)\n(?:(?!## |</?system-reminder).*\n?)*", re.MULTILINE)
 
 
-def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
-    trusted = is_trusted(env, checkout)
+@hookimpl
+def te_probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
+    trusted = _is_trusted(env, checkout)
     settings = {k: v for k, v in trial.settings.items() if trusted or k in _HARMLESS}
     with stub() as server:
         # In the settings as well as the environment, since a settings file's `env` would win.
@@ -63,29 +63,38 @@ def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
     return _catalog(body, init, [paths.config_folder(env), *paths.project_folders(checkout)])
 
 
+def _is_trusted(env: Environment, checkout: Path) -> bool:
+    try:
+        projects = as_dict(documents.load(paths.state_file(env), "json").get("projects"))
+    except (Refusal, OSError):
+        return False
+    folders = (checkout, *checkout.parents, repos.main_checkout(checkout))
+    return any(as_dict(projects.get(f.as_posix())).get("hasTrustDialogAccepted") for f in folders)
+
+
 def _catalog(body: Row, init: Row, own_folders: list[Path]) -> Catalog:
     def names(key: str) -> list[str]:
         return [name for name in map(as_text, as_list(init.get(key))) if name]
 
-    offer = Offer(own_folders)
-    offer.add_tools(body.get("tools"))
+    builder = CatalogBuilder(own_folders)
+    builder.add_tools(body.get("tools"))
     messages = [as_dict(message) for message in as_list(body.get("messages"))]
     text = "\n\n".join(block_text(message.get("content")) for message in messages)
     lines = set(text.split("\n"))
-    offer.add_deferred([name for name in names("tools") if name in lines])
+    builder.add_deferred([name for name in names("tools") if name in lines])
     for paragraph in text.replace("</system-reminder>", "\n").split("\n\n"):
         entries = listing(paragraph, [])
         if entries.keys() & set(names("agents")):
-            offer.agents |= listing(paragraph, names("agents"))
+            builder.agents |= listing(paragraph, names("agents"))
         elif entries.keys() & set(names("skills")):
-            offer.skills |= entries  # some of them are missing from `skills`
+            builder.skills |= entries  # some of them are missing from `skills`
     servers = {as_text(as_dict(server).get("name")) for server in as_list(init.get("mcp_servers"))}
     blocks = (block for block in _INSTRUCTIONS.finditer(text) if block[1] in servers)
-    offer.instructions = {tool_spelling(b[1]): size(b[0].partition("\n\n")[0]) for b in blocks}
-    offer.texts["system prompt"] = size(body.get("system"))
+    builder.instructions = {tool_spelling(b[1]): size(b[0].partition("\n\n")[0]) for b in blocks}
+    builder.texts["system prompt"] = size(body.get("system"))
 
     loaded = [tool for tool in as_list(body.get("tools")) if not as_dict(tool).get("defer_loading")]
     whole = size([loaded, body.get("system"), messages])
-    named = sum(item.tokens for item in offer.catalog("").items)
-    offer.texts["environment, instructions and headings"] = max(whole - named, 0)
-    return evolve(offer.catalog(as_text(init.get("claude_code_version"))), tokens=whole)
+    named = sum(item.tokens for item in builder.build("").items)
+    builder.texts["environment, instructions and headings"] = max(whole - named, 0)
+    return evolve(builder.build(as_text(init.get("claude_code_version"))), tokens=whole)

@@ -17,6 +17,7 @@ from te_core import (
     Research,
     SettingsFile,
     documents,
+    hookimpl,
     repos,
 )
 from te_core.adapting import markdown
@@ -41,7 +42,8 @@ _SCHEMA = {
 }
 
 
-def settings_file(checkout: Path) -> SettingsFile:
+@hookimpl
+def te_settings_file(checkout: Path) -> SettingsFile:
     """The main checkout's file applies in its linked worktrees too, so that is the one to keep."""
     main = repos.main_checkout(checkout)
     path = main / ".claude" / "settings.local.json"
@@ -49,7 +51,8 @@ def settings_file(checkout: Path) -> SettingsFile:
     return SettingsFile(path=path, format="json", schema=_SCHEMA, checkout=holder)
 
 
-def prune_entries(item: CatalogItem) -> list[Entry]:
+@hookimpl
+def te_prune_entries(item: CatalogItem) -> list[Entry]:
     name = item.name if item.kind is ItemKind.TOOL else item.name.partition(":")[2]
     if not _SAFE_NAME.fullmatch(name):
         return []
@@ -62,12 +65,15 @@ def prune_entries(item: CatalogItem) -> list[Entry]:
     return [Entry(("permissions", "deny"), rule.format(name), member=True)] if rule else []
 
 
-def budget_entries(budget: int) -> list[Entry]:
+@hookimpl
+def te_budget_entries(env: Environment, checkout: Path, budget: int) -> list[Entry]:
+    if _has_own_window(env, checkout):
+        return []
     window = min(max(budget + _COMPACTION_MARGIN, _WINDOWS[0]), _WINDOWS[1])
     return [Entry(("autoCompactWindow",), window)]
 
 
-def has_own_window(env: Environment, checkout: Path) -> bool:
+def _has_own_window(env: Environment, checkout: Path) -> bool:
     """Whether the user or the project has chosen when to compact, outside the file that we edit."""
     for path in (paths.config_folder(env) / "settings.json", checkout / ".claude/settings.json"):
         with contextlib.suppress(Refusal, OSError):
@@ -77,7 +83,8 @@ def has_own_window(env: Environment, checkout: Path) -> bool:
     return bool(env.get(_WINDOW_VARIABLE))
 
 
-def research_files(checkout: Path, research: Research) -> dict[Path, str]:
+@hookimpl
+def te_research_files(checkout: Path, research: Research) -> dict[Path, str]:
     skill = {"name": research.skill_name, "description": research.skill_description}
     files = {f"skills/{research.skill_name}/SKILL.md": markdown(skill, research.skill_body)}
     if research.agent_name:
@@ -90,12 +97,3 @@ def research_files(checkout: Path, research: Research) -> dict[Path, str]:
         }
         files[f"agents/{research.agent_name}.md"] = markdown(agent, research.agent_prompt)
     return {checkout / ".claude" / name: text for name, text in files.items()}
-
-
-def is_trusted(env: Environment, checkout: Path) -> bool:
-    try:
-        projects = as_dict(documents.load(paths.state_file(env), "json").get("projects"))
-    except (Refusal, OSError):
-        return False
-    folders = (checkout, *checkout.parents, repos.main_checkout(checkout))
-    return any(as_dict(projects.get(f.as_posix())).get("hasTrustDialogAccepted") for f in folders)

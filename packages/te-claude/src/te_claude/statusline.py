@@ -1,4 +1,4 @@
-"""The status line: its one slot in the user's settings, and what its command is sent."""
+"""Set up the status line, and read the figures that Claude Code sends to it."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from te_claude import paths
-from te_core import Entry, Environment, Launchers, SettingsFile, Vitals
+from te_core import Entry, Environment, Launchers, SettingsFile, Vitals, hookimpl
 from te_core.logfiles import as_count, as_dict, seconds
 
 _SCHEMA = {"type": "object"}
 
 
-def setting(env: Environment, launchers: Launchers) -> tuple[SettingsFile, Entry]:
+@hookimpl
+def te_status_line_setting(env: Environment, launchers: Launchers) -> tuple[SettingsFile, Entry]:
     """In the user's file, which a project's own status line overrides."""
     path = paths.config_folder(env) / "settings.json"
     command = f"{shlex.quote(launchers.te.as_posix())} statusline --host claude 2>/dev/null || true"
@@ -21,7 +22,8 @@ def setting(env: Environment, launchers: Launchers) -> tuple[SettingsFile, Entry
     return SettingsFile(path=path, format="json", schema=_SCHEMA), entry
 
 
-def vitals(payload: Mapping[str, Any]) -> Vitals:
+@hookimpl
+def te_vitals(payload: Mapping[str, Any]) -> Vitals:
     # Older versions give sums over the session as the window's totals, so those are not used.
     usage = as_dict(as_dict(payload.get("context_window")).get("current_usage"))
     kinds = ("input", "cache_read_input", "cache_creation_input", "output")

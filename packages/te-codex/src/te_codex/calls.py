@@ -1,4 +1,4 @@
-"""From Codex's tool names, inputs and results to `Call` records."""
+"""Turn Codex's tool names, inputs and results into `Call` records."""
 
 from __future__ import annotations
 
@@ -9,8 +9,8 @@ from urllib.parse import unquote
 from attrs import evolve, frozen
 
 from te_codex.packages import MULTI_AGENT, SKILLS, item_of
+from te_core import Call, ToolKind
 from te_core.adapting import patched_files
-from te_core.api import Call, ToolKind
 from te_core.logfiles import Row, as_dict, as_list, as_text, block_text, canonical, parse_row
 
 PATCH = "apply_patch"

@@ -1,4 +1,4 @@
-"""Splitting the start of a request into catalog items. Logs and probes hold the same parts."""
+"""List what Codex sends with every request, from a log or from a probe."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from te_codex.packages import APPS, MULTI_AGENT, PACKAGES, RESOURCE_TOOLS, SKILLS, item_of
 from te_codex.versions import TESTED_VERSIONS
-from te_core.api import Catalog, CatalogItem, ItemKind, Tier
+from te_core import Catalog, CatalogItem, ItemKind, Tier
 from te_core.logfiles import Row, as_dict, as_list, as_text
 from te_core.stub import size
 
@@ -30,7 +30,7 @@ _DEFERRED = re.compile(r"^- ([\w-]+).*$", re.M)
 _SKILL_ROOT = re.compile(r"^- `(r\d+)` = `(.*)`$", re.M)
 
 
-class Prefix:
+class CatalogBuilder:
     """Adds up the tools and messages that a conversation opens with."""
 
     def __init__(self) -> None:
@@ -66,7 +66,7 @@ class Prefix:
             rest -= tokens
         self._sizes[name] += rest
 
-    def catalog(self, version: str, tokens: int = 0) -> Catalog:
+    def build(self, version: str, tokens: int = 0) -> Catalog:
         """`tokens` is the size of the whole request, to which the items are made to add up."""
         sizes = self._sizes + Counter(other=max(tokens - sum(self._sizes.values()), 0))
         items = tuple(self._item(name, count, version) for name, count in sizes.most_common())

@@ -1,4 +1,4 @@
-"""From hook payloads to events."""
+"""Turn Codex's hook payloads into events."""
 
 from __future__ import annotations
 
@@ -10,19 +10,14 @@ from typing import Any
 
 from attrs import evolve
 
-from te_codex import calls, rollouts, tail
-from te_codex.rollouts import Header
+from te_codex import calls, logs, tail
+from te_codex.logs import Header
 from te_codex.skills import COMMAND_SKILL
-from te_core.api import Call, Channel, Event, EventKind, Source, ToolKind
+from te_core import Call, Channel, Environment, Event, EventKind, Source, ToolKind, hookimpl
 from te_core.logfiles import as_dict, as_text, block_text, canonical
 
 _BOTH = frozenset({Channel.MODEL, Channel.PERSON})
-_SOURCES = {
-    "resume": Source.RESUME,
-    "fork": Source.FORK,
-    "clear": Source.CLEAR,
-    "compact": Source.COMPACT,
-}
+_SOURCES = {source.value: source for source in Source}
 # Hooks join a namespace and its tool with nothing between.
 _JOINED = re.compile(r"(collaboration|multi_agent_v1|clock|image_gen|web(?=run))(?!_)(.+)")
 # The desktop app sends a skill as a link.
@@ -50,7 +45,14 @@ _COMMANDS = frozenset(
 )
 
 
-def decode(name: str, payload: Mapping[str, Any]) -> list[Event]:
+@hookimpl
+def te_shell_session(env: Environment) -> str | None:
+    session = env.get("CODEX_SESSION_ID") or env.get("CODEX_THREAD_ID")
+    return session if session or env.get("CODEX_SANDBOX") else None
+
+
+@hookimpl
+def te_decode(name: str, payload: Mapping[str, Any]) -> list[Event]:
     header = header_of(payload)
     event = Event(
         kind=EventKind.CALL,
@@ -86,7 +88,7 @@ def decode(name: str, payload: Mapping[str, Any]) -> list[Event]:
 
 def header_of(payload: Mapping[str, Any]) -> Header | None:
     path = as_text(payload.get("transcript_path"))
-    return rollouts.header(Path(path)) if path else None
+    return logs.header(Path(path)) if path else None
 
 
 def _start(event: Event, given: str, header: Header | None) -> Event:
@@ -122,7 +124,7 @@ def _call(event: Event, payload: Mapping[str, Any]) -> Call:
         return calls.unwrap(text).of(call)
     if call.kind is not ToolKind.SHELL or not call.id or not event.log_path:
         return call
-    logged = tail.finished(Path(event.log_path), call.id)
+    logged = tail.finished_call(Path(event.log_path), call.id)
     if logged is None:
         return call
     return evolve(

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from attrs import frozen
 
-from te_codex import home
-from te_core import documents
-from te_core.api import Entry, Environment, Launchers, SettingsFile
+from te_codex import paths
+from te_core import Entry, Environment, Launchers, SettingsFile, documents
 from te_core.logfiles import Row, as_dict, as_list, canonical
 
 # Any change to a handler costs every user their trust in it.
@@ -40,14 +39,14 @@ class Handler:
 
 
 def file(env: Environment) -> SettingsFile:
-    return SettingsFile(path=home.folder(env) / "hooks.json", format="json", schema=_SCHEMA)
+    return SettingsFile(path=paths.codex_home(env) / "hooks.json", format="json", schema=_SCHEMA)
 
 
 def command(launchers: Launchers, event: str) -> str:
     """Exit code 2 would block the prompt or the call, so no failure may get through."""
     if os.name == "nt":
-        return f'"{launchers.hook}" {home.HOST} {event} || exit 0'
-    return f"{shlex.quote(str(launchers.hook))} {home.HOST} {event} || true"
+        return f'"{launchers.hook}" {paths.HOST} {event} || exit 0'
+    return f"{shlex.quote(str(launchers.hook))} {paths.HOST} {event} || true"
 
 
 def entries(launchers: Launchers) -> dict[str, list[Entry]]:

@@ -1,4 +1,4 @@
-"""Registering with Codex for this user, checking that, and undoing it."""
+"""Install, check and remove our hooks and our skill, for this user."""
 
 from __future__ import annotations
 
@@ -7,10 +7,19 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from te_codex import home, hooks, skills, trust
+from te_codex import config, hooks, paths, skills, trust
 from te_codex.hooks import Handler
-from te_core import documents
-from te_core.api import Entry, Environment, Finding, Launchers, Ownership, Refusal
+from te_core import (
+    Entry,
+    Environment,
+    Finding,
+    Launchers,
+    Ownership,
+    Refusal,
+    SettingsFile,
+    documents,
+    hookimpl,
+)
 from te_core.documents import Scaffold
 from te_core.safe_files import remove_own_file
 from te_core.text import tilde
@@ -19,40 +28,44 @@ _PURPOSE = "install"
 _SETUP = "`te setup --host codex`"
 
 
-def install(env: Environment, launchers: Launchers, ownership: Ownership) -> list[Path]:
+@hookimpl
+def te_install(env: Environment, launchers: Launchers, ownership: Ownership) -> list[Path]:
     file = hooks.file(env)
     with _keeping_trust(env, launchers):
-        ownership.apply(file, hooks.entries(launchers), host=home.HOST, purpose=_PURPOSE)
-    skill = skills.command_files(home.folder(env), launchers.te)
-    ownership.apply_files(skill, host=home.HOST, purpose=_PURPOSE, checkout=None)
+        ownership.apply(file, hooks.entries(launchers), host=paths.HOST, purpose=_PURPOSE)
+    skill = skills.command_files(paths.codex_home(env), launchers.te)
+    ownership.apply_files(skill, host=paths.HOST, purpose=_PURPOSE, checkout=None)
     return [file.path, *skill]
 
 
-def consent(env: Environment, launchers: Launchers) -> str | None:
+@hookimpl
+def te_consent(env: Environment, launchers: Launchers) -> str | None:
     known = trust.states(env)
     if all(trust.is_trusted(handler, known) for handler in _ours(env, launchers)):
         return None
     return (
         "Codex runs a hook only once you trust it, and hooks run outside its sandbox. Mark "
-        f"TokenEconomizer's hooks as trusted in {tilde(home.config_path(env), env.home)}, in place "
-        "of Codex's own review?"
+        f"TokenEconomizer's hooks as trusted in {tilde(paths.user_config(env), env.home)}, in "
+        "place of Codex's own review?"
     )
 
 
-def grant(env: Environment, launchers: Launchers, ownership: Ownership) -> list[Path]:
+@hookimpl
+def te_grant(env: Environment, launchers: Launchers, ownership: Ownership) -> list[Path]:
     trust.grant(env, _ours(env, launchers), ownership)
-    return [home.config_path(env)]
+    return [paths.user_config(env)]
 
 
-def uninstall(env: Environment, launchers: Launchers, ownership: Ownership) -> list[Path]:
-    file, skill = hooks.file(env), skills.command_files(home.folder(env), launchers.te)
-    before = {path: documents.read(path) for path in (file.path, home.config_path(env), *skill)}
+@hookimpl
+def te_uninstall(env: Environment, launchers: Launchers, ownership: Ownership) -> list[Path]:
+    file, skill = hooks.file(env), skills.command_files(paths.codex_home(env), launchers.te)
+    before = {path: documents.read(path) for path in (file.path, paths.user_config(env), *skill)}
     trust.revoke(env, _ours(env, launchers), ownership)
     with _keeping_trust(env, launchers):
-        ownership.apply(file, {}, host=home.HOST, purpose=_PURPOSE)
-        _remove_strays(file.path, _ours(env, launchers))
+        ownership.apply(file, {}, host=paths.HOST, purpose=_PURPOSE)
+        _remove_unrecorded(file, _ours(env, launchers))
     trust.put_back(env)
-    ownership.apply_files({}, host=home.HOST, purpose=_PURPOSE, checkout=None)
+    ownership.apply_files({}, host=paths.HOST, purpose=_PURPOSE, checkout=None)
     for path in skill:
         if remove_own_file(path):
             with suppress(OSError):
@@ -60,7 +73,8 @@ def uninstall(env: Environment, launchers: Launchers, ownership: Ownership) -> l
     return [path for path, content in before.items() if documents.read(path) != content]
 
 
-def doctor(env: Environment, launchers: Launchers) -> list[Finding]:
+@hookimpl
+def te_doctor(env: Environment, launchers: Launchers) -> list[Finding]:
     try:
         problem = _problem(env, launchers)
     except Refusal as refusal:
@@ -77,8 +91,8 @@ def _problem(env: Environment, launchers: Launchers) -> str:
         return f"not installed for {', '.join(missing)}: run {_SETUP}"
     if not os.access(launchers.hook, os.X_OK):
         return f"{tilde(launchers.hook, env.home)} is missing: run {_SETUP}"
-    if home.lookup(home.user_config(env), "features", "hooks") is False:
-        return f"switched off by features.hooks in {tilde(home.config_path(env), env.home)}"
+    if config.lookup(config.of_user(env), "features", "hooks") is False:
+        return f"switched off by features.hooks in {tilde(paths.user_config(env), env.home)}"
     if not all(trust.is_trusted(handler, known) for handler in ours):
         return f"not trusted, so Codex skips them: run {_SETUP}, or review them with /hooks"
     if off := [h.event for h in ours if known[h.key].get("enabled") is False]:
@@ -99,12 +113,8 @@ def _keeping_trust(env: Environment, launchers: Launchers) -> Iterator[None]:
     trust.follow(env, before, hooks.handlers(path, launchers))
 
 
-def _remove_strays(path: Path, ours: list[Handler]) -> None:
-    """Groups of ours that are not on record: edited since, or older than the state root."""
+def _remove_unrecorded(file: SettingsFile, ours: list[Handler]) -> None:
+    """Remove the hooks of ours that `Ownership` has no record of, such as an edited one."""
     alone = [handler for handler in ours if len(handler.group["hooks"]) == 1]
-    if alone:
-        groups = [Entry(("hooks", h.event), h.group, member=True) for h in alone]
-        scaffold = Scaffold([group.path for group in groups])
-        content = documents.read(path) or b""
-        edited = documents.edit(content, "json", path, remove=groups, scaffold=scaffold)
-        home.rewrite(path, content, edited.content)
+    groups = [Entry(("hooks", handler.event), handler.group, member=True) for handler in alone]
+    config.remove(file, groups, Scaffold([group.path for group in groups]))

@@ -1,4 +1,4 @@
-"""Settings for one run of Codex, as command-line arguments."""
+"""Pass settings to one run of Codex, as command-line arguments."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 from collections.abc import Iterable, Mapping
 
 # A run of ours fires no hook and no notifier, and teaches Codex's memory nothing.
-ASIDE: Mapping[str, object] = {"features.hooks": False, "features.memories": False, "notify": []}
+QUIET: Mapping[str, object] = {"features.hooks": False, "features.memories": False, "notify": []}
 ONE_RUN = ("exec", "--ephemeral", "--json", "--skip-git-repo-check", "--sandbox", "read-only")
 
 

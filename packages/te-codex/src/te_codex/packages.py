@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from attrs import frozen
 
-from te_core.api import Entry, Tier
+from te_core import Entry, Tier
 
 SKILLS = "skills"
 APPS = "apps"

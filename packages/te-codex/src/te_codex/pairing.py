@@ -1,4 +1,4 @@
-"""Joining each call of one thread with its result, which may be spread over several rows."""
+"""Match each tool call of a thread with its result, which may be spread over several rows."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from attrs import evolve
 
 from te_codex import calls
 from te_codex.scripts import Script
-from te_core.api import Call, Step, ToolKind
+from te_core import Call, Step, ToolKind
 from te_core.logfiles import Row, as_dict, as_list, as_text
 
 _MAX_OPEN = 256
@@ -28,7 +28,7 @@ class Pairing:
     def is_waiting(self) -> bool:
         return bool(self._open or self._running)
 
-    def issue(self, payload: Row, cwd: str) -> None:
+    def add_call(self, payload: Row, cwd: str) -> None:
         """A response has called a tool."""
         key, name = as_text(payload.get("call_id")), as_text(payload.get("name"))
         space = as_text(payload.get("namespace")).removesuffix("__")
@@ -45,7 +45,7 @@ class Pairing:
         elif tool == "write_stdin":
             self._polled[key] = str(as_dict(given).get("session_id"))
 
-    def report(self, item: Row, at: float) -> None:
+    def add_item(self, item: Row, at: float) -> None:
         """An item says how a call ended, be it direct, nested or long since left running."""
         call = calls.from_item(item)
         if call is None or item.get("source") in ("user_shell", "unified_exec_interaction"):
@@ -61,7 +61,7 @@ class Pairing:
         elif call.id.startswith("exec-"):  # its program had yielded, or its turn is long over
             self._add(evolve(call, output_chars=0), call.id, at)
 
-    def finish(self, payload: Row, at: float) -> None:
+    def add_result(self, payload: Row, at: float) -> None:
         """The model has been given a call's result."""
         key, output = as_text(payload.get("call_id")), payload.get("output")
         call = self._open.pop(key, None)

@@ -1,56 +1,32 @@
-"""The entry point: each hook hands over to the module that does the work."""
+"""The entry point. Importing a hook here registers it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
-from typing import Any
-
-from te_codex import (
-    events,
-    home,
-    install,
-    notices,
-    probe,
-    questions,
-    rollouts,
-    settings,
-    skills,
-    tail,
+from te_codex.answers import te_render
+from te_codex.events import te_decode, te_shell_session
+from te_codex.install import te_consent, te_doctor, te_grant, te_install, te_uninstall
+from te_codex.logs import te_locate, te_logs, te_logs_at
+from te_codex.model_calls import te_question, te_reply, te_task
+from te_codex.paths import HOST
+from te_codex.probe import te_probe
+from te_codex.records import te_last_request, te_read_log
+from te_codex.settings import (
+    te_budget_entries,
+    te_catalog_sources,
+    te_distrust,
+    te_output_limit_entries,
+    te_prune_entries,
+    te_settings_file,
 )
-from te_codex import log as reading
+from te_codex.skills import COMMAND_SKILL, te_research_files
 from te_codex.versions import TESTED_VERSIONS
-from te_core.api import (
-    Answer,
-    Capability,
-    Catalog,
-    CatalogItem,
-    CompactionStyle,
-    Entry,
-    Environment,
-    Event,
-    Finding,
-    Finished,
-    HostInfo,
-    Invocation,
-    Launchers,
-    Log,
-    ModelReply,
-    Ownership,
-    Question,
-    Record,
-    Request,
-    Research,
-    SettingsFile,
-    Trial,
-    hookimpl,
-)
+from te_core import Capability, CompactionStyle, HostInfo, hookimpl
 
 
 @hookimpl
 def te_host() -> HostInfo:
     return HostInfo(
-        name=home.HOST,
+        name=HOST,
         title="Codex",
         executable="codex",
         tested_versions=TESTED_VERSIONS,
@@ -64,7 +40,7 @@ def te_host() -> HostInfo:
                 Capability.MODEL_CALLS,
             }
         ),
-        command_spelling=f"${skills.COMMAND_SKILL} {{command}}",
+        command_spelling=f"${COMMAND_SKILL} {{command}}",
         stop_hint="Press Esc to interrupt it, then /stop to end its background commands.",
         prune_noun="capabilities",
         # The fixed prefix is about 15,000 tokens, and a limit below it compacts at every step.
@@ -73,124 +49,3 @@ def te_host() -> HostInfo:
         compaction_styles=(CompactionStyle(cached=False), CompactionStyle(since=(0, 177))),
         default_rank=20,
     )
-
-
-@hookimpl
-def te_shell_session(env: Environment) -> str | None:
-    session = env.get("CODEX_SESSION_ID") or env.get("CODEX_THREAD_ID")
-    return session if session or env.get("CODEX_SANDBOX") else None
-
-
-@hookimpl
-def te_install(env: Environment, launchers: Launchers, ownership: Ownership) -> Sequence[Path]:
-    return install.install(env, launchers, ownership)
-
-
-@hookimpl
-def te_consent(env: Environment, launchers: Launchers) -> str | None:
-    return install.consent(env, launchers)
-
-
-@hookimpl
-def te_grant(env: Environment, launchers: Launchers, ownership: Ownership) -> Sequence[Path]:
-    return install.grant(env, launchers, ownership)
-
-
-@hookimpl
-def te_uninstall(env: Environment, launchers: Launchers, ownership: Ownership) -> Sequence[Path]:
-    return install.uninstall(env, launchers, ownership)
-
-
-@hookimpl
-def te_doctor(env: Environment, launchers: Launchers) -> Sequence[Finding]:
-    return install.doctor(env, launchers)
-
-
-@hookimpl
-def te_decode(name: str, payload: Mapping[str, Any]) -> Sequence[Event]:
-    return events.decode(name, payload)
-
-
-@hookimpl
-def te_render(name: str, payload: Mapping[str, Any], answer: Answer) -> str:
-    return notices.render(name, payload, answer)
-
-
-@hookimpl
-def te_logs(env: Environment) -> Iterable[Log]:
-    return rollouts.every_log(env)
-
-
-@hookimpl
-def te_logs_at(path: Path) -> Iterable[Log]:
-    return rollouts.logs_at(path)
-
-
-@hookimpl
-def te_locate(env: Environment, session_id: str, log_path: str) -> Log | None:
-    return rollouts.locate(env, session_id, log_path)
-
-
-@hookimpl
-def te_read_log(log: Log, cursor: Mapping[str, Any]) -> Iterable[Record]:
-    return reading.read(log, cursor)
-
-
-@hookimpl
-def te_last_request(log: Log) -> Request | None:
-    return tail.last_request(Path(log.path))
-
-
-@hookimpl
-def te_settings_file(env: Environment, checkout: Path) -> SettingsFile | None:
-    return settings.settings_file(env, checkout)
-
-
-@hookimpl
-def te_distrust(env: Environment, checkout: Path) -> str | None:
-    return settings.distrust(env, checkout)
-
-
-@hookimpl
-def te_prune_entries(env: Environment, checkout: Path, item: CatalogItem) -> Sequence[Entry]:
-    return settings.prune_entries(env, checkout, item)
-
-
-@hookimpl
-def te_budget_entries(env: Environment, budget: int) -> Sequence[Entry]:
-    return settings.budget_entries(env, budget)
-
-
-@hookimpl
-def te_output_limit_entries(limit: int) -> Sequence[Entry]:
-    return settings.output_limit_entries(limit)
-
-
-@hookimpl
-def te_research_files(checkout: Path, research: Research) -> Mapping[Path, str]:
-    return skills.research_files(checkout, research)
-
-
-@hookimpl
-def te_probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
-    return probe.probe(env, checkout, trial)
-
-
-@hookimpl
-def te_catalog_sources(env: Environment, checkout: Path) -> Sequence[Path]:
-    return settings.catalog_sources(env, checkout)
-
-
-@hookimpl
-def te_question(env: Environment, question: Question) -> Invocation:
-    return questions.invocation(env, question)
-
-
-@hookimpl
-def te_reply(question: Question, finished: Finished) -> ModelReply:
-    return questions.reply(question, finished)
-
-
-@hookimpl
-def te_task(prompt: str, model: str) -> Invocation:
-    return questions.task(prompt, model)

@@ -1,4 +1,4 @@
-"""Code mode: the calls that one JavaScript program made.
+"""Find the tool calls that one JavaScript program made, in Codex's "code mode".
 
 The log has an item for each finished command, applied patch and MCP call. The program's text is the
 only trace of its other calls, and what it printed is all that the model got of any of them.
@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from attrs import evolve, frozen
 
 from te_codex.calls import PATCH, Outcome, describe, exit_code, json_object, unwrap
-from te_core.api import Call, ToolKind
+from te_core import Call, ToolKind
 from te_core.logfiles import Row, as_text
 
 _STRING = (
@@ -25,39 +25,39 @@ _ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)", re.S)
 _CUT_CHUNK = re.compile(r'\{"chunk_id":.{0,200}?"output":(?=")')
 _ESCAPED = {"n": "\n", "t": "\t", "r": "\r"}
 _ERROR = "Script error:\n"
-_MAX_MENTIONS = 200
+_MAX_SITES = 200
 
 
 @frozen
 class Script:
-    mentions: tuple[Call, ...]
-    """One for each place where it calls a tool, with the input that can be read from there."""
+    sites: tuple[Call, ...]
+    """Each place in its text that calls a tool, with the input that can be read from there."""
 
     @classmethod
     def parse(cls, source: str, cwd: str) -> Script:
-        mentions: list[Call] = []
+        sites: list[Call] = []
         patch = ""
         for token in _TOKEN.finditer(source):
             tool, is_command, literal = token.groups()
-            last = mentions[-1] if mentions else None
-            if tool and len(mentions) < _MAX_MENTIONS:
-                mentions.append(describe(tool, patch if tool == PATCH else {}, cwd))
+            last = sites[-1] if sites else None
+            if tool and len(sites) < _MAX_SITES:
+                sites.append(describe(tool, patch if tool == PATCH else {}, cwd))
             elif not literal:
                 continue
             elif is_command and last and last.kind is ToolKind.SHELL and not last.command:
-                mentions[-1] = describe(last.tool, {"cmd": _value(literal)}, cwd)
+                sites[-1] = describe(last.tool, {"cmd": _value(literal)}, cwd)
             elif "*** Begin Patch" in literal[:40]:
                 patch = _value(literal)
                 if last and last.tool == PATCH and source[token.start() - 1] == "(":
-                    mentions[-1] = describe(PATCH, patch)
+                    sites[-1] = describe(PATCH, patch)
             elif (
                 last and last.kind not in (ToolKind.SHELL, ToolKind.EDIT) and last.arguments == "{}"
             ):
-                mentions[-1] = evolve(last, arguments=json.dumps(_value(literal)))
-        return cls(tuple(mentions))
+                sites[-1] = evolve(last, arguments=json.dumps(_value(literal)))
+        return cls(tuple(sites))
 
     def names(self, call: Call) -> bool:
-        return any(m.tool == call.tool and m.command == call.command for m in self.mentions)
+        return any(m.tool == call.tool and m.command == call.command for m in self.sites)
 
     def calls(self, logged: Sequence[Call], parts: Sequence[str]) -> list[Call]:
         """Its calls, given those that the log reported meanwhile and the parts of its result."""
@@ -70,28 +70,28 @@ class Script:
             printed = _value(printed[cut.end() :].removesuffix("}"))
         failed = whole.startswith(("Script failed", "aborted"))
         calls = _with_outputs(logged, chunks)
-        if len(calls) == len(self.mentions) == 1 and calls[0].kind is ToolKind.SHELL:
+        if len(calls) == len(self.sites) == 1 and calls[0].kind is ToolKind.SHELL:
             calls = [evolve(calls[0], output=calls[0].output or printed)]
-        unlogged = [m for m in self.mentions if not _has_item(m)]
+        unlogged = [m for m in self.sites if not _has_item(m)]
         missing = self._missing(logged)
-        if failed and (culprit := _culprit(missing + unlogged, whole)):
+        if failed and (failing := _failed_call(missing + unlogged, whole)):
             # Nothing after it ran, and the text does not show what ran before it.
             error = whole.rpartition(_ERROR)[2]
             outcome = evolve(unwrap(error), failed=True)
-            calls.append(outcome.of(culprit))
+            calls.append(outcome.of(failing))
         elif not failed:
             calls += [Outcome(text="" if calls else printed).of(m) for m in unlogged]
             started = [m for m in missing if m.kind is ToolKind.SHELL]
             if not calls and chunks and len(chunks) == len(started):
                 # A thread that an older version began logs no items at all.
-                return _sharing(list(map(_from_chunk, started, chunks)), sum(map(len, parts)))
+                return _share_output(list(map(_from_chunk, started, chunks)), sum(map(len, parts)))
             running = sum("session_id" in chunk for chunk in chunks) if calls or chunks else 1
             calls += [evolve(m, running=True, output=printed) for m in started[:running]]
-        return _sharing(calls, sum(map(len, parts)))
+        return _share_output(calls, sum(map(len, parts)))
 
     def _missing(self, logged: Sequence[Call]) -> list[Call]:
         """The places whose call would have an item, and has none."""
-        left = [m for m in self.mentions if _has_item(m)]
+        left = [m for m in self.sites if _has_item(m)]
         for call in logged:
             alike = [m for m in left if m.tool == call.tool]
             exact = [m for m in alike if m.command == call.command]
@@ -110,7 +110,7 @@ def _from_chunk(call: Call, chunk: Row) -> Call:
     return evolve(outcome.of(call), running=code is None)
 
 
-def _culprit(candidates: list[Call], result: str) -> Call | None:
+def _failed_call(candidates: list[Call], result: str) -> Call | None:
     """The call that an error names. An error of the program itself names none."""
     error = result.rpartition(_ERROR)[2][:300]
     named = [call for call in candidates if call.tool in error]
@@ -136,7 +136,7 @@ def _with_outputs(logged: Sequence[Call], chunks: list[Row]) -> list[Call]:
     return calls
 
 
-def _sharing(calls: list[Call], chars: int) -> list[Call]:
+def _share_output(calls: list[Call], chars: int) -> list[Call]:
     """Divide what the model got among the calls, by the size of their results."""
     weight = sum(len(call.output) + 1 for call in calls)
     shared = []

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from te_codex import home, skills
+from te_codex import config, paths, skills
 from te_codex.packages import MULTI_AGENT, PACKAGES, SKILLS
-from te_core.api import CatalogItem, Entry, Environment, ItemKind, SettingsFile, Tier
+from te_core import CatalogItem, Entry, Environment, ItemKind, SettingsFile, Tier, hookimpl
 from te_core.logfiles import Row
 from te_core.text import tilde
 
@@ -24,15 +24,17 @@ _SCHEMA = {
 _LARGEST_LIMIT = 2**31 - 1
 
 
-def settings_file(env: Environment, checkout: Path) -> SettingsFile | None:
-    path = home.project_path(checkout)
-    if os.path.realpath(path) == os.path.realpath(home.config_path(env)):
+@hookimpl
+def te_settings_file(env: Environment, checkout: Path) -> SettingsFile | None:
+    path = paths.project_config(checkout)
+    if os.path.realpath(path) == os.path.realpath(paths.user_config(env)):
         return None  # in the home folder it is the user's file, which governs every project
     return SettingsFile(path=path, format="toml", schema=_SCHEMA)
 
 
-def distrust(env: Environment, checkout: Path) -> str | None:
-    if home.is_trusted(env, checkout):
+@hookimpl
+def te_distrust(env: Environment, checkout: Path) -> str | None:
+    if config.is_trusted(env, checkout):
         return None
     return (
         f"Codex does not trust {tilde(checkout, env.home)}, so it ignores .codex/config.toml "
@@ -40,45 +42,43 @@ def distrust(env: Environment, checkout: Path) -> str | None:
     )
 
 
-def prune_entries(env: Environment, checkout: Path, item: CatalogItem) -> list[Entry]:
+@hookimpl
+def te_prune_entries(env: Environment, checkout: Path, item: CatalogItem) -> list[Entry]:
     """An MCP server has none: once the user drops it, our line alone would stop Codex."""
     package = PACKAGES.get(item.name)
     if package is None or item.kind is ItemKind.TEXT:
         return []
-    user = home.user_config(env)
+    user = config.of_user(env)
     if item.name == MULTI_AGENT and _forces_subagents(user):
         return []
     if item.name == SKILLS and skills.has_research_skill(checkout):
         return []
     # The user has added a skill since the listing was seen to hold only Codex's own.
     is_bundled_only = item.name == SKILLS and item.tier is Tier.STANDARD
-    if is_bundled_only and skills.has_listed_skills(env.home, home.folder(env), checkout):
+    if is_bundled_only and skills.has_listed_skills(env, checkout):
         return []
     return [switch.entry for switch in package.switches if not _is_set(user, switch.path)]
 
 
-def budget_entries(env: Environment, budget: int) -> list[Entry]:
+@hookimpl
+def te_budget_entries(env: Environment, budget: int) -> list[Entry]:
     entry = Entry(("model_auto_compact_token_limit",), min(budget, _LARGEST_LIMIT))
-    return [] if _is_set(home.user_config(env), entry.path) else [entry]
+    return [] if _is_set(config.of_user(env), entry.path) else [entry]
 
 
-def output_limit_entries(limit: int) -> list[Entry]:
+@hookimpl
+def te_output_limit_entries(limit: int) -> list[Entry]:
     return [Entry(("tool_output_token_limit",), min(limit, _LARGEST_LIMIT))]
 
 
-def catalog_sources(env: Environment, checkout: Path) -> list[Path]:
-    skill_homes = (
-        home.folder(env),
-        env.home / ".agents",
-        checkout / ".agents",
-        checkout / ".codex",
-    )
-    return [home.config_path(env), *(folder / "skills" for folder in skill_homes)]
+@hookimpl
+def te_catalog_sources(env: Environment, checkout: Path) -> list[Path]:
+    return [paths.user_config(env), *paths.skill_folders(env, checkout)]
 
 
 def _forces_subagents(user: Row) -> bool:
     feature = ("features", "multi_agent_v2")
-    return True in (home.lookup(user, *feature), home.lookup(user, *feature, "enabled"))
+    return True in (config.lookup(user, *feature), config.lookup(user, *feature, "enabled"))
 
 
 def _is_set(data: object, path: tuple[str, ...]) -> bool:

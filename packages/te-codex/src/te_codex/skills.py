@@ -5,9 +5,9 @@ from __future__ import annotations
 import shlex
 from pathlib import Path
 
-from te_core import documents
+from te_codex import paths
+from te_core import Environment, Research, documents, hookimpl
 from te_core.adapting import markdown
-from te_core.api import Research
 from te_core.safe_files import is_ours
 
 COMMAND_SKILL = "tokeneconomizer"
@@ -27,13 +27,9 @@ policy:
 """
 
 
-def command_folder(codex_home: Path) -> Path:
-    return codex_home / "skills" / COMMAND_SKILL
-
-
 def command_files(codex_home: Path, te: Path) -> dict[Path, str]:
     """The policy comes first, so that the skill is never listed, even for a moment."""
-    folder = command_folder(codex_home)
+    folder = codex_home / "skills" / COMMAND_SKILL
     body = _COMMAND_BODY.format(te=shlex.quote(str(te)))
     front_matter = {"name": COMMAND_SKILL, "description": _COMMAND_DESCRIPTION}
     return {
@@ -42,17 +38,18 @@ def command_files(codex_home: Path, te: Path) -> dict[Path, str]:
     }
 
 
-def research_files(checkout: Path, research: Research) -> dict[Path, str]:
+@hookimpl
+def te_research_files(checkout: Path, research: Research) -> dict[Path, str]:
     """The skill alone: Codex does not hold a subagent to being read-only."""
     front_matter = {"name": research.skill_name, "description": research.skill_description}
     text = markdown(front_matter, research.skill_body)
     return {checkout / ".codex" / "skills" / research.skill_name / "SKILL.md": text}
 
 
-def has_listed_skills(home: Path, codex_home: Path, checkout: Path) -> bool:
+def has_listed_skills(env: Environment, checkout: Path) -> bool:
     """Whether there is a skill that the model would find only through the listing."""
-    roots = (home / ".agents", codex_home, checkout / ".agents", checkout / ".codex")
-    found = (file for root in roots for file in root.glob("skills/*/SKILL.md"))
+    folders = paths.skill_folders(env, checkout)
+    found = (file for folder in folders for file in folder.glob("*/SKILL.md"))
     return any(file.parent.name != COMMAND_SKILL for file in found)
 
 

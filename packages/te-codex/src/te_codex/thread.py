@@ -1,20 +1,20 @@
-"""Reading one thread's file, in stretches after which nothing is left waiting."""
+"""Read one thread's file. Steps are held back until their calls and usage are complete."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterator
 
-from attrs import asdict, define, evolve, frozen
+from attrs import asdict, define, evolve
 
-from te_codex.catalog import Prefix
+from te_codex.catalog import CatalogBuilder
+from te_codex.logs import Header
 from te_codex.packages import SKILLS
 from te_codex.pairing import Pairing
-from te_codex.rollouts import Header
 from te_codex.skills import COMMAND_SKILL
 from te_codex.usage import difference, usage_of
+from te_core import Bookmark, Call, Compaction, Interruption, Prompt, Purpose, Record, Request, Step
 from te_core.adapting import token_count
-from te_core.api import Call, Catalog, Compaction, Interruption, Prompt, Purpose, Request, Step
 from te_core.logfiles import Row, as_dict, as_text, block_text, rows, seconds
 
 CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
@@ -28,7 +28,7 @@ _REPLAY_PAUSE = 1.0
 
 
 @define
-class Place:
+class Cursor:
     """All that is needed to read on from `offset`."""
 
     offset: int = 0
@@ -41,26 +41,20 @@ class Place:
     has_answered: bool = False
 
 
-@frozen
-class Mark:
-    thread: str
-    place: Row
-
-
 class Thread:
-    def __init__(self, header: Header, place: Place, agent: str) -> None:
-        self._header, self._place, self._agent = header, place, agent
+    def __init__(self, header: Header, cursor: Cursor, agent: str) -> None:
+        self._header, self._cursor, self._agent = header, cursor, agent
         self._steps: list[Step] = []
         self._pairing = Pairing(self._steps, agent)
-        self._replaying = header.replays and not place.offset
+        self._replaying = header.replays and not cursor.offset
         self._at = header.started
-        self._prefix: Prefix | None = None
+        self._catalog: CatalogBuilder | None = None
         self._prompt_source = ""
-        self._unpaid: int | None = None
+        self._response_start: int | None = None
         """Where in `_steps` the response began whose usage has not been logged yet."""
 
-    def read(self) -> Iterator[Step | Catalog | Mark]:
-        for row, offset in rows(self._header.path, self._place.offset):
+    def read(self) -> Iterator[Record]:
+        for row, offset in rows(self._header.path, self._cursor.offset):
             payload = as_dict(row.get("payload"))
             kind = row.get("type")
             if kind in ("event_msg", "response_item"):
@@ -69,21 +63,21 @@ class Thread:
             if self._is_copy(row, kind, payload):
                 self._note_context(kind, payload)
                 if kind == "token_count":
-                    self._spent(payload)
+                    self._added_usage(payload)
                 continue
             if _is_response(kind, payload):
                 yield from self._begin_response()
             elif kind == "task_started":
-                yield from self._release()
+                yield from self._flush()
             self._take(kind, payload)
-            self._place.offset = offset
+            self._cursor.offset = offset
             if kind in _TURN_LIMITS[1:]:
-                yield from self._release()
-        if self._pairing.is_waiting or self._unpaid is not None or self._prefix:
-            # These are read again from the last mark, when a running command may have ended.
+                yield from self._flush()
+        if self._pairing.is_waiting or self._response_start is not None or self._catalog:
+            # These are read again from the last bookmark, when a running command may have ended.
             yield from (s for s in self._steps if not (isinstance(s, Call) and s.running))
         else:
-            yield from self._release()
+            yield from self._flush()
 
     def _is_copy(self, row: Row, kind: str, payload: Row) -> bool:
         at = seconds(row.get("timestamp"))
@@ -99,55 +93,56 @@ class Thread:
             isinstance(ordinal, int) and ordinal < self._header.first_own_row
         )
 
-    def _begin_response(self) -> Iterator[Step | Catalog | Mark]:
-        if self._prefix and not self._agent:
-            yield self._prefix.catalog(self._header.version)
-        self._prefix = None
-        is_settled = self._unpaid is None and not self._pairing.is_waiting
-        if is_settled or len(self._steps) > _MAX_HELD_STEPS:
-            yield from self._release()
-        if self._unpaid is None:
-            self._unpaid = len(self._steps)
-        self._place.has_answered = True
+    def _begin_response(self) -> Iterator[Record]:
+        if self._catalog and not self._agent:
+            yield self._catalog.build(self._header.version)
+        self._catalog = None
+        is_complete = self._response_start is None and not self._pairing.is_waiting
+        if is_complete or len(self._steps) > _MAX_HELD_STEPS:
+            yield from self._flush()
+        if self._response_start is None:
+            self._response_start = len(self._steps)
+        self._cursor.has_answered = True
 
-    def _release(self) -> Iterator[Step | Mark]:
+    def _flush(self) -> Iterator[Record]:
+        """Give out the steps held so far, and a bookmark after them."""
         self._pairing.give_up(self._at)
         yield from self._steps
         self._steps.clear()
-        self._unpaid = None
-        if not self._prefix:
-            yield Mark(self._header.id, asdict(self._place))
+        self._response_start = None
+        if not self._catalog:
+            yield Bookmark(cursor={self._header.id: asdict(self._cursor)})
 
     def _take(self, kind: str, payload: Row) -> None:
         self._note_context(kind, payload)
         if kind in CALLS:
-            self._pairing.issue(payload, self._place.cwd)
+            self._pairing.add_call(payload, self._cursor.cwd)
         elif kind in RESULTS:
-            self._pairing.finish(payload, self._at)
+            self._pairing.add_result(payload, self._at)
         elif kind in _HOSTED:
             self._pairing.add_hosted(_HOSTED[kind], payload, self._row_id(kind), self._at)
         elif kind == "item_completed":
             self._take_item(as_dict(payload.get("item")))
         elif kind == "exec_command_end":
             ended = {"type": "CommandExecution", "id": payload.get("call_id")}
-            self._pairing.report(payload | ended, self._at)
+            self._pairing.add_item(payload | ended, self._at)
         elif kind == "token_usage_record":
-            self._place.has_usage_records = True
+            self._cursor.has_usage_records = True
             key = as_text(payload.get("response_id")) or self._row_id("request")
             self._add_request(key, as_dict(payload.get("usage")), payload)
         elif kind == "token_count":
-            spent = self._spent(payload)
+            spent = self._added_usage(payload)
             # Until a fork has had an answer of its own, the counts are its parent's.
-            is_own = self._place.has_answered or not self._header.forked_from
-            if is_own and not self._place.has_usage_records:
+            is_own = self._cursor.has_answered or not self._header.forked_from
+            if is_own and not self._cursor.has_usage_records:
                 self._add_request(self._row_id("request"), spent, as_dict(payload.get("info")))
         elif kind == "user_message":
             self._add_prompt(kind, self._row_id("prompt"), as_text(payload.get("message")))
         elif kind == "message" and payload.get("role") != "assistant":
             self._take_message(payload)
         elif kind == "additional_tools":
-            self._prefix = Prefix()
-            self._prefix.add_item(payload)
+            self._catalog = CatalogBuilder()
+            self._catalog.add_item(payload)
         elif kind == "compacted":
             self._add_compaction(as_text(payload.get("compaction_response_id")))
         elif kind == "turn_aborted" and payload.get("reason") == "interrupted" and not self._agent:
@@ -155,27 +150,27 @@ class Thread:
 
     def _note_context(self, kind: str, payload: Row) -> None:
         if kind == "turn_context":
-            self._place.model = as_text(payload.get("model")) or self._place.model
-            self._place.cwd = as_text(payload.get("cwd")) or self._place.cwd
-        self._place.has_events |= kind in ("task_started", "user_message")
+            self._cursor.model = as_text(payload.get("model")) or self._cursor.model
+            self._cursor.cwd = as_text(payload.get("cwd")) or self._cursor.cwd
+        self._cursor.has_events |= kind in ("task_started", "user_message")
 
     def _take_item(self, item: Row) -> None:
         if item.get("type") == "UserMessage":
             key = as_text(item.get("id")) or self._row_id("prompt")
             self._add_prompt("item", key, block_text(item.get("content")))
         else:
-            self._pairing.report(item, self._at)
+            self._pairing.add_item(item, self._at)
 
     def _take_message(self, message: Row) -> None:
-        if self._prefix:
-            self._prefix.add_item(message)
+        if self._catalog:
+            self._catalog.add_item(message)
         if message.get("role") != "user":
             return
         text, last = block_text(message.get("content")), self._steps[-1] if self._steps else None
         if text.startswith("<skill>") and isinstance(last, Prompt):
             if f"<name>{COMMAND_SKILL}</name>" not in text[:200]:
                 self._steps[-1] = evolve(last, uses=(SKILLS,))
-        elif not self._place.has_events and not text.startswith(("<", "# AGENTS.md")):
+        elif not self._cursor.has_events and not text.startswith(("<", "# AGENTS.md")):
             self._add_prompt("message", self._row_id("prompt"), text)
 
     def _add_prompt(self, source: str, key: str, text: str) -> None:
@@ -186,25 +181,25 @@ class Thread:
         self._prompt_source = source
         self._steps.append(Prompt(id=key, at=self._at, text=text))
 
-    def _spent(self, payload: Row) -> Row:
+    def _added_usage(self, payload: Row) -> Row:
         """The usage that a `token_count` row adds. Many only repeat the one before."""
         info = as_dict(payload.get("info"))
         last = as_dict(info.get("last_token_usage"))
         total = {k: token_count(v) for k, v in as_dict(info.get("total_token_usage")).items()}
         if not total:
             return last
-        before, self._place.total = self._place.total or {}, total
+        before, self._cursor.total = self._cursor.total or {}, total
         return {} if total == before else last or difference(total, before)
 
     def _add_request(self, key: str, counts: Row, source: Row) -> None:
         usage = usage_of(counts)
         if not (usage.context or usage.output or "response_id" in source):
             return
-        model = as_text(source.get("model")) or self._place.model
-        place = len(self._steps) if self._unpaid is None else self._unpaid
+        model = as_text(source.get("model")) or self._cursor.model
+        place = len(self._steps) if self._response_start is None else self._response_start
         request = Request(id=key, at=self._at, model=model, usage=usage, agent=self._agent)
         self._steps.insert(place, request)
-        self._unpaid = None
+        self._response_start = None
 
     def _add_compaction(self, response: str) -> None:
         """The summary was written by the request before, if that one called no tool."""
@@ -216,7 +211,7 @@ class Thread:
         )
 
     def _row_id(self, kind: str) -> str:
-        return f"{self._header.id}:{kind}:{self._place.offset}"
+        return f"{self._header.id}:{kind}:{self._cursor.offset}"
 
 
 def _is_response(kind: str, payload: Row) -> bool:

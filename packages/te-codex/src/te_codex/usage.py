@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from te_core import Usage
 from te_core.adapting import token_count
-from te_core.api import Usage
 from te_core.logfiles import Row
 
 

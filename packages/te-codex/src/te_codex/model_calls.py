@@ -1,15 +1,15 @@
-"""Asking the model through `codex exec`."""
+"""Ask the model a question, or run a task, through `codex exec`."""
 
 from __future__ import annotations
 
 import re
 from contextlib import suppress
 
-from te_codex import home, overrides
+from te_codex import config, overrides, paths
 from te_codex.calls import json_object
 from te_codex.packages import PACKAGES
 from te_codex.usage import usage_of
-from te_core.api import Environment, Finished, Invocation, ModelReply, Question
+from te_core import Environment, Finished, Invocation, ModelReply, Question, hookimpl
 from te_core.logfiles import as_dict, as_text
 
 _BARE = {
@@ -30,19 +30,21 @@ _SIGNED_OUT = re.compile(
 _MODEL_FILE = "model.txt"
 
 
-def invocation(env: Environment, question: Question) -> Invocation:
-    user = home.user_config(env)
+@hookimpl
+def te_question(env: Environment, question: Question) -> Invocation:
+    user = config.of_user(env)
     instructions = question.folder / "instructions.md"
     instructions.write_text(question.system or "Answer the question.", "utf-8", "replace")
     # Codex's output does not name the model, and the reply must be priced by it.
     (question.folder / _MODEL_FILE).write_text(as_text(user.get("model")), "utf-8")
-    settings = {**overrides.ASIDE, **_BARE, "model_instructions_file": str(instructions)}
+    settings = {**overrides.QUIET, **_BARE, "model_instructions_file": str(instructions)}
     settings |= overrides.without_servers(as_dict(user.get("mcp_servers")))
     words = (*overrides.ONE_RUN, *_model(question.model), *overrides.flags(settings), "-")
-    return Invocation(argv=(question.executable or home.HOST, *words), stdin=question.prompt)
+    return Invocation(argv=(question.executable or paths.HOST, *words), stdin=question.prompt)
 
 
-def reply(question: Question, finished: Finished) -> ModelReply:
+@hookimpl
+def te_reply(question: Question, finished: Finished) -> ModelReply:
     text, usage, error, failed = "", None, "", finished.exit_code != 0
     for row in map(json_object, finished.stdout.split("\n")):
         kind, item = row.get("type"), as_dict(row.get("item"))
@@ -64,9 +66,10 @@ def reply(question: Question, finished: Finished) -> ModelReply:
     return ModelReply(model=model, usage=usage, error=error, signed_out=signed_out)
 
 
-def task(prompt: str, model: str) -> Invocation:
+@hookimpl
+def te_task(prompt: str, model: str) -> Invocation:
     words = ("exec", "--skip-git-repo-check", "--sandbox", "workspace-write", *_model(model), "-")
-    return Invocation(argv=(home.HOST, *words), stdin=prompt)
+    return Invocation(argv=(paths.HOST, *words), stdin=prompt)
 
 
 def _model(name: str) -> tuple[str, ...]:

@@ -1,4 +1,4 @@
-"""Reading a session's log into records."""
+"""Read a session's log into records."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from typing import Any
 from attrs import evolve
 
 from te_claude import paths
-from te_claude.catalog import Offer
-from te_claude.finding import subagent_files
-from te_claude.shapes import LogRow
-from te_claude.tools import command_uses, make_call
+from te_claude.calls import command_uses, make_call
+from te_claude.catalog import CatalogBuilder
+from te_claude.logs import subagent_files
+from te_claude.row_keys import LogRow
 from te_claude.unlogged import Unlogged
 from te_claude.usage import request_of
-from te_core import Bookmark, Call, Compaction, Interruption, Log, Prompt, Record, Request
+from te_core import Bookmark, Call, Compaction, Interruption, Log, Prompt, Record, Request, hookimpl
 from te_core.logfiles import (
     Row,
     as_count,
@@ -40,7 +40,8 @@ _UNANSWERED_BYTES = 16 * 1024 * 1024
 _IMAGE_CHARS = 6000  # about what a screenshot costs
 
 
-def read(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
+@hookimpl
+def te_read_log(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
     file = Path(log.path)
     reader = _Reader(file, cursor)
     waiting = sorted((_first_time(child), child) for child in subagent_files(file))
@@ -49,14 +50,15 @@ def read(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
         while waiting and waiting[0][0] < seconds(row.get("timestamp")):
             yield from reader.subagent(waiting.pop(0)[1])
         yield from reader.row(row, "")
-        if bookmark := reader.passed("", offset):
+        if bookmark := reader.advance("", offset):
             yield bookmark
     for _, child in waiting:
         yield from reader.subagent(child)
     yield from reader.finish()
 
 
-def last_request(log: Log) -> Request | None:
+@hookimpl
+def te_last_request(log: Log) -> Request | None:
     for row in last_rows(Path(log.path)):
         if row.get("isSidechain"):
             continue
@@ -75,30 +77,31 @@ class _Reader:
     def __init__(self, file: Path, cursor: Mapping[str, Any]) -> None:
         self.offsets: dict[str, int] = dict(cursor.get("offsets", {}))
         self._unlogged = Unlogged.restored(cursor.get("unlogged", {}))
-        self._offer = Offer([file.parent.parent.parent])
+        self._catalog = CatalogBuilder([file.parent.parent.parent])
         self._version = self._cwd = ""
         self._pending: dict[str, tuple[str, Row, str]] = {}
-        self._unmarked = 0
+        self._since_bookmark = 0
         self._response: object = None
 
     def subagent(self, file: Path) -> Iterator[Record]:
         agent = file.name.partition(".")[0]
         for row, offset in rows(file, self.offsets.get(agent, 0), LogRow):
             yield from self.row(row, agent)
-            if bookmark := self.passed(agent, offset):
+            if bookmark := self.advance(agent, offset):
                 yield bookmark
 
-    def passed(self, agent: str, offset: int) -> Bookmark | None:
-        self._unmarked += offset - self.offsets.get(agent, 0)
+    def advance(self, agent: str, offset: int) -> Bookmark | None:
+        """Note how far a file has been read, and return a bookmark when one is due."""
+        self._since_bookmark += offset - self.offsets.get(agent, 0)
         self.offsets[agent] = offset
-        if self._unmarked <= (_UNANSWERED_BYTES if self._pending else _BOOKMARK_BYTES):
+        if self._since_bookmark <= (_UNANSWERED_BYTES if self._pending else _BOOKMARK_BYTES):
             return None
-        self._unmarked = 0
+        self._since_bookmark = 0
         return self._bookmark()
 
     def finish(self) -> Iterator[Record]:
-        self._offer.own_folders += paths.project_folders(Path(self._cwd)) if self._cwd else []
-        if (catalog := self._offer.catalog(self._version)).items:
+        self._catalog.own_folders += paths.project_folders(Path(self._cwd)) if self._cwd else []
+        if (catalog := self._catalog.build(self._version)).items:
             yield catalog
         # While a result is awaited, the next reading has to start before its call.
         if not self._pending or self._unlogged.has_totals:
@@ -128,15 +131,15 @@ class _Reader:
             self._unlogged.add_compaction(identity, at, before)
             yield Compaction(id=identity, at=at, agent=agent)
         elif not agent:
-            self._note(kind, row)
+            self._session_row(kind, row)
 
-    def _note(self, kind: object, row: Row) -> None:
+    def _session_row(self, kind: object, row: Row) -> None:
         if kind == "cost-state":
             self._unlogged.add_totals(row)
         elif kind == "api-request-shape":
-            self._offer.add_tools(as_dict(row.get("shape")).get("tools"))
+            self._catalog.add_tools(as_dict(row.get("shape")).get("tools"))
         elif kind == "attachment":
-            self._offer.add_attachment(as_dict(row.get("attachment")))
+            self._catalog.add_attachment(as_dict(row.get("attachment")))
             self._version = as_text(row.get("version")) or self._version
             self._cwd = self._cwd or as_text(row.get("cwd"))
 

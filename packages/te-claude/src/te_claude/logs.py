@@ -1,4 +1,4 @@
-"""Finding session logs. A session is `<id>.jsonl`, with its subagents under `<id>/subagents/`."""
+"""Find session logs. A session is `<id>.jsonl`, with its subagents under `<id>/subagents/`."""
 
 from __future__ import annotations
 
@@ -7,30 +7,33 @@ from itertools import islice
 from pathlib import Path
 
 from te_claude import paths
-from te_core import Environment, Log, Refusal
+from te_core import Environment, Log, Refusal, hookimpl
 from te_core.logfiles import as_text, files_under, rows, seconds
 
 _HEAD_ROWS = 50
 _OWN_ROWS = ("user", "assistant", "system", "attachment", "summary", "progress")
 
 
-def all_logs(env: Environment) -> list[Log]:
+@hookimpl
+def te_logs(env: Environment) -> list[Log]:
     found = []
     for file in sorted((paths.config_folder(env) / "projects").glob("*/*.jsonl")):
         try:
-            found.append(describe(file))
+            found.append(_describe(file))
         except (Refusal, OSError):
             continue  # one unreadable file must not hide the others
     return [log for log in found if log]
 
 
-def logs_at(path: Path) -> list[Log]:
+@hookimpl
+def te_logs_at(path: Path) -> list[Log]:
     files = files_under(path, "*.jsonl")
     children = {child for file in files for child in subagent_files(file)}
-    return [log for file in files if file not in children and (log := describe(file))]
+    return [log for file in files if file not in children and (log := _describe(file))]
 
 
-def locate(env: Environment, session_id: str, log_path: str) -> Log | None:
+@hookimpl
+def te_locate(env: Environment, session_id: str, log_path: str) -> Log | None:
     """This runs inside hooks, so it opens no file."""
     file: Path | None = Path(log_path)
     if not (log_path and Path(log_path).is_file()):
@@ -39,7 +42,7 @@ def locate(env: Environment, session_id: str, log_path: str) -> Log | None:
     return _log(file, session_id) if file else None
 
 
-def describe(file: Path) -> Log | None:
+def _describe(file: Path) -> Log | None:
     """None for a file that is no Claude Code log."""
     cwd, started, ours = "", 0.0, False
     for row, _ in islice(rows(file), _HEAD_ROWS):

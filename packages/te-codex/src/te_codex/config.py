@@ -1,35 +1,20 @@
-"""Where Codex keeps its files, and what the user's own configuration says."""
+"""Read Codex's configuration files, and edit the entries in them that `Ownership` does not hold."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from te_core import documents
-from te_core.api import Environment, Refusal
+from te_codex import paths
+from te_core import Entry, Environment, Refusal, SettingsFile, documents
+from te_core.documents import Scaffold
 from te_core.logfiles import Row, as_dict
 from te_core.safe_files import write_atomic
 
-HOST = "codex"
 
-
-def folder(env: Environment) -> Path:
-    """Spelled as Codex spells it in trust keys: links are resolved only in `CODEX_HOME`."""
-    path = env.folder("CODEX_HOME", ".codex")
-    return Path(os.path.realpath(path)) if env.get("CODEX_HOME") else path
-
-
-def config_path(env: Environment) -> Path:
-    return folder(env) / "config.toml"
-
-
-def project_path(checkout: Path) -> Path:
-    return checkout / ".codex" / "config.toml"
-
-
-def config(path: Path) -> Row:
+def load(path: Path) -> Row:
     """A configuration file's data. One that Codex could not read either holds nothing."""
     try:
         return documents.load(path, "toml")
@@ -37,8 +22,16 @@ def config(path: Path) -> Row:
         return {}
 
 
-def user_config(env: Environment) -> Row:
-    return config(config_path(env))
+def of_user(env: Environment) -> Row:
+    return load(paths.user_config(env))
+
+
+def remove(file: SettingsFile, entries: Sequence[Entry], scaffold: Scaffold) -> None:
+    """Take `entries` out of a file, with the tables of `scaffold` that this leaves empty."""
+    if entries:
+        content = documents.read(file.path) or b""
+        edited = documents.edit(content, file.format, file.path, remove=entries, scaffold=scaffold)
+        rewrite(file.path, content, edited.content)
 
 
 def rewrite(path: Path, old: bytes, new: bytes) -> None:
@@ -64,13 +57,14 @@ def is_trusted(env: Environment, checkout: Path) -> bool:
     """Whether Codex reads the checkout's `.codex`. A worktree inherits its owner's trust."""
     levels = {
         os.path.realpath(path): lookup(as_dict(project), "trust_level")
-        for path, project in as_dict(user_config(env).get("projects")).items()
+        for path, project in as_dict(of_user(env).get("projects")).items()
     }
     level = levels.get(os.path.realpath(checkout)) or levels.get(_main_checkout(checkout))
     return bool(level == "trusted")
 
 
 def _main_checkout(checkout: Path) -> str:
+    """As Codex finds it. Unlike `repos.main_checkout`, this takes a bare repository's parent."""
     try:
         pointer = (checkout / ".git").read_text("utf-8", "replace")
     except OSError:

@@ -1,4 +1,4 @@
-"""What a hook prints. One field that Codex does not know would void the whole answer."""
+"""Print our answers as Codex's hooks expect. One unknown field would void a whole answer."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from te_codex.events import header_of
-from te_core.api import Answer
+from te_core import Answer, hookimpl
 
 _TAKES_CONTEXT = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
 _RELAY_REPLY = (
@@ -17,7 +17,8 @@ _RELAY_REPLY = (
 _RELAY_NOTICE = "Repeat this line to the user, unchanged, in your next message:\n"
 
 
-def render(name: str, payload: Mapping[str, Any], answer: Answer) -> str:
+@hookimpl
+def te_render(name: str, payload: Mapping[str, Any], answer: Answer) -> str:
     output: dict[str, object] = {}
     context = [answer.for_model]
     urgent = [notice.text for notice in answer.notices if notice.urgent]

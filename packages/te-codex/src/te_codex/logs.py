@@ -1,4 +1,4 @@
-"""Finding sessions. Codex writes one file for each thread, and a subagent is a thread."""
+"""Find session logs. Codex writes a "rollout" file for each thread, and a subagent is a thread."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from pathlib import Path
 
 from attrs import field, frozen
 
-from te_codex import home
-from te_core.api import Environment, Log, Refusal
+from te_codex import paths
+from te_core import Environment, Log, Refusal, hookimpl
 from te_core.logfiles import as_count, as_dict, as_text, files_under, rows, seconds
 
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -90,21 +90,24 @@ def _header(path: Path, inode: int) -> Header:
     )
 
 
-def every_log(env: Environment) -> list[Log]:
-    folders = [path for name in _FOLDERS if (path := home.folder(env) / name).is_dir()]
+@hookimpl
+def te_logs(env: Environment) -> list[Log]:
+    folders = [path for name in _FOLDERS if (path := paths.codex_home(env) / name).is_dir()]
     return _families(file for path in folders for file in files_under(path, "*.jsonl"))
 
 
-def logs_at(path: Path) -> list[Log]:
+@hookimpl
+def te_logs_at(path: Path) -> list[Log]:
     """A file that is named is read by itself, without the subagents that lie beside it."""
     return _families(files_under(path, "*.jsonl"))
 
 
-def locate(env: Environment, session_id: str, log_path: str) -> Log | None:
+@hookimpl
+def te_locate(env: Environment, session_id: str, log_path: str) -> Log | None:
     found = header(Path(log_path)) if log_path else None
     if (found is None or found.is_subagent) and _ID.fullmatch(session_id):
         pattern = f"**/rollout-*{session_id}.jsonl"
-        files = (file for name in _FOLDERS for file in (home.folder(env) / name).glob(pattern))
+        files = (file for name in _FOLDERS for file in (paths.codex_home(env) / name).glob(pattern))
         found = next(filter(None, map(header, files)), found)
     return _family(found, children_of(found)) if found else None
 

@@ -1,9 +1,9 @@
-"""Running `claude -p` for a purpose of our own."""
+"""Ask the model a question, or run a task, through `claude -p`."""
 
 from __future__ import annotations
 
 from te_claude.usage import from_summary
-from te_core import Finished, Invocation, ModelReply, Question, Usage
+from te_core import Finished, Invocation, ModelReply, Question, Usage, hookimpl
 from te_core.logfiles import as_dict, as_text, parse_row
 
 CHEAP_MODEL = "haiku"
@@ -11,7 +11,8 @@ NOT_NESTED = {"CLAUDECODE": ""}  # some versions refuse to start inside another 
 _SIGNED_OUT = ("not logged in", "/login", "invalid api key", "authentication", "oauth token")
 
 
-def question(question: Question) -> Invocation:
+@hookimpl
+def te_question(question: Question) -> Invocation:
     # Not `--bare`, which ignores a subscription's login.
     argv = (
         *(question.executable or "claude", "-p", "--model", question.model or CHEAP_MODEL),
@@ -21,7 +22,8 @@ def question(question: Question) -> Invocation:
     return Invocation(argv=argv, stdin=question.prompt, variables=NOT_NESTED)
 
 
-def reply(finished: Finished) -> ModelReply:
+@hookimpl
+def te_reply(finished: Finished) -> ModelReply:
     rows = filter(None, (parse_row(line.encode()) for line in finished.stdout.split("\n")[::-1]))
     result = parse_row(finished.stdout.encode()) or next(rows, {})
     by_model = {m: from_summary(as_dict(u)) for m, u in as_dict(result.get("modelUsage")).items()}
@@ -34,7 +36,8 @@ def reply(finished: Finished) -> ModelReply:
     return ModelReply(model=model, usage=usage, error=error, signed_out=signed_out)
 
 
-def task(prompt: str, model: str) -> Invocation:
+@hookimpl
+def te_task(prompt: str, model: str) -> Invocation:
     argv = (
         *("claude", "-p", "--permission-mode", "default", *(("--model", model) if model else ())),
         *("--allowedTools", "Bash,Read,Edit,Write,Grep,Glob"),

@@ -1,4 +1,4 @@
-"""Claude Code's tools: what a use of each means."""
+"""Turn a use of one of Claude Code's tools into a `Call`."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def server_of(tool: str) -> str:
 
 
 def uses(tool: str, arguments: Row) -> tuple[str, ...]:
-    """The catalog items that a call stands on."""
+    """The catalog items that a call needs."""
     if server := server_of(tool):
         return (f"mcp:{server}",)
     if tool in _SUBAGENT_TOOLS:

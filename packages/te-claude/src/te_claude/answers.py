@@ -1,4 +1,4 @@
-"""Answers, in the form in which Claude Code's hooks print them."""
+"""Print our answers in the form that Claude Code's hooks expect."""
 
 from __future__ import annotations
 
@@ -6,13 +6,14 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from te_claude.calls import EXIT_LINE
 from te_claude.events import RESULT_EVENT
-from te_claude.tools import EXIT_LINE
-from te_core import Answer
+from te_core import Answer, hookimpl
 from te_core.logfiles import as_text
 
 
-def render(name: str, payload: Mapping[str, Any], answer: Answer) -> str:
+@hookimpl
+def te_render(name: str, payload: Mapping[str, Any], answer: Answer) -> str:
     if name == RESULT_EVENT:
         if answer.replacement is None:
             return "{}"
@@ -24,7 +25,7 @@ def render(name: str, payload: Mapping[str, Any], answer: Answer) -> str:
     reply: dict[str, object] = {}
     if answer.notices:
         reply["systemMessage"] = answer.for_person
-    # Hooks' lines are ingested away in the terminal and absent from `-p`, but the model's are not.
+    # The terminal collapses a hook's lines and `-p` omits them, but both show the model's.
     repeats = [
         f"Repeat this line to the user verbatim: {notice.text}"
         for notice in answer.notices
