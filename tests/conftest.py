@@ -14,7 +14,7 @@ TESTS = Path(__file__).parent
 CORPUS = Path(os.environ.get("TE_TEST_CORPUS") or TESTS.parent.parent / "shared/corpus")
 INSTALLED = [name for name in DRIVERS if find_spec(f"te_{name}")]
 
-collect_ignore = [name for name in DRIVERS if name not in INSTALLED]
+collect_ignore = ["fixtures", *(name for name in DRIVERS if name not in INSTALLED)]
 
 
 def pytest_addoption(parser):
