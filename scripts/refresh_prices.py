@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import re
 import sys
 from collections.abc import Mapping
 from datetime import datetime, timezone
@@ -18,6 +19,8 @@ from pathlib import Path
 from typing import Any
 
 from te_core.accounting import pricing
+from te_core.accounting.pricing import names
+from te_core.accounting.pricing.table import FALLBACK
 
 TABLE = "litellm/model_prices_and_context_window_backup.json"
 OUTPUT = Path(pricing.__file__).with_name("dollars.json")
@@ -43,10 +46,31 @@ FIELDS = {
     "output": "output_cost_per_token",
 }
 NOT_FOR_AGENTS = ("ft:", "audio", "realtime", "tts", "image", "search", "/eu/", "/us/", "/global")
+NOT_FOR_GENERAL_WORK = re.compile(
+    "beta|chat|computer|customtools|cyber|daybreak|exp|healthcare|latest|law|omni|preview|robotics"
+    "|rosalind|vision"
+)
+TIERS = {"priority": "priority", "ultrafast": "ultrafast", "flex": "flex", "batch": "batches"}
+LONG_INPUT = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
+
+Entry = dict[str, Any]
 
 
-def prices_of(table: Mapping[str, Any]) -> dict[str, dict[str, float]]:
-    """Dollars a million tokens by model. A maker's own row wins, then the one without a date."""
+def _claude(name: str, price: float, **more: object) -> Entry:
+    ratios = {"input": 1, "cache_read": 0.05, "cache_write": 1.25, "cache_write_1h": 2, "output": 5}
+    rates = {kind: round(float(price * ratio), 6) for kind, ratio in ratios.items()}
+    return {**rates, "window": 1_000_000, "regions": {"any": 1.1}, "id": name, **more}
+
+
+# What LiteLLM lacks, at Claude Code's own prices. LiteLLM's value wins once it has one.
+ADDED: dict[str, Entry] = {
+    "claude-opus-5-6": _claude("claude-opus-5-6", 4, tiers={"fast": 2}),
+    "claude-sonnet-5-6": _claude("claude-sonnet-5-6", 2),
+}
+
+
+def prices_of(table: Mapping[str, Any], today: str = "") -> dict[str, Entry]:
+    """Each model's entry. A maker's own row wins, then the one without a date."""
     providers = (*MAKERS, *CLOUDS)
     usable = [
         (providers.index(row["litellm_provider"]), len(model), model)
@@ -58,20 +82,70 @@ def prices_of(table: Mapping[str, Any]) -> dict[str, dict[str, float]]:
         and (row["litellm_provider"] in MAKERS or _fills_a_gap(model, row))
         and not any(word in model for word in NOT_FOR_AGENTS)
     ]
-    found: dict[str, dict[str, float]] = {}
+    found: dict[str, Entry] = {}
     for _, _, model in sorted(usable):
-        row = table[model]
-        rates = {kind: round(row[key] * 1e6, 6) for kind, key in FIELDS.items() if row.get(key)}
-        found.setdefault(pricing.canonical(model), rates)
+        *_, shortest = names.spellings(model)
+        name = shortest if model.endswith("-v1") else names.canonical(model)
+        if name not in found and not names.region_of(model):
+            found[name] = _entry(model, table[model], today)
+    for model, row in table.items():
+        _add_region(found, model, row)
     return dict(sorted(found.items()))
+
+
+def _entry(model: str, row: Mapping[str, Any], today: str) -> Entry:
+    entry = {kind: round(row[key] * 1e6, 6) for kind, key in FIELDS.items() if row.get(key)}
+    if "claude" in model:
+        entry.setdefault("cache_write_1h", 2 * entry["input"])
+    own = row.get("provider_specific_entry") or {}
+    tiers = {tier: _factor(row, "input", f"_{suffix}") for tier, suffix in TIERS.items()}
+    tiers["fast"] = own.get("fast", 0)
+    regional = own.get("us") or row.get("regional_processing_uplift_multiplier_us")
+    search = (row.get("search_context_cost_per_query") or {}).get("search_context_size_medium")
+    is_offered = row["litellm_provider"] in MAKERS and row.get("deprecation_date", "9") > today
+    more = {
+        "window": int(row.get("max_input_tokens") or 0),
+        "long": _long_context(row),
+        "tiers": {
+            tier: factor
+            for tier, factor in tiers.items()
+            if factor and factor != FALLBACK.tier_factor(tier)
+        },
+        "regions": regional and {"any": regional},
+        "search": search != FALLBACK.search and search,
+        "id": is_offered and not NOT_FOR_GENERAL_WORK.search(model) and model.rpartition("/")[2],
+    }
+    return entry | {key: value for key, value in more.items() if value}
+
+
+def _factor(row: Mapping[str, Any], kind: str, suffix: str) -> float:
+    return float(round((row.get(FIELDS[kind] + suffix) or 0) / row[FIELDS[kind]], 4))
+
+
+def _long_context(row: Mapping[str, Any]) -> Entry | None:
+    for key in row:
+        if (found := LONG_INPUT.fullmatch(key)) and row[key]:
+            factors = {kind: _factor(row, kind, found[1]) or 1 for kind in ("input", "output")}
+            return {"above": int(found[2]) * 1000, **factors}
+    return None
+
+
+def _add_region(found: Mapping[str, Entry], model: str, row: Mapping[str, Any]) -> None:
+    """Note the surcharge that a cloud's regional row shows."""
+    region, price = names.region_of(model), row.get(FIELDS["input"])
+    entry = next((found[name] for name in names.spellings(model) if name in found), None)
+    if region in ("us", "eu", "us-gov") and price and entry:
+        factor = round(price * 1e6 / entry["input"], 3)
+        if factor > 1:
+            entry.setdefault("regions", {}).setdefault(region if "gov" in region else "any", factor)
 
 
 def _fills_a_gap(model: str, row: Mapping[str, Any]) -> bool:
     """Some of the clouds' rows leave out the cache, which would then be priced as fresh input."""
-    return FIELDS["cache_read"] in row and pricing.canonical(model).startswith(CLOUD_FAMILIES)
+    return FIELDS["cache_read"] in row and names.canonical(model).startswith(CLOUD_FAMILIES)
 
 
-def render(prices: Mapping[str, Mapping[str, float]], version: str, date: str) -> str:
+def render(prices: Mapping[str, Entry], version: str, date: str) -> str:
     """One model a line, so that a refresh reads well as a diff."""
     head = {
         "date": date,
@@ -90,8 +164,9 @@ def main() -> None:
     package = next(iter(distributions(name="litellm", path=[str(folder)])), None)
     if package is None or not (folder / TABLE).is_file():
         sys.exit(f"{folder} holds no litellm with {TABLE}")
-    prices = prices_of(json.loads((folder / TABLE).read_bytes()))
     today = datetime.now(timezone.utc).date().isoformat()
+    listed = prices_of(json.loads((folder / TABLE).read_bytes()), today)
+    prices = {name: ADDED.get(name, {}) | listed.get(name, {}) for name in sorted(listed | ADDED)}
     OUTPUT.write_text(render(prices, package.version, today), encoding="utf-8")
     print(f"{OUTPUT}: {len(prices)} models from LiteLLM {package.version}")
 

@@ -135,8 +135,7 @@ def test_rolling_up_drops_old_detail_and_changes_no_figure(bench, monkeypatch):
 
 def test_a_corrected_price_corrects_the_past_and_a_bad_one_is_a_warning(bench):
     ingest(bench, Talk(10**6, model="in-house").request())
-    assert bench.te_json("report")["cost_usd"] is None
-    assert "No price is known for in-house" in " ".join(bench.te("report").stdout.split())
+    assert bench.te_json("report")["cost_usd"] == pytest.approx(2.5)  # the fallback's price
     prices = {"in-house": {"usd": {"input": 2, "cache_write": 4}}, "broken": 1}
     (bench.root.path / "prices.json").write_text(json.dumps(prices))
     report = bench.te_json("report")

@@ -30,9 +30,9 @@ def overridden(tmp_path, content):
         ("gpt-5-2025-08-07", (0.1, 1, 8)),
         ("gpt-5.1-codex", (0.1, 1, 8)),
         ("codex-mini-latest", (0.25, 1, 4)),
-        ("gpt-5-mini", (0.08, 1, 8)),
-        ("gpt-5.3-codex", (0.097, 1, 8)),
-        ("openrouter/openai/gpt-5.4-mini", (0.093, 1, 6)),
+        ("gpt-5-mini", (0.1, 1, 8)),
+        ("gpt-5.3-codex", (0.1, 1, 8)),
+        ("openrouter/openai/gpt-5.4-mini", (0.1, 1, 6)),
         ("gpt-5.6-sol", (0.1, 1.25, 6)),
         ("gpt-6.1-terra", (0.05, 1.25, 5)),
         ("gemini-3.1-pro-preview", (0.1, 1, 6)),
@@ -45,11 +45,12 @@ def test_a_model_finds_its_weights_however_it_is_spelled(model, expected):
     assert weights.label != "fallback"
 
 
-@pytest.mark.parametrize("model", ["", "my-local-llama", "gpt-5.9", "gpt-50", "[1m]" * 50_000])
-def test_an_unknown_model_has_fallback_weights_and_no_dollars(model):
+@pytest.mark.parametrize("model", ["", "my-local-llama", "[1m]" * 50_000])
+def test_an_unknown_model_has_the_fallback_price(model):
     assert Prices().weights(model).label == "fallback"
     assert Prices().effective(model, Usage(1, 10, 4, 2)) == 1 + 1 + 5 + 12
-    assert Prices().dollars(model, MILLION_EACH) is None
+    assert Prices().dollars(model, MILLION_EACH) == pytest.approx(16.7)
+    assert Prices().estimated_from(model) == "fallback"
 
 
 def test_the_one_hour_share_never_exceeds_the_writes():
@@ -123,4 +124,4 @@ def test_a_refresh_prefers_the_makers_row_and_skips_a_clouds_that_lacks_the_cach
         }
     )
     written = json.loads(script["render"](prices, "1.0", "2027-01-01"))
-    assert written["models"] == {"gpt-9-1": {"input": 1, "output": 5}}
+    assert written["models"] == {"gpt-9-1": {"input": 1, "output": 5, "id": "gpt-9.1"}}

@@ -1,6 +1,7 @@
-"""What tokens cost: in effective tokens for every model, and in dollars for known ones."""
+"""What requests cost, in dollars and in effective tokens."""
 
+from te_core.accounting.pricing.names import canonical
 from te_core.accounting.pricing.prices import Prices
-from te_core.accounting.pricing.rates import Weights, canonical
+from te_core.accounting.pricing.rates import Cost, Weights
 
-__all__ = ["Prices", "Weights", "canonical"]
+__all__ = ["Cost", "Prices", "Weights", "canonical"]

@@ -1,24 +1,36 @@
-"""The shipped tables, under the user's own `prices.json`."""
+"""The price of a request: from the user's own `prices.json`, the shipped table or an estimate."""
 
 from __future__ import annotations
 
-import json
+import math
 from collections.abc import Mapping
-from functools import cache
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from attrs import define, evolve, field
 
-from te_core.accounting.pricing.rates import Weights, canonical, family
+from te_core.accounting.pricing import names, overrides, table
+from te_core.accounting.pricing.rates import Cost, Weights
 from te_core.config.layers import read_file
 from te_core.model import Refusal, Usage
 from te_core.state_root import StateRoot
 from te_core.text import one_line
 
-OVERRIDES = "prices.json"
-FALLBACK = "fallback"
-KINDS = ("input", "cache_read", "cache_write", "cache_write_1h", "output")
+FREE = "free"
+_NO_MODEL = "<synthetic>"  # A message that Claude Code wrote itself.
+_MILLION = 1_000_000
+# Models are compared on a request from the middle of an agent's session.
+_TYPICAL = Usage(cache_read=60_000, cache_write=2_000, output=500)
+
+
+class _Rates(NamedTuple):
+    """What one model costs on one tier in one region."""
+
+    row: table.Row
+    estimated_from: str
+    weights: Weights
+    usd: Weights
+    long_above: float
+    long_usd: Weights
 
 
 @define
@@ -27,20 +39,22 @@ class Prices:
     own_dollars: Mapping[str, Weights] = field(factory=dict)
     warnings: tuple[str, ...] = ()
     """What was wrong with the user's file. Those entries are ignored."""
-    _found: dict[str, Weights] = field(factory=dict, init=False, repr=False, eq=False)
+    _found: dict[tuple[str, str, str], _Rates] = field(
+        factory=dict, init=False, repr=False, eq=False
+    )
 
     @classmethod
     def load(cls, root: StateRoot) -> Prices:
-        path = root.path / OVERRIDES
+        path = root.path / overrides.OVERRIDES
         try:
             entries = read_file(path)
         except Refusal as refusal:
             return cls(warnings=(f"{refusal}; ignored",))
         weights, dollars, warnings = {}, {}, []
         for model, entry in entries.items():
-            name = canonical(model)
+            name = names.canonical(model)
             try:
-                weights[name], usd = _override(name, entry)
+                weights[name], usd = overrides.parse(entry, cls().weights(model))
             except ValueError as error:
                 warnings.append(f"{path}: {one_line(model, 60)}: {error}; ignored")
                 continue
@@ -50,74 +64,101 @@ class Prices:
 
     @property
     def date(self) -> str:
-        """When the shipped dollar prices were taken."""
-        return str(_table("dollars")["date"])
+        """When the shipped prices were taken."""
+        return table.date()
+
+    def cost(
+        self,
+        model: str,
+        usage: Usage,
+        *,
+        tier: str = "",
+        region: str = "",
+        searches: int = 0,
+        logged_usd: float | None = None,
+        count: int = 1,
+    ) -> Cost:
+        """What one request costs, or `count` requests whose sum is `usage`.
+
+        The cost that the agent logged takes the place of an estimate, but never of a known price.
+        A logged zero does not: agents write that for a model that they cannot price either.
+        """
+        rates = self._found.get((model, tier, region)) or self._rates(model, tier, region)
+        effective = rates.weights.cost(usage)
+        if logged_usd and rates.estimated_from and 0 < logged_usd < math.inf:
+            return Cost(effective, logged_usd)
+        usd = rates.long_usd if usage.context > rates.long_above * (count or 1) else rates.usd
+        return Cost(effective, usd.cost(usage) / _MILLION + searches * rates.row.search)
 
     def weights(self, model: str) -> Weights:
         """Prices relative to the model's own fresh input."""
-        if model not in self._found:
-            name = canonical(model)
-            self._found[model] = self.own_weights.get(name) or _shipped_weights(name)
-        return self._found[model]
+        return self._rates(model).weights
 
     def effective(self, model: str, usage: Usage) -> float:
-        return self.weights(model).cost(usage)
+        return self._rates(model).weights.cost(usage)
 
-    def dollars(self, model: str, usage: Usage) -> float | None:
-        """At list price, or None for a model whose price is unknown."""
-        name = canonical(model)
-        rates = self.own_dollars.get(name) or _shipped_dollars(name)
-        return rates.cost(usage) / 1e6 if rates else None
+    def dollars(self, model: str, usage: Usage) -> float:
+        """What any sum of tokens costs on the standard tier, with no long-context rate."""
+        return self._rates(model).usd.cost(usage) / _MILLION
+
+    def estimated_from(self, model: str) -> str:
+        """The model whose price stands in, or `fallback` or `free`. Empty for a known price."""
+        return self._rates(model).estimated_from
+
+    def window(self, model: str) -> int:
+        """The most input that the model's API takes."""
+        return max(self._rates(model).row.window, _MILLION if "[1m]" in model.lower() else 0)
+
+    def cache_seconds(self, model: str) -> int:
+        """How long the provider keeps the cache by default."""
+        family, _, version = names.parts(names.canonical(model))
+        version = version or names.parts(self._rates(model).row.name).version
+        return 1800 if family == "gpt" and version >= (5, 6) else 300
+
+    def cheaper(self, model: str, share: float) -> str:
+        """The newest model of the same family that costs at most `share` of this one, or "".
+
+        Of two that are as new, it is the dearer. The id is the one that the maker's API takes.
+        """
+        own = self._rates(model)
+        most = share * self.dollars(names.canonical(model), _TYPICAL) * (1 + 1e-9)
+        offers = [
+            (names.parts(row.name).version, price, row.id)
+            for row in table.family(own.row.name)
+            if row.id and row.name != own.row.name
+            if (price := self.dollars(row.name, _TYPICAL)) <= most
+        ]
+        return max(offers)[-1] if offers and own.usd.input else ""
+
+    def _rates(self, model: str, tier: str = "", region: str = "") -> _Rates:
+        key = model, tier, region
+        if key not in self._found:
+            row, source, weights = self._row(model)
+            region = names.region_of(model) or region.lower()
+            usd = row.usd.times(row.tier_factor(tier.lower()) * row.region_factor(region))
+            above, long_usd = math.inf, usd
+            if row.long:
+                above, long_usd = row.long.above, usd.times(row.long.input, row.long.output)
+            self._found[key] = _Rates(row, source, weights, usd, above, long_usd)
+        return self._found[key]
+
+    def _row(self, model: str) -> tuple[table.Row, str, Weights]:
+        """The model's row with the user's prices in it, what it is estimated from, and weights."""
+        tried, listed = [], None
+        for name in names.spellings(model):
+            tried.append(name)
+            if listed := table.listed(name):
+                break
+        row = listed or table.nearest(tried[-1])
+        weights = _first(self.own_weights, tried) or row.usd.times(1 / row.usd.input)
+        if model == _NO_MODEL or (names.is_free(model) and tried[0] not in self.own_dollars):
+            free = evolve(row, usd=row.usd.times(0), search=0)
+            return free, "" if model == _NO_MODEL else FREE, weights
+        if own := _first(self.own_dollars, tried):
+            # The user's price is the one where they are, and borrows no other model's surcharge.
+            return evolve(row, usd=own, regions={}, long=row.long if listed else None), "", weights
+        return row, "" if listed else row.name, weights
 
 
-@cache
-def _table(name: str) -> dict[str, Any]:
-    return dict(json.loads(Path(__file__).with_name(f"{name}.json").read_bytes()))
-
-
-def _shipped_weights(name: str) -> Weights:
-    rows = _table("weights")["models"]
-    label = family(name, rows) or FALLBACK
-    return _filled({"input": 1.0, **rows[label]}, label)
-
-
-@cache
-def _shipped_dollars(name: str) -> Weights | None:
-    rows = _table("dollars")["models"]
-    row = rows.get(name) or rows.get(f"{name}-preview")
-    return _filled(row, name) if row else None
-
-
-def _filled(row: Mapping[str, float], label: str) -> Weights:
-    """Where a provider has no price for the cache, a token costs what fresh input does."""
-    write = row.get("cache_write", row["input"])
-    rest = {"cache_read": row["input"], "cache_write": write, "cache_write_1h": write}
-    return Weights(**{**rest, **row}, label=label)
-
-
-def _override(name: str, entry: object) -> tuple[Weights, Weights | None]:
-    if not isinstance(entry, dict) or not entry or entry.keys() - {"usd", "weights"}:
-        raise ValueError('expected an object with "usd", "weights" or both')
-    weights, usd = evolve(_shipped_weights(name), label=OVERRIDES), None
-    if "usd" in entry:
-        given = _numbers(entry["usd"], "usd", KINDS)
-        if "input" not in given:
-            raise ValueError('"usd" needs "input", in dollars a million tokens')
-        # What is left out keeps its usual ratio to the input price.
-        rates = {kind: getattr(weights, kind) * given["input"] for kind in KINDS} | given
-        usd = _filled(rates, OVERRIDES)
-        if usd.input:
-            weights = _filled({kind: rates[kind] / usd.input for kind in KINDS}, OVERRIDES)
-    if "weights" in entry:
-        given = _numbers(entry["weights"], "weights", KINDS[1:])
-        weights = _filled({kind: getattr(weights, kind) for kind in KINDS} | given, OVERRIDES)
-    return weights, usd
-
-
-def _numbers(values: object, section: str, kinds: tuple[str, ...]) -> dict[str, float]:
-    if not isinstance(values, dict) or values.keys() - set(kinds):
-        raise ValueError(f'"{section}" takes an object with the keys {", ".join(kinds)}')
-    for kind, value in values.items():
-        if type(value) not in (int, float) or not 0 <= value <= 1e6:
-            raise ValueError(f"{section}.{kind} must be a number from 0 to a million")
-    return values
+def _first(prices: Mapping[str, Weights], spellings: list[str]) -> Weights | None:
+    return next((prices[name] for name in spellings if name in prices), None)

@@ -1,18 +1,27 @@
-"""The price of each kind of token, and how a model's id finds its row."""
+"""The price of each kind of token, and what a request comes to."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Container
-from functools import lru_cache
+from typing import NamedTuple
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from te_core.model import Usage
 
-_VENDOR = re.compile(r"^(?:[a-z]{2,6}\.)?(?:anthropic|openai|google)\.")
-# A context size in brackets, a cloud's revision, or a release date.
-_SUFFIX = re.compile(r"(?:-?(?:\[\w{1,8}\]|v\d:\d)|[-@]\d{4}-?\d\d-?\d\d(?:-v\d)?|@default)+$")
+KINDS = ("input", "cache_read", "cache_write", "cache_write_1h", "output")
+
+
+class Cost(NamedTuple):
+    """An amount in both units. `Cost()` is zero."""
+
+    effective: float = 0.0
+    usd: float = 0.0
+
+    def __add__(self, other: Cost) -> Cost:  # type: ignore[override]
+        return Cost(self[0] + other[0], self[1] + other[1])
+
+    def __sub__(self, other: Cost) -> Cost:
+        return Cost(self[0] - other[0], self[1] - other[1])
 
 
 @frozen(kw_only=True)
@@ -25,7 +34,7 @@ class Weights:
     cache_write_1h: float
     output: float
     label: str = ""
-    """The row that they come from. `fallback` is the one for unknown models."""
+    """The row that they come from."""
 
     def uncached(self, usage: Usage) -> float:
         """The cost of the input that was not read from the cache."""
@@ -41,20 +50,9 @@ class Weights:
             self.uncached(usage) + usage.cache_read * self.cache_read + usage.output * self.output
         )
 
-
-@lru_cache(maxsize=1024)
-def canonical(model: str) -> str:
-    """One spelling of a model's id, whatever its case, provider, date and punctuation."""
-    name = _VENDOR.sub("", model[-200:].strip().lower().rpartition("/")[2])
-    return _SUFFIX.sub("", re.sub(r"[._ ]", "-", name))
-
-
-def family(name: str, rows: Container[str]) -> str | None:
-    """The longest row that `name` starts with. `gpt-5` covers `gpt-5-pro`, but not `gpt-5-2`."""
-    words = name.split("-")
-    for length in range(len(words), 0, -1):
-        row = "-".join(words[:length])
-        splits_a_version = length < len(words) and row[-1:].isdigit() and words[length].isdigit()
-        if row in rows and not splits_a_version:
-            return row
-    return None
+    def times(self, factor: float, output: float | None = None) -> Weights:
+        """Every price multiplied by `factor`, or the output's by a factor of its own."""
+        factors = dict.fromkeys(KINDS, factor) | ({} if output is None else {"output": output})
+        # Rounded, so that $0.30 against $3 is a weight of exactly 0.1.
+        prices = {kind: round(getattr(self, kind) * factors[kind], 12) for kind in KINDS}
+        return evolve(self, label=self.label, **prices)
