@@ -9,6 +9,7 @@ from typing import NamedTuple
 from attrs import define, evolve, field
 
 from te_core.accounting.pricing import names, overrides, table
+from te_core.accounting.pricing.overrides import OVERRIDES as OVERRIDES
 from te_core.accounting.pricing.rates import Cost, Weights
 from te_core.config.layers import read_file
 from te_core.model import Refusal, Usage
@@ -45,7 +46,7 @@ class Prices:
 
     @classmethod
     def load(cls, root: StateRoot) -> Prices:
-        path = root.path / overrides.OVERRIDES
+        path = root.path / OVERRIDES
         try:
             entries = read_file(path)
         except Refusal as refusal:
