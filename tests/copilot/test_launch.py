@@ -32,7 +32,7 @@ def logged(home, *guides):
     ],
 )
 def test_a_new_session_loses_the_pruned_built_in_tools(home, given, expected):
-    assert launch.arguments(PRUNED, given, home.env) == expected
+    assert launch.te_launch(home.env, PRUNED, given) == expected
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_a_new_session_loses_the_pruned_built_in_tools(home, given, expected):
 )
 def test_the_users_own_choice_and_a_session_that_is_not_known_get_no_flag(home, given):
     logged(home)
-    assert launch.arguments(PRUNED, given, home.env) == given
+    assert launch.te_launch(home.env, PRUNED, given) == given
 
 
 @pytest.mark.parametrize("given", [["--continue"], ["-r", "abcdef1"], ["--session-id=abcdef123"]])
@@ -60,4 +60,4 @@ def test_the_users_own_choice_and_a_session_that_is_not_known_get_no_flag(home, 
 )
 def test_a_resumed_session_keeps_the_tools_that_it_had(home, given, guides, flags):
     logged(home, *guides)
-    assert launch.arguments(PRUNED, given, home.env) == given + flags
+    assert launch.te_launch(home.env, PRUNED, given) == given + flags

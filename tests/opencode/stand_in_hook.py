@@ -19,7 +19,7 @@ from te_core.model import (
     Notice,
     Source,
 )
-from te_opencode import events
+from te_opencode import plugin
 
 
 def answer(event, plan, folder):
@@ -54,11 +54,11 @@ def answer(event, plan, folder):
 def main(folder, name):
     payload, plan = json.load(sys.stdin), pickle.loads((folder / "plan").read_bytes())
     total = NOTHING
-    for event in events.decode(name, payload, Environment.current()):
+    for event in plugin.te_decode(name, payload, Environment.current()):
         with (folder / "events").open("ab") as file:
             file.write(pickle.dumps(event))
         total += answer(event, plan, folder)
-    print(events.render(payload, total))
+    print(plugin.te_render(payload, total))
 
 
 if __name__ == "__main__":

@@ -5,12 +5,12 @@ import json
 import pytest
 
 from te_core.model import Answer, Channel, Finished, Question, Tier, ToolKind
-from te_opencode import asking, catalog, events, places
+from te_opencode import catalog, paths, plugin
 
 
 def called(env, tool, arguments, *texts, **fields):
     payload = {"session": "s", "tool": tool, "input": arguments, "texts": list(texts), **fields}
-    [event] = events.decode("call", payload, env)
+    [event] = plugin.te_decode("call", payload, env)
     return event
 
 
@@ -33,7 +33,7 @@ def called(env, tool, arguments, *texts, **fields):
 )
 def test_a_commands_output_is_unwrapped_and_a_replacement_keeps_its_status(env, texts, status):
     call = called(env, "shell", {"command": "make"}, *texts).call
-    rendered = events.render({"tool": "shell", "texts": texts}, Answer(replacement="short"))
+    rendered = plugin.te_render({"tool": "shell", "texts": texts}, Answer(replacement="short"))
 
     assert (call.output, call.is_error) == ("out", True)
     assert json.loads(rendered)["replacement"].startswith("short\n")
@@ -45,7 +45,7 @@ def test_a_command_cannot_pass_off_another_file_as_its_saved_output(env):
         text = f"x\n\n[showing lines 1-2 of 9; full output saved to {path}]"
         return called(env, "shell", {}, text).full_output_path
 
-    own = places.data_folder(env) / "shell/global/sh_1.out"
+    own = paths.data_folder(env) / "shell/global/sh_1.out"
 
     assert saved(own) == str(own)
     assert saved(env.home / "notes.txt") == saved(own.parent / "../../../notes.txt") == ""
@@ -95,7 +95,7 @@ def test_a_rejected_call_is_refused_and_a_failed_one_is_not(env):
     ],
 )
 def test_a_commands_words_are_split_as_a_shell_would(env, text, argv):
-    assert events.decode("command", {"text": text}, env)[0].argv == argv
+    assert plugin.te_decode("command", {"text": text}, env)[0].argv == argv
 
 
 def test_the_catalog_gives_each_item_its_tier_and_each_tool_its_server():
@@ -144,7 +144,7 @@ def test_what_the_users_rules_deny_is_not_on_offer():
 def test_a_failed_model_call_says_whether_a_login_is_missing(tmp_path, error, signed_out):
     finished = Finished(exit_code=1, stdout=json.dumps({"type": "error", "error": error}))
 
-    reply = asking.reply(Question(system="", prompt="", model="", folder=tmp_path), finished)
+    reply = plugin.te_reply(Question(system="", prompt="", model="", folder=tmp_path), finished)
 
     assert reply.error
     assert reply.signed_out is signed_out

@@ -21,7 +21,8 @@ from te_core.model import (
     Source,
     Usage,
 )
-from te_opencode import log, messages, plugin
+from te_opencode import logs, plugin
+from te_opencode.usage import usage_of
 
 
 def of(kind, records):
@@ -44,7 +45,7 @@ def add_message(database, version, session_id, name, kind, data, at=179830000000
 
 def test_every_sample_session_gives_its_expected_totals(env, database, version):
     for session_id, row in samples.sessions(version).items():
-        records = list(log.read(log.locate(env, session_id, ""), {}))
+        records = list(plugin.te_read_log(plugin.te_locate(env, session_id, ""), {}))
         agent = "explore" if "parent" in row else ""
         requests = [r for r in of(Request, records) if r.agent == agent]
         work = [r.usage for r in requests if r.purpose is Purpose.WORK]
@@ -64,8 +65,8 @@ def test_a_subagents_session_belongs_to_its_parent(env, database, version):
     *roots, child = samples.sessions(version)
     shell = Environment({**env.variables, "OPENCODE_SESSION_ID": child}, env.cwd)
 
-    assert [found.session_id for found in log.logs(env)] == roots
-    assert log.locate(env, child, "") == list(log.logs(env))[-1]
+    assert [found.session_id for found in plugin.te_logs(env)] == roots
+    assert plugin.te_locate(env, child, "") == list(plugin.te_logs(env))[-1]
     assert plugin.te_shell_session(shell) == roots[-1]
     assert plugin.te_shell_session(env) is None
 
@@ -74,7 +75,7 @@ def test_reading_leaves_the_database_and_its_folder_as_they_were(env, database):
     change(database, "PRAGMA journal_mode = WAL")
     before = database.read_bytes()
 
-    assert all(list(log.read(found, {})) for found in log.logs(env))
+    assert all(list(plugin.te_read_log(found, {})) for found in plugin.te_logs(env))
     assert list(database.parent.iterdir()) == [database]
     assert database.read_bytes() == before
 
@@ -83,24 +84,24 @@ def test_a_response_is_read_again_until_it_is_finished(env, database, version):
     session_id = next(iter(samples.sessions(version)))
     add_message(database, version, session_id, "msg_x", "assistant", {})
     add_message(database, version, session_id, "msg_y", "user", {}, 1798300000500)
-    before = log.locate(env, session_id, "")
-    [mark] = of(Bookmark, log.read(before, {}))
+    before = plugin.te_locate(env, session_id, "")
+    [mark] = of(Bookmark, plugin.te_read_log(before, {}))
 
     with closing(sqlite3.connect(database)) as running:
         running.execute("PRAGMA journal_mode = WAL")
         running.execute("SELECT * FROM project").fetchall()
         done = {"time": {"completed": 1}, "tokens": {"input": 5, "output": 1, "reasoning": 2}}
         add_message(database, version, session_id, "msg_x", "assistant", done)
-        records = list(log.read(before, mark.cursor))
+        records = list(plugin.te_read_log(before, mark.cursor))
 
         assert [r.usage for r in of(Request, records)] == [Usage(input=5, output=3)]
-        assert of(Request, log.read(before, records[-1].cursor)) == []
+        assert of(Request, plugin.te_read_log(before, records[-1].cursor)) == []
 
 
 def test_a_compaction_is_paid_for_and_leaves_no_last_request(env, database, version):
     session_id = next(iter(samples.sessions(version)))
-    found = log.locate(env, session_id, "")
-    assert log.last_request(found).usage.output == 5
+    found = plugin.te_locate(env, session_id, "")
+    assert plugin.te_last_request(found).usage.output == 5
     summary = {"tokens": {"input": 9}, "time": {"completed": 1}}
     if version == "1.19.5":
         add_message(
@@ -109,11 +110,11 @@ def test_a_compaction_is_paid_for_and_leaves_no_last_request(env, database, vers
     else:
         add_message(database, version, session_id, "msg_x", "compaction", summary)
 
-    *_, request, compaction, _ = log.read(found, {})
+    *_, request, compaction, _ = plugin.te_read_log(found, {})
 
     assert (request.purpose, type(compaction)) == (Purpose.COMPACTION, Compaction)
-    assert log.last_request(found) is None
-    assert log.locate(env, session_id, "").size != found.size
+    assert plugin.te_last_request(found) is None
+    assert plugin.te_locate(env, session_id, "").size != found.size
 
 
 def test_an_interruption_is_read(env, database, version):
@@ -122,27 +123,27 @@ def test_an_interruption_is_read(env, database, version):
     row = aborted if version == "1.19.5" else ("idle", {"outcome": "interrupted"})
     add_message(database, version, session_id, "msg_x", *row)
 
-    assert len(of(Interruption, log.read(log.locate(env, session_id, ""), {}))) == 1
+    assert len(of(Interruption, plugin.te_read_log(plugin.te_locate(env, session_id, ""), {}))) == 1
 
 
 def test_a_start_is_told_to_be_new_resumed_or_forked(env, database, version):
     original, fork, *_ = samples.sessions(version)
     table = "message" if version == "1.19.5" else "session_message"
-    started = log.locate(env, fork, "").started * 1000
+    started = plugin.te_locate(env, fork, "").started * 1000
     change(
         database, f"DELETE FROM {table} WHERE session_id = ? AND time_created > ?", fork, started
     )
 
-    assert log.origin(env, "ses_unknown")[:2] == (Source.NEW, "")
-    assert log.origin(env, original)[:2] == (Source.RESUME, "")
-    assert log.origin(env, fork)[:2] == (Source.FORK, original)
+    assert logs.origin(env, "ses_unknown")[:2] == (Source.NEW, "")
+    assert logs.origin(env, original)[:2] == (Source.RESUME, "")
+    assert logs.origin(env, fork)[:2] == (Source.FORK, original)
 
 
 def test_an_undone_request_is_not_taken_for_a_title(env):
     database = samples.load_database("2.2.5", env.home / "copy.db")
     change(database, "DELETE FROM session_message WHERE seq = 61")
 
-    records = log.read(next(log.logs_at(database)), {})
+    records = plugin.te_read_log(next(plugin.te_logs_at(database)), {})
 
     assert {request.purpose for request in of(Request, records)} == {Purpose.WORK}
 
@@ -154,14 +155,17 @@ def test_rows_that_are_not_what_they_should_be_are_skipped(env, database, versio
     for data in ("{torn", "[]", b"\xff\x00", '{"role": "assistant", "tokens": 7, "content": [3]}'):
         change(database, f"UPDATE {table} SET data = ? WHERE id = 'msg_x'", data)
 
-        assert len(of(Request, log.read(log.locate(env, session_id, ""), {}))) == row["requests"]
+        assert (
+            len(of(Request, plugin.te_read_log(plugin.te_locate(env, session_id, ""), {})))
+            == row["requests"]
+        )
 
 
 def test_a_damaged_database_is_refused_by_name(env, database):
     database.write_bytes(database.read_bytes()[:100] + b"\xff" * 4096)
 
     with pytest.raises(Refusal, match=r"opencode\.db"):
-        list(log.logs(env))
+        list(plugin.te_logs(env))
 
 
 @pytest.mark.parametrize("line", [1, 2])
@@ -181,35 +185,35 @@ def test_an_export_of_either_line_is_read_plain_or_gzipped(tmp_path, line):
     (tmp_path / "two.json.gz").write_bytes(gzip.compress(text.encode()))
     (tmp_path / "package.json").write_text('{"name": "no session"}')
 
-    plain, packed = log.logs_at(tmp_path)
-    records = list(log.read(plain, {}))
+    plain, packed = plugin.te_logs_at(tmp_path)
+    records = list(plugin.te_read_log(plain, {}))
 
     assert (plain.session_id, plain.cwd) == ("ses_1", "/app")
     assert [prompt.text for prompt in of(Prompt, records)] == ["Fix it"]
     assert [r.usage.input for r in of(Request, records)] == [4000, 500][:line]
-    assert list(log.read(packed, {})) == records
+    assert list(plugin.te_read_log(packed, {})) == records
 
 
 def test_reasoning_is_counted_once_whether_or_not_output_includes_it():
     counts = {"input": 100, "output": 30, "reasoning": 20}
 
-    assert messages.usage(counts | {"total": 150}).output == 50
-    assert messages.usage(counts | {"total": 130}).output == 30
+    assert usage_of(counts | {"total": 150}).output == 50
+    assert usage_of(counts | {"total": 130}).output == 30
 
 
 def test_the_corpus_gives_the_totals_of_its_step_records(corpus):
-    found = list(log.logs_at(corpus / "opencode"))
+    found = list(plugin.te_logs_at(corpus / "opencode"))
 
     assert len(found) == len(list((corpus / "opencode").rglob("*.gz")))
     for one in found:
         with gzip.open(one.path) as file:
             parts = [part for message in json.load(file)["messages"] for part in message["parts"]]
-        steps = [messages.usage(p["tokens"]) for p in parts if p["type"] == "step-finish"]
-        records = list(log.read(one, {}))
+        steps = [usage_of(p["tokens"]) for p in parts if p["type"] == "step-finish"]
+        records = list(plugin.te_read_log(one, {}))
         assert sum((r.usage for r in of(Request, records)), Usage()) == sum(steps, Usage())
         assert len(of(Call, records)) == sum(part["type"] == "tool" for part in parts)
 
 
 def test_token_counts_written_as_text_are_read():
     tokens = {"input": "3", "output": "5", "reasoning": "2", "cache": {"read": "7", "write": "11"}}
-    assert messages.usage(tokens) == Usage(input=3, cache_read=7, cache_write=11, output=7)
+    assert usage_of(tokens) == Usage(input=3, cache_read=7, cache_write=11, output=7)

@@ -1,4 +1,4 @@
-"""A first request taken apart into catalog items, and which of them may be pruned."""
+"""Split a first request into catalog items, and say which of them may be pruned."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Hook payloads as events."""
+"""Turn what Copilot passes to its hooks into events."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from typing import Any
 
 from attrs import evolve
 
-from te_copilot import commands, home, sessions, tools, usage_store
-from te_core import Channel, Environment, Event, EventKind, Source
+from te_copilot import calls, commands, database, logs, paths
+from te_core import Channel, Environment, Event, EventKind, Source, hookimpl
 from te_core.logfiles import as_dict, as_text, parse_row, seconds
 
 START, PROMPT = "sessionStart", "userPromptSubmitted"
@@ -27,7 +27,8 @@ _JOINS_START_CONTEXTS = (1, 0, 102)
 Payload = Mapping[str, Any]
 
 
-def decode(name: str, payload: Payload, env: Environment) -> list[Event]:
+@hookimpl
+def te_decode(name: str, payload: Payload, env: Environment) -> list[Event]:
     own_id = as_text(payload.get("sessionId"))
     if not own_id or name not in HOOKED:
         return []
@@ -38,7 +39,7 @@ def decode(name: str, payload: Payload, env: Environment) -> list[Event]:
         if not (session_id and is_call):
             return []
         agent = own_id
-    log = home.log_path(env, session_id)
+    log = paths.log_path(env, session_id)
     event = Event(
         kind=EventKind.END,
         session_id=session_id,
@@ -62,6 +63,11 @@ def decode(name: str, payload: Payload, env: Environment) -> list[Event]:
     return [event]
 
 
+@hookimpl
+def te_shell_session(env: Environment) -> str | None:
+    return env.get("COPILOT_AGENT_SESSION_ID") or ("" if env.get("COPILOT_CLI") else None)
+
+
 def result_text(payload: Payload) -> str:
     return as_text(as_dict(payload.get("toolResult")).get("textResultForLlm"))
 
@@ -77,18 +83,18 @@ def _main_session(own_id: str, payload: Payload, env: Environment) -> str:
     if parent and _has_folder(env, parent):
         return parent
     # Older versions mark no subagent's payload, and a nested subagent's parent is no session.
-    if found := usage_store.session_of(home.folder(env) / home.STORE, own_id) or parent:
+    if found := database.session_of(paths.home(env) / paths.DATABASE, own_id) or parent:
         return found
     transcript = Path(as_text(payload.get("transcriptPath")))
-    if transcript.parent.parent.name == home.SESSIONS:
+    if transcript.parent.parent.name == paths.SESSIONS:
         return transcript.parent.name
     # Copilot makes a session's folder before the first hook, and none for a subagent.
-    run_by_copilot = env.get("COPILOT_CLI") and os.path.isdir(home.folder(env) / home.SESSIONS)
+    run_by_copilot = env.get("COPILOT_CLI") and os.path.isdir(paths.home(env) / paths.SESSIONS)
     return "" if run_by_copilot else own_id
 
 
 def _has_folder(env: Environment, session_id: str) -> bool:
-    log = home.log_path(env, session_id)
+    log = paths.log_path(env, session_id)
     return log is not None and os.path.isdir(log.parent)
 
 
@@ -97,7 +103,7 @@ def _call(event: Event, payload: Payload, *, failed: bool, agent: str) -> Event:
     arguments = payload.get("toolArgs")
     if isinstance(arguments, str) and arguments.startswith("{"):
         arguments = parse_row(arguments.encode(errors="replace")) or arguments
-    call = tools.read_call(
+    call = calls.read_call(
         as_text(payload.get("toolName")),
         arguments,
         text,
@@ -112,7 +118,7 @@ def _call(event: Event, payload: Payload, *, failed: bool, agent: str) -> Event:
         kind=EventKind.CALL,
         call=call,
         channels=channels if failed or call.running else channels | {Channel.RESULT},
-        full_output_path=tools.saved_output(text),
+        full_output_path=calls.saved_output(text),
     )
 
 
@@ -128,7 +134,7 @@ def _prompt(event: Event, prompt: str) -> list[Event]:
 def _start(event: Event, payload: Payload, env: Environment) -> Event:
     source, parent = Source.NEW, ""
     if payload.get("source") == "resume":
-        parent = sessions.forked_from(Path(event.log_path), event.session_id)
+        parent = logs.forked_from(Path(event.log_path), event.session_id)
         source = Source.FORK if parent else Source.RESUME
     channels = _PERSON if _would_displace_context(event, env) else _BOTH
     return evolve(event, kind=EventKind.START, source=source, parent_id=parent, channels=channels)
@@ -139,13 +145,13 @@ def _would_displace_context(event: Event, env: Environment) -> bool:
     version = tuple(map(int, re.findall(r"\d{1,9}", event.version)))
     if not version or version >= _JOINS_START_CONTEXTS:
         return False
-    user, project = home.folder(env), Path(env.get("COPILOT_PROJECT_DIR") or event.cwd)
+    user, project = paths.home(env), Path(env.get("COPILOT_PROJECT_DIR") or event.cwd)
     files = [
-        *(file for file in user.glob("hooks/*.json") if file != user / home.HOOKS),
+        *(file for file in user.glob("hooks/*.json") if file != user / paths.HOOKS),
         user / "settings.json",
         *project.glob(".github/hooks/*.json"),
         *project.glob(".github/copilot/settings*.json"),
         *project.glob(".claude/settings*.json"),
     ]
-    hooked = (name for file in files for name in as_dict(home.read(file).get("hooks")))
+    hooked = (name for file in files for name in as_dict(paths.read_json(file).get("hooks")))
     return START.lower() in map(str.lower, hooked)

@@ -1,4 +1,4 @@
-"""The hook file and the command skills in Copilot's home folder, and `te doctor`'s checks."""
+"""Install, remove and check our hook file and command skills in Copilot's home folder."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from te_copilot import commands, events, home
-from te_core import Environment, Finding, Launchers, Ownership, documents
+from te_copilot import commands, events, paths
+from te_core import Environment, Finding, Launchers, Ownership, documents, hookimpl
 from te_core.safe_files import is_ours, remove_own_file
 from te_core.text import tilde
 
@@ -17,18 +17,20 @@ HOST = "copilot"
 _PURPOSE = "install"
 
 
-def install(env: Environment, launchers: Launchers, ownership: Ownership) -> list[Path]:
+@hookimpl
+def te_install(env: Environment, launchers: Launchers, ownership: Ownership) -> list[Path]:
     # A skill of the user's with one of our names stays, at the price of that one command.
     files = {path: text for path, text in _skills(env).items() if not _is_foreign(path)}
-    files = {home.folder(env) / home.HOOKS: hook_file(launchers)} | files
+    files = {paths.home(env) / paths.HOOKS: hook_file(launchers)} | files
     ownership.apply_files(files, host=HOST, purpose=_PURPOSE, checkout=None)
     return list(files)
 
 
-def uninstall(env: Environment, ownership: Ownership) -> list[Path]:
+@hookimpl
+def te_uninstall(env: Environment, ownership: Ownership) -> list[Path]:
     changed = ownership.release(HOST, _PURPOSE)
     # The journal may have gone with the state root, but the files still say whose they are.
-    for path in (home.folder(env) / home.HOOKS, *_skills(env)):
+    for path in (paths.home(env) / paths.HOOKS, *_skills(env)):
         if remove_own_file(path):
             changed.append(path)
             with suppress(OSError):
@@ -54,9 +56,10 @@ def hook_file(launchers: Launchers) -> str:
     return json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
 
 
-def doctor(env: Environment, launchers: Launchers, checkout: Path) -> list[Finding]:
+@hookimpl
+def te_doctor(env: Environment, launchers: Launchers, checkout: Path) -> list[Finding]:
     problem = _hook_problem(env, launchers, checkout)
-    installed = f"installed in {tilde(home.folder(env) / home.HOOKS, env.home)}"
+    installed = f"installed in {tilde(paths.home(env) / paths.HOOKS, env.home)}"
     findings = [Finding(topic="hooks", text=problem or installed, ok=not problem)]
     for path in filter(_is_foreign, _skills(env)):
         text = f"/{path.parent.name} is a skill of yours, so use that command in a terminal"
@@ -71,24 +74,24 @@ def doctor(env: Environment, launchers: Launchers, checkout: Path) -> list[Findi
 
 
 def _hook_problem(env: Environment, launchers: Launchers, checkout: Path) -> str:
-    file = home.folder(env) / home.HOOKS
+    file = paths.home(env) / paths.HOOKS
     if not os.path.isfile(file):
         return "not installed: run `te setup`"
-    if home.read(file) != json.loads(hook_file(launchers)):
+    if paths.read_json(file) != json.loads(hook_file(launchers)):
         return f"{tilde(file, env.home)} is changed or out of date: run `te setup`"
     if not os.access(launchers.hook, os.X_OK):
         return f"{tilde(launchers.hook, env.home)} is missing: run `te setup`"
-    layers = [home.folder(env) / "config.json", home.folder(env) / "settings.json"]
-    if home.is_trusted(env, checkout):
-        layers += [checkout / home.SHARED_SETTINGS, checkout / home.LOCAL_SETTINGS]
+    layers = [paths.home(env) / "config.json", paths.home(env) / "settings.json"]
+    if paths.is_trusted(env, checkout):
+        layers += [checkout / paths.SHARED_SETTINGS, checkout / paths.LOCAL_SETTINGS]
     for path in reversed(layers):
-        if (disabled := home.read(path).get("disableAllHooks")) is not None:
+        if (disabled := paths.read_json(path).get("disableAllHooks")) is not None:
             return f"switched off by disableAllHooks in {tilde(path, env.home)}" if disabled else ""
     return ""
 
 
 def _skills(env: Environment) -> dict[Path, str]:
-    folder = home.folder(env) / "skills"
+    folder = paths.home(env) / "skills"
     return {
         folder / f"{commands.PREFIX}{command}" / "SKILL.md": commands.skill(command)
         for command in commands.MENU

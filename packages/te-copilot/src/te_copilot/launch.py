@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 from pathlib import Path
 
-from te_copilot import catalog, sessions
-from te_core import CatalogItem, Environment, Log
+from te_copilot import catalog, logs
+from te_core import CatalogItem, Environment, Log, hookimpl
 from te_core.logfiles import as_dict, as_text, rows
 
 _OWN_CHOICE = {"--available-tools", "--excluded-tools", "--agent", "--fleet", "--connect"}
@@ -18,10 +18,13 @@ _SUBCOMMANDS = {
 }
 
 
-def arguments(pruned: Sequence[CatalogItem], given: Sequence[str], env: Environment) -> list[str]:
-    options = _options(given)
-    if _OWN_CHOICE & options.keys() or (given and given[0] in _SUBCOMMANDS):
-        return list(given)
+@hookimpl
+def te_launch(
+    env: Environment, pruned: Sequence[CatalogItem], arguments: Sequence[str]
+) -> list[str]:
+    options = _options(arguments)
+    if _OWN_CHOICE & options.keys() or (arguments and arguments[0] in _SUBCOMMANDS):
+        return list(arguments)
     tools = [item for item in pruned if item.launch_only]
     if tools and (flag := next((flag for flag in _RESUMING if flag in options), "")):
         log = _resumed(env, flag, options[flag])
@@ -30,8 +33,8 @@ def arguments(pruned: Sequence[CatalogItem], given: Sequence[str], env: Environm
         elif flag != "--session-id":  # which otherwise names a new session
             tools = []
     # Before any `--`, and after the rest: the flag takes a list, and would swallow a bare word.
-    end = given.index("--") if "--" in given else len(given)
-    return [*given[:end], *excluding(tools), *given[end:]]
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    return [*arguments[:end], *excluding(tools), *arguments[end:]]
 
 
 def excluding(pruned: Sequence[CatalogItem]) -> list[str]:
@@ -39,9 +42,9 @@ def excluding(pruned: Sequence[CatalogItem]) -> list[str]:
     return [f"--excluded-tools={','.join(names)}"] if names else []
 
 
-def _options(given: Sequence[str]) -> dict[str, str]:
+def _options(arguments: Sequence[str]) -> dict[str, str]:
     """Each option, with the word that would be its value."""
-    words = list(takewhile(lambda word: word != "--", given))
+    words = list(takewhile(lambda word: word != "--", arguments))
     options = {}
     for word, following in zip(words, [*words[1:], ""], strict=False):
         name, has_value, value = word.partition("=")
@@ -52,12 +55,12 @@ def _options(given: Sequence[str]) -> dict[str, str]:
 
 def _resumed(env: Environment, flag: str, wanted: str) -> Log | None:
     """The session that Copilot will take up, unless it is chosen by name or from a list."""
-    logs = list(sessions.of_user(env))
+    found = logs.te_logs(env)
     if flag == "--continue":
-        logs = [log for log in logs if Path(log.cwd) == env.cwd] or logs
+        found = [log for log in found if Path(log.cwd) == env.cwd] or found
     else:
-        logs = [log for log in logs if wanted and log.session_id.startswith(wanted)]
-    return max(logs, key=lambda log: log.modified, default=None)
+        found = [log for log in found if wanted and log.session_id.startswith(wanted)]
+    return max(found, key=lambda log: log.modified, default=None)
 
 
 def _absent_from(log: Log, tools: Sequence[CatalogItem]) -> list[CatalogItem]:

@@ -14,8 +14,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from te_copilot import catalog, home, launch, settings
-from te_core import Catalog, Environment, Invocation, Refusal, Trial
+from te_copilot import catalog, launch, paths, settings
+from te_core import Catalog, Environment, Invocation, Refusal, Trial, hookimpl
 from te_core.adapting import empty_repository, past_proxies
 from te_core.logfiles import as_dict, as_list, as_text, parse_row
 from te_core.processes import run_aside
@@ -48,17 +48,22 @@ _USER_KEYS = (
 _WITHHELD = ("COPILOT_PROVIDER_", "COPILOT_ALLOW_ALL", "COPILOT_OTEL_", "OTEL_", "GIT_")
 
 
-def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
-    trusted = home.is_trusted(env, checkout)
+@hookimpl
+def te_probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
+    trusted = paths.is_trusted(env, checkout)
     repository = _scratch_repository(checkout, trial)
     scratch_home = _scratch_home(env, trial.folder / "home", [repository] if trusted else [])
-    server_files = [home.folder(env) / "mcp-config.json"]
+    server_files = [paths.home(env) / "mcp-config.json"]
     if trusted and trial.requested:
         server_files.append(_checkout_servers(checkout, trial.folder / "servers.json"))
     argv = (
         *("copilot", "--prompt=Hello", "--output-format=json", "--disable-builtin-mcps"),
-        f"--model={home.chosen_model(env) or _MODEL}",
-        *(f"--additional-mcp-config=@{f}" for f in server_files if home.read(f).get("mcpServers")),
+        f"--model={paths.chosen_model(env) or _MODEL}",
+        *(
+            f"--additional-mcp-config=@{f}"
+            for f in server_files
+            if paths.read_json(f).get("mcpServers")
+        ),
         *launch.excluding(trial.pruned),
     )
     kept = {name: value for name, value in env.variables.items() if not name.startswith(_WITHHELD)}
@@ -72,13 +77,14 @@ def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
     return catalog.from_request(body, list(_servers_loaded(finished.stdout)))
 
 
-def sources(env: Environment, checkout: Path) -> list[Path]:
+@hookimpl
+def te_catalog_sources(env: Environment, checkout: Path) -> list[Path]:
     user = ("mcp-config.json", "settings.json", "skills", "agents", "installed-plugins")
     project = (".github/skills", ".github/agents", ".claude/skills", ".agents/skills")
     return [
-        *(home.folder(env) / name for name in user),
+        *(paths.home(env) / name for name in user),
         env.home / ".agents/skills",
-        *(checkout / name for name in (*project, home.SHARED_SETTINGS)),
+        *(checkout / name for name in (*project, paths.SHARED_SETTINGS)),
     ]
 
 
@@ -94,8 +100,8 @@ def _variables(env: Environment, scratch_home: Path, url: str) -> dict[str, str]
 
 
 def _scratch_home(env: Environment, target: Path, trusted: list[Path]) -> Path:
-    _copy_texts(home.folder(env), target, _USER_TEXTS)
-    user = home.configuration(env)
+    _copy_texts(paths.home(env), target, _USER_TEXTS)
+    user = paths.configuration(env)
     _write(target / "settings.json", _only(user, _USER_KEYS) | {"disableAllHooks": True})
     state = _only(user, ("installedPlugins",))
     _write(target / "config.json", state | {"trustedFolders": list(map(os.path.realpath, trusted))})
@@ -105,9 +111,9 @@ def _scratch_home(env: Environment, target: Path, trusted: list[Path]) -> Path:
 def _scratch_repository(checkout: Path, trial: Trial) -> Path:
     target = empty_repository(trial.folder / "repository")
     _copy_texts(checkout, target, _CHECKOUT_TEXTS)
-    shared = home.read(checkout / home.SHARED_SETTINGS)
-    _write(target / home.SHARED_SETTINGS, _only(shared, _CHECKOUT_KEYS))
-    _write(target / home.LOCAL_SETTINGS, _only(trial.settings, _CHECKOUT_KEYS))
+    shared = paths.read_json(checkout / paths.SHARED_SETTINGS)
+    _write(target / paths.SHARED_SETTINGS, _only(shared, _CHECKOUT_KEYS))
+    _write(target / paths.LOCAL_SETTINGS, _only(trial.settings, _CHECKOUT_KEYS))
     return target
 
 
@@ -115,7 +121,7 @@ def _checkout_servers(checkout: Path, target: Path) -> Path:
     servers = {
         name: as_dict(server) | {"cwd": str(checkout / as_text(as_dict(server).get("cwd")))}
         for file in _CHECKOUT_SERVERS
-        for name, server in as_dict(home.read(checkout / file).get("mcpServers")).items()
+        for name, server in as_dict(paths.read_json(checkout / file).get("mcpServers")).items()
     }
     _write(target, {"mcpServers": servers})
     return target

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from te_copilot import home
-from te_core import CatalogItem, Entry, Environment, ItemKind, Research, SettingsFile
+from te_copilot import paths
+from te_core import CatalogItem, Entry, Environment, ItemKind, Research, SettingsFile, hookimpl
 from te_core.adapting import markdown
 
 SMALL_MODEL = "claude-haiku-4.5"
@@ -16,25 +16,29 @@ _SCHEMA = {"type": "object", "properties": dict.fromkeys(DISABLING.values(), _NA
 _READ_ONLY_TOOLS = ["view", "grep", "rg", "glob", "web_fetch", "web_search"]
 
 
-def file(checkout: Path) -> SettingsFile:
-    return SettingsFile(path=checkout / home.LOCAL_SETTINGS, format="json", schema=_SCHEMA)
+@hookimpl
+def te_settings_file(checkout: Path) -> SettingsFile:
+    return SettingsFile(path=checkout / paths.LOCAL_SETTINGS, format="json", schema=_SCHEMA)
 
 
-def distrust(env: Environment, checkout: Path) -> str | None:
-    if home.is_trusted(env, checkout):
+@hookimpl
+def te_distrust(env: Environment, checkout: Path) -> str | None:
+    if paths.is_trusted(env, checkout):
         return None
     return (
-        f"Copilot CLI does not trust this folder, so it ignores {home.LOCAL_SETTINGS}. "
+        f"Copilot CLI does not trust this folder, so it ignores {paths.LOCAL_SETTINGS}. "
         "Start `copilot` here and let it remember the folder."
     )
 
 
-def prune_entries(item: CatalogItem) -> list[Entry]:
+@hookimpl
+def te_prune_entries(item: CatalogItem) -> list[Entry]:
     key, name = DISABLING.get(item.kind), item.name.partition(":")[2]
     return [Entry((key,), name, member=True)] if key and name else []
 
 
-def research_files(checkout: Path, research: Research) -> dict[Path, str]:
+@hookimpl
+def te_research_files(checkout: Path, research: Research) -> dict[Path, str]:
     skill = {"name": research.skill_name, "description": research.skill_description}
     files = {f"skills/{research.skill_name}/SKILL.md": markdown(skill, research.skill_body)}
     if research.agent_name:

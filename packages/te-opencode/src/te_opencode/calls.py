@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
+from te_core import Call, ToolKind
 from te_core.adapting import patched_files
 from te_core.logfiles import Row, as_dict, as_list, as_text, canonical
-from te_core.model import Call, ToolKind
 
 OWN_TOOLS = "opencode_tools"
 """2.x's tools for managing sessions, models and worktrees, as one catalog item."""
@@ -24,7 +24,7 @@ KINDS = {
     **dict.fromkeys(("plan_enter", "plan_exit", "context_status"), ToolKind.OTHER),
     "experimental_image_generate": ToolKind.OTHER,
 }
-_SUBJECTS = {ToolKind.SHELL: "command", ToolKind.SEARCH: "pattern", ToolKind.FETCH: "url"}
+_MAIN_ARGUMENTS = {ToolKind.SHELL: "command", ToolKind.SEARCH: "pattern", ToolKind.FETCH: "url"}
 
 _NAMESPACE = re.compile(r"""\btools(?:\.|\[["'])([\w-]{1,64})""")
 _REFUSED = re.compile(
@@ -38,8 +38,8 @@ _REMARKS = "\n\n<shell_metadata>\n"
 
 
 @frozen
-class ShellText:
-    """A command's result, parted from what opencode puts around it."""
+class Result:
+    """A command's result, apart from what opencode puts around it."""
 
     output: str
     status: str = ""
@@ -48,7 +48,7 @@ class ShellText:
     """The file in which 2.x kept the whole of an output that it cut."""
 
 
-def shell_text(texts: Sequence[str]) -> ShellText:
+def split_result(texts: Sequence[str]) -> Result:
     statuses = [text for text in texts[1:] if _STATUS.fullmatch(text)]
     output = texts[0] if texts else ""
     if head := _CUT_HEAD.match(output):
@@ -59,12 +59,12 @@ def shell_text(texts: Sequence[str]) -> ShellText:
     body, _, last = output.rpartition("\n\n")
     tail = _CUT_TAIL.fullmatch(last)
     output = body if tail else output
-    return ShellText(
+    return Result(
         "" if output == "(no output)" else output, "\n".join(statuses), tail[1] if tail else ""
     )
 
 
-def build(
+def read_call(
     tool: str,
     arguments: Row,
     texts: Sequence[str],
@@ -83,22 +83,22 @@ def build(
     kind = KINDS.get(tool, ToolKind.MCP if through_mcp else ToolKind.OTHER)
     shell = kind is ToolKind.SHELL
     text = "\n".join(texts)
-    parted = shell_text(texts) if shell and not failed else ShellText(text)
+    result = split_result(texts) if shell and not failed else Result(text)
     code = outcome.get("exit") if shell and type(outcome.get("exit")) is int else None
-    aborted = "User aborted the command" in parted.status
+    aborted = "User aborted the command" in result.status
     return Call(
         tool=tool,
         kind=kind,
         id=call_id,
         at=at,
-        command=as_text(arguments.get(_SUBJECTS.get(kind, ""))),
+        command=as_text(arguments.get(_MAIN_ARGUMENTS.get(kind, ""))),
         paths=_paths(kind, arguments),
         arguments=canonical({k: v for k, v in arguments.items() if k != "description"}),
         cwd=as_text(arguments.get("workdir")) if shell else "",
-        output=parted.output,
+        output=result.output,
         output_chars=len(text),
         exit_code=code,
-        is_error=failed or unknown or bool(code or parted.status) or outcome.get("error") is True,
+        is_error=failed or unknown or bool(code or result.status) or outcome.get("error") is True,
         refused=unknown or aborted or (failed and bool(_REFUSED.match(text))),
         running=outcome.get("status") == "running",
         uses=uses,

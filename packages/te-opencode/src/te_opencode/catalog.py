@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 
 from attrs import evolve
 
+from te_core import Catalog, CatalogItem, ItemKind, Tier, ToolKind
 from te_core.logfiles import Row, as_count, as_dict, as_list, as_text, canonical
-from te_core.model import Catalog, CatalogItem, ItemKind, Tier, ToolKind
 from te_core.text import tokens
 from te_opencode.calls import KINDS, OWN_TOOLS
 

@@ -1,4 +1,4 @@
-"""What the bridge reports, as events, and the answer in the form that it applies."""
+"""Turn what the bridge reports into events."""
 
 from __future__ import annotations
 
@@ -9,30 +9,29 @@ from typing import Any
 
 from attrs import evolve
 
-from te_core import bridge
-from te_core.adapting import typed_words
-from te_core.logfiles import as_count, as_dict, as_list, as_text
-from te_core.model import (
-    Answer,
+from te_core import (
     Channel,
     Environment,
     Event,
     EventKind,
-    Injection,
     PastResult,
     Refusal,
     Source,
     ToolKind,
+    hookimpl,
 )
-from te_opencode import calls, catalog, log, messages, places
+from te_core.adapting import typed_words
+from te_core.logfiles import as_count, as_dict, as_list, as_text
+from te_opencode import calls, catalog, logs, messages, paths
+from te_opencode.usage import usage_of
 
 Payload = Mapping[str, Any]
 _BOTH = frozenset({Channel.MODEL, Channel.PERSON})
-_RELAY = "Repeat this line to the user, unchanged, in your next message:\n"
 
 
-def decode(name: str, payload: Payload, env: Environment) -> list[Event]:
-    used = messages.usage(payload.get("tokens"))
+@hookimpl
+def te_decode(name: str, payload: Payload, env: Environment) -> list[Event]:
+    used = usage_of(payload.get("tokens"))
     headless = payload.get("headless")
     base = Event(
         kind=EventKind.LOAD,
@@ -76,16 +75,15 @@ def decode(name: str, payload: Payload, env: Environment) -> list[Event]:
     return []
 
 
-def render(payload: Payload, answer: Answer) -> str:
-    shell = calls.KINDS.get(as_text(payload.get("tool"))) is ToolKind.SHELL
-    status = calls.shell_text(_texts(payload)).status if shell else ""
-    if answer.replacement is not None and status:
-        answer = evolve(answer, replacement=f"{answer.replacement}\n\n{status}")
-    if payload.get("headless") is None:
-        # 2.x shows no notice under `opencode run` and gives no sign of running so.
-        urgent = (notice for notice in answer.notices if notice.urgent)
-        answer += Answer(injections=tuple(Injection(n.kind, _RELAY + n.text) for n in urgent))
-    return bridge.to_json(answer)
+@hookimpl
+def te_shell_session(env: Environment) -> str | None:
+    session_id = env.get("OPENCODE_SESSION_ID")
+    if not session_id:
+        return "" if env.get("OPENCODE") else None
+    with suppress(Refusal):
+        if found := logs.te_locate(env, session_id, ""):  # 2.x gives a subagent's shell its own id
+            return found.session_id
+    return session_id
 
 
 def _prompt(base: Event, payload: Payload, env: Environment) -> list[Event]:
@@ -97,14 +95,14 @@ def _prompt(base: Event, payload: Payload, env: Environment) -> list[Event]:
 def _start(base: Event, env: Environment, channels: frozenset[Channel]) -> Event:
     source, parent, path = Source.NEW, "", ""
     with suppress(Refusal):  # a session must start even while its database cannot be read
-        source, parent, path = log.origin(env, base.session_id)
+        source, parent, path = logs.origin(env, base.session_id)
     start = evolve(base, kind=EventKind.START, source=source, parent_id=parent)
     return evolve(start, log_path=path, channels=channels)
 
 
 def _call(base: Event, payload: Payload, env: Environment) -> Event:
-    failed, texts = payload.get("failed") is True, _texts(payload)
-    call = calls.build(
+    failed, texts = payload.get("failed") is True, result_texts(payload)
+    call = calls.read_call(
         as_text(payload.get("tool")),
         as_dict(payload.get("input")),
         texts,
@@ -118,15 +116,16 @@ def _call(base: Event, payload: Payload, env: Environment) -> Event:
         channels.add(Channel.RESULT)
     saved = ""
     if call.kind is ToolKind.SHELL:
-        saved = as_text(payload.get("outputPath")) or _opencodes(calls.shell_text(texts).saved, env)
+        saved = as_text(payload.get("outputPath")) or _saved_output(texts, env)
     return evolve(
         base, kind=EventKind.CALL, call=call, channels=frozenset(channels), full_output_path=saved
     )
 
 
-def _opencodes(path: str, env: Environment) -> str:
+def _saved_output(texts: list[str], env: Environment) -> str:
     """2.x names the file only in the result's text, where a command could name any other."""
-    folder = (places.data_folder(env) / "shell").resolve() if path else None
+    path = calls.split_result(texts).saved
+    folder = (paths.data_folder(env) / "shell").resolve() if path else None
     return path if folder and "\0" not in path and folder in Path(path).resolve().parents else ""
 
 
@@ -149,5 +148,5 @@ def _to_person(base: Event) -> frozenset[Channel]:
     return frozenset() if base.headless is None else frozenset({Channel.PERSON})
 
 
-def _texts(payload: Payload) -> list[str]:
+def result_texts(payload: Payload) -> list[str]:
     return [as_text(text) for text in as_list(payload.get("texts"))]

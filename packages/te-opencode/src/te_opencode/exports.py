@@ -9,9 +9,10 @@ from pathlib import Path
 
 from attrs import frozen
 
+from te_core import Refusal, Usage
 from te_core.logfiles import Row, as_dict, as_list, as_text, parse_row
-from te_core.model import Refusal, Usage
-from te_opencode.messages import Message, milliseconds, usage
+from te_opencode.messages import Message, milliseconds
+from te_opencode.usage import usage_of
 
 MAX_BYTES = 512 * 1024 * 1024
 
@@ -49,7 +50,7 @@ def load(path: Path) -> Export | None:
         directory=as_text(info.get("directory") or location.get("directory")),
         created=milliseconds(times.get("created")),
         updated=milliseconds(times.get("updated")),
-        totals=usage(info.get("tokens")) if location else Usage(),
+        totals=usage_of(info.get("tokens")) if location else Usage(),
         messages=list(_messages(info["id"], document)),
     )
 

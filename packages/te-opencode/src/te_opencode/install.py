@@ -1,4 +1,4 @@
-"""The one file that registers `te` with opencode."""
+"""Install, remove and check the bridge: one file among the user's plugins."""
 
 from __future__ import annotations
 
@@ -8,11 +8,10 @@ from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 
-from te_core.api import Ownership
-from te_core.model import Environment, Finding, Launchers
+from te_core import Environment, Finding, Launchers, Ownership, hookimpl
 from te_core.safe_files import remove_own_file
 from te_core.text import tilde
-from te_opencode import places
+from te_opencode import paths
 
 HOST = "opencode"
 
@@ -23,25 +22,28 @@ def script(name: str) -> str:
 
 def bridge_text(setup: Mapping[str, object]) -> str:
     """The bridge's three parts as one module that imports nothing of ours."""
-    parts = (script(name) for name in ("shared.js", "line_one.js", "line_two.js"))
+    parts = (script(name) for name in ("shared.js", "v1.js", "v2.js"))
     return "\n".join(parts).replace("__SETUP__", json.dumps(setup), 1)
 
 
-def install(env: Environment, launchers: Launchers, ownership: Ownership) -> list[Path]:
-    path = places.bridge_file(env)
+@hookimpl
+def te_install(env: Environment, launchers: Launchers, ownership: Ownership) -> list[Path]:
+    path = paths.bridge_file(env)
     ownership.apply_files({path: _text(launchers)}, host=HOST, purpose="install", checkout=None)
     return [path]
 
 
-def uninstall(env: Environment, ownership: Ownership) -> list[Path]:
+@hookimpl
+def te_uninstall(env: Environment, ownership: Ownership) -> list[Path]:
     changed = ownership.release(HOST, "install")
     # The journal goes with the state root, and the bridge may have outlived it.
-    path = places.bridge_file(env)
+    path = paths.bridge_file(env)
     return [*changed, path] if remove_own_file(path) else changed
 
 
-def doctor(env: Environment, launchers: Launchers) -> list[Finding]:
-    path = places.bridge_file(env)
+@hookimpl
+def te_doctor(env: Environment, launchers: Launchers) -> list[Finding]:
+    path = paths.bridge_file(env)
     shown = tilde(path, env.home)
     if not path.is_file():
         problem = f"{shown} is missing"

@@ -1,4 +1,4 @@
-"""One stored message, of either line of opencode, as steps of a trace."""
+"""Turn one stored message, of opencode 1.x or 2.x, into steps."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 
 from attrs import frozen
 
-from te_core.adapting import token_count
+from te_core import Call, Compaction, Interruption, Prompt, Purpose, Request, Step, Usage
 from te_core.logfiles import Row, as_dict, as_list, as_text, seconds
-from te_core.model import Call, Compaction, Interruption, Prompt, Purpose, Request, Step, Usage
 from te_opencode import calls
+from te_opencode.usage import usage_of
 
 _FINISHED = ("completed", "error")
 
@@ -45,18 +45,8 @@ def milliseconds(value: object) -> int:
     return value if isinstance(value, int) and 0 < value < 1e14 else 0
 
 
-def usage(tokens: object) -> Usage:
-    counts = as_dict(tokens)
-    cache = as_dict(counts.get("cache"))
-    found = [token_count(n) for n in (counts.get("input"), cache.get("read"), cache.get("write"))]
-    output, reasoning = token_count(counts.get("output")), token_count(counts.get("reasoning"))
-    # Early releases counted reasoning inside `output`, which their `total` gives away.
-    included = token_count(counts.get("total")) == sum(found) + output
-    return Usage(found[0], found[1], found[2], output if included else output + reasoning)
-
-
 def request(message: Message, agent: str = "") -> Request | None:
-    used = usage(message.data.get("tokens"))
+    used = usage_of(message.data.get("tokens"))
     if message.kind not in ("assistant", "compaction") or used == Usage():
         return None
     model = message.data.get("modelID") or as_dict(message.data.get("model")).get("id")
@@ -123,7 +113,7 @@ def _call(part: Row, fallback_id: str, at: float, agent: str) -> Call | None:
     blocks = (as_dict(block).get("text") for block in as_list(state.get("content")))
     texts = (state.get("output"), as_dict(error).get("message") or error, *blocks)
     ended = as_dict(state.get("time")).get("end") or as_dict(part.get("time")).get("completed")
-    return calls.build(
+    return calls.read_call(
         as_text(part.get("tool") or part.get("name")),
         as_dict(state.get("input")),
         [text for text in texts if isinstance(text, str)],

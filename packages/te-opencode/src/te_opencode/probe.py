@@ -6,33 +6,34 @@ from pathlib import Path
 
 from attrs import asdict
 
-from te_core import stub
+from te_core import Catalog, Environment, Invocation, Refusal, Trial, hookimpl, stub
 from te_core.adapting import empty_repository, past_proxies
-from te_core.logfiles import Row, as_dict, as_list, block_text, parse_row
-from te_core.model import Catalog, Environment, Invocation, Refusal, Trial
+from te_core.logfiles import Row, as_dict, as_list, as_text, block_text, parse_row
 from te_core.processes import run_aside
 from te_core.secrets import mask
 from te_core.text import one_line
-from te_opencode import catalog, install, places, running, settings
+from te_opencode import catalog, command_line, install, paths
 
 PROVIDER = "te-probe"
 DEFAULT_MODEL = "claude-sonnet-4-5"
 SECONDS = 120
 
 
-def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
-    version = running.version(env)
+@hookimpl
+def te_probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
+    version = command_line.version(env)
     # The system prompt and the editing tools depend on the model's name.
-    configured = settings.model([*places.user_configs(env), *places.checkout_configs(checkout)])
+    configs = paths.read_configs([*paths.user_configs(env), *paths.checkout_configs(checkout)])
+    configured = next((as_text(c["model"]) for c in reversed(configs) if c.get("model")), "")
     model = configured.partition("/")[2].partition("#")[0]
     model = model if model and "{" not in model else DEFAULT_MODEL
     report = trial.folder / "names.json"
     plan = asdict(trial.plan) | {"pruned": [item.name for item in trial.pruned]}
     bridge = install.bridge_text({"id": PROVIDER, "plan": plan, "report": str(report)})
     with stub.stub() as server:
-        config = running.QUIET | _provider(server.url, model)
-        config["plugin"] = running.plugin_entry(trial.folder, PROVIDER, bridge)
-        variables = running.with_config(env, config) | {
+        config = command_line.QUIET | _provider(server.url, model)
+        config["plugin"] = command_line.plugin_entry(trial.folder, PROVIDER, bridge)
+        variables = command_line.with_config(env, config) | {
             "OPENCODE_DB": ":memory:",
             "OPENCODE_DISABLE_MODELS_FETCH": "1",
             "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
@@ -44,7 +45,10 @@ def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
             variables["OPENCODE_DISABLE_PROJECT_CONFIG"] = "1"
             # 1.19 loads a checkout's plugins in spite of that variable.
             folder = empty_repository(trial.folder / "repository")
-        argv = (*running.run_words("opencode", version, f"{PROVIDER}/{model}"), "--title=probe")
+        argv = (
+            *command_line.run_words("opencode", version, f"{PROVIDER}/{model}"),
+            "--title=probe",
+        )
         invocation = Invocation(argv=argv, stdin="Hello", variables=variables)
         finished = run_aside(invocation, env, folder, SECONDS)
     body = next((body for body in server.bodies if body.get("tools")), None)
@@ -56,6 +60,15 @@ def probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
     offer["system"] = block_text(body.get("system"))
     whole = stub.size([body["tools"], body.get("system"), as_list(body.get("messages"))])
     return catalog.build(offer, version, whole)
+
+
+@hookimpl
+def te_catalog_sources(env: Environment, checkout: Path) -> list[Path]:
+    kinds = ("skill", "skills", "agent", "agents", "tool", "tools")
+    folders = (paths.config_folder(env), checkout / ".opencode")
+    return [*paths.user_configs(env), *paths.checkout_configs(checkout)] + [
+        folder / kind for folder in folders for kind in kinds
+    ]
 
 
 def _provider(url: str, model: str) -> Row:

@@ -64,7 +64,7 @@ class Result:
         return self.head + "\n\n".join(part for part in (output, self.status) if part)
 
 
-def unwrap(result: Mapping[str, Any]) -> Result:
+def split_result(result: Mapping[str, Any]) -> Result:
     tool, text = as_text(result.get("toolName")), block_text(result.get("content"))
     if tool == "codemode" and (head := _SCRIPT.match(text, 0, _EDGE)):
         return _script_result(head[0], text[head.end() :])
@@ -94,7 +94,7 @@ def _script_result(head: str, output: str) -> Result:
     return Result(output, head=head)
 
 
-def call(
+def read_call(
     result: Mapping[str, Any],
     arguments: object,
     *,
@@ -103,7 +103,7 @@ def call(
     skills: Mapping[str, str] | None = None,
 ) -> Call:
     """`skills` names the skills whose file is not `NAME/SKILL.md`, by that file's path."""
-    tool, given, parts = as_text(result.get("toolName")), as_dict(arguments), unwrap(result)
+    tool, given, parts = as_text(result.get("toolName")), as_dict(arguments), split_result(result)
     nested = _nested(result)
     kind = KINDS.get(tool, ToolKind.OTHER)
     if all(name.startswith("mcp__") for name in nested or [tool]):

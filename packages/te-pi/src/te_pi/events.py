@@ -1,8 +1,7 @@
-"""The bridge's events, and its answers. Names are Pi's own, and `command` is `/te`."""
+"""Turn what bridge.js reports into events. The names are Pi's own, and `command` is `/te`."""
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Mapping
 from functools import partial
@@ -11,20 +10,18 @@ from typing import Any
 from attrs import evolve
 
 from te_core import (
-    Answer,
     Channel,
+    Environment,
     Event,
     EventKind,
     PastResult,
-    Research,
     Source,
-    bridge,
     hookimpl,
 )
-from te_core.adapting import markdown, typed_words
+from te_core.adapting import typed_words
 from te_core.logfiles import as_count, as_dict, as_list, as_text, seconds
-from te_pi.calls import call, unwrap
-from te_pi.usage import usage
+from te_pi.calls import read_call
+from te_pi.usage import usage_of
 
 PERSON = frozenset({Channel.PERSON})
 BOTH = PERSON | {Channel.MODEL}
@@ -33,7 +30,7 @@ _SESSION_FILE = re.compile(r"_([^_/\\]+)\.jsonl\Z")
 
 @hookimpl
 def te_decode(name: str, payload: Mapping[str, Any]) -> list[Event]:
-    used, has_ui = usage(payload.get("usage")), payload.get("has_ui")
+    used, has_ui = usage_of(payload.get("usage")), payload.get("has_ui")
     event = partial(
         Event,
         session_id=as_text(payload.get("session_id")),
@@ -68,13 +65,8 @@ def te_decode(name: str, payload: Mapping[str, Any]) -> list[Event]:
 
 
 @hookimpl
-def te_render(payload: Mapping[str, Any], answer: Answer) -> str:
-    if answer.replacement is not None:
-        answer = evolve(answer, replacement=unwrap(payload).wrap(answer.replacement))
-    if answer.plan and answer.plan.research:
-        skill = research_skill(answer.plan.research)
-        return json.dumps(json.loads(bridge.to_json(answer)) | {"skill": skill})
-    return bridge.to_json(answer)
+def te_shell_session(env: Environment) -> str | None:
+    return env.get("PI_SESSION_ID") or ("" if env.get("AI_AGENT") == "pi" else None)
 
 
 def _origin(payload: Mapping[str, Any]) -> tuple[Source, str]:
@@ -92,7 +84,7 @@ def _origin(payload: Mapping[str, Any]) -> tuple[Source, str]:
 
 
 def _with_call(event: Event, payload: Mapping[str, Any], *, ran: bool) -> Event:
-    made = call(payload, payload.get("input"))
+    made = read_call(payload, payload.get("input"))
     if not ran:
         made = evolve(made, is_error=True, refused=True, exit_code=None)
     in_script = bool(payload.get("parentToolCallId"))
@@ -113,8 +105,3 @@ def _results(payload: Mapping[str, Any]) -> tuple[PastResult, ...]:
         for one in map(as_dict, as_list(payload.get("results")))
         if as_text(one.get("id"))
     )
-
-
-def research_skill(research: Research) -> dict[str, str]:
-    front_matter = {"name": research.skill_name, "description": research.skill_description}
-    return {"name": research.skill_name, "text": markdown(front_matter, research.skill_body)}

@@ -1,4 +1,4 @@
-"""Installation: one self-contained file among the user's extensions, and no setting."""
+"""Install, remove and check the bridge: one file among the user's extensions."""
 
 from __future__ import annotations
 
@@ -11,9 +11,7 @@ from te_core import Environment, Finding, Launchers, hookimpl
 from te_core.logfiles import as_dict, as_list
 from te_core.safe_files import remove_own_file, write_own_file
 from te_core.text import tilde
-from te_pi.folders import agent_folder, user_settings
-
-FILE_NAME = "tokeneconomizer.js"
+from te_pi.paths import bridge_file, user_settings
 
 
 def script(name: str) -> str:
@@ -25,19 +23,15 @@ def _bridge(launchers: Launchers) -> str:
     return script("bridge.js").replace('"@HOOK@"', json.dumps(str(launchers.hook)))
 
 
-def _path(env: Environment) -> Path:
-    return agent_folder(env) / "extensions" / FILE_NAME
-
-
 @hookimpl
 def te_install(env: Environment, launchers: Launchers) -> list[Path]:
-    write_own_file(_path(env), _bridge(launchers))
-    return [_path(env)]
+    write_own_file(bridge_file(env), _bridge(launchers))
+    return [bridge_file(env)]
 
 
 @hookimpl
 def te_uninstall(env: Environment) -> list[Path]:
-    path = _path(env)
+    path = bridge_file(env)
     if not remove_own_file(path):
         return []
     with suppress(OSError):  # it holds other extensions
@@ -48,7 +42,7 @@ def te_uninstall(env: Environment) -> list[Path]:
 @hookimpl
 def te_doctor(env: Environment, launchers: Launchers) -> list[Finding]:
     problem = _problem(env, launchers)
-    text = f"{tilde(_path(env), env.home)} {problem or 'is installed'}"
+    text = f"{tilde(bridge_file(env), env.home)} {problem or 'is installed'}"
     findings = [Finding(topic="hooks", text=text, ok=not problem)]
     if as_dict(user_settings(env).get("compaction")).get("enabled") is False:
         note = "switched off in Pi's settings, so `context_budget` has no effect"
@@ -58,7 +52,7 @@ def te_doctor(env: Environment, launchers: Launchers) -> list[Finding]:
 
 def _problem(env: Environment, launchers: Launchers) -> str:
     try:
-        installed = _path(env).read_bytes()
+        installed = bridge_file(env).read_bytes()
     except OSError:
         return "is missing: run `te setup`"
     if installed != _bridge(launchers).encode():
@@ -66,6 +60,6 @@ def _problem(env: Environment, launchers: Launchers) -> str:
     if not os.access(launchers.hook, os.X_OK):
         return f"cannot run {launchers.hook}: run `te setup`"
     for entry in map(str, as_list(user_settings(env).get("extensions"))):
-        if entry.startswith(("-", "!")) and entry.endswith(FILE_NAME):
+        if entry.startswith(("-", "!")) and entry.endswith(bridge_file(env).name):
             return "is switched off: turn it on with `pi config`"
     return ""

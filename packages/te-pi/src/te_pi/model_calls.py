@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from te_core import Finished, Invocation, ModelReply, Question, hookimpl
+from te_core import Finished, Invocation, ModelReply, Question, Usage, hookimpl
 from te_core.logfiles import as_dict, as_text, block_text, parse_row
 from te_core.text import one_line
-from te_pi.usage import usage
+from te_pi.usage import usage_of
 
 _BARE = (
     *("--no-tools", "--no-extensions", "--no-skills", "--no-prompt-templates"),
@@ -37,7 +37,7 @@ def te_reply(finished: Finished) -> ModelReply:
     ended = (as_dict(e.get("message")) for e in events if e.get("type") == "message_end")
     messages = [message for message in ended if message.get("role") == "assistant"]
     last = messages[-1] if messages else {}
-    used = [one for message in messages if (one := usage(message.get("usage")))]
+    used = [one for message in messages if (one := usage_of(message.get("usage")))]
     text, error = block_text(last.get("content")), ""
     if not text or last.get("stopReason") in ("error", "aborted"):
         silent = "Pi timed out" if finished.exit_code is None else "Pi gave no answer"
@@ -45,7 +45,7 @@ def te_reply(finished: Finished) -> ModelReply:
     return ModelReply(
         text=text,
         model=as_text(last.get("model")),
-        usage=sum(used[1:], used[0]) if used else None,
+        usage=Usage.total(used) if used else None,
         error=one_line(error, 300),
         signed_out=bool(_SIGNED_OUT.search(error)),
     )

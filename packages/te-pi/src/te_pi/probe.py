@@ -13,10 +13,10 @@ from te_core.safe_files import write_atomic
 from te_core.secrets import mask
 from te_core.stub import size, stub
 from te_core.text import one_line
+from te_pi.answers import research_skill
 from te_pi.catalog import catalog, text_item
-from te_pi.events import research_skill
-from te_pi.folders import agent_folder
 from te_pi.install import script
+from te_pi.paths import agent_folder
 
 TIME_LIMIT = 90
 

@@ -7,7 +7,7 @@ from te_core.adapting import token_count
 from te_core.logfiles import as_dict
 
 
-def usage(value: object) -> Usage | None:
+def usage_of(value: object) -> Usage | None:
     """None where nothing was used: a request that failed or was cancelled leaves all zeros."""
     given = as_dict(value)
     written = token_count(given.get("cacheWrite"))

@@ -232,7 +232,7 @@ const report = (names) => SETUP.report && fs.writeFileSync(SETUP.report, JSON.st
 
 export default {
   id: SETUP.id,
-  server: async (ctx) => (active() && (await safe(lineOne)(ctx))) || {},
+  server: async (ctx) => (active() && (await safe(pluginV1)(ctx))) || {},
   // 1.x calls this too, with a smaller context.
-  setup: async (ctx) => (ctx.session?.hook && active() ? safe(lineTwo)(ctx) : undefined),
+  setup: async (ctx) => (ctx.session?.hook && active() ? safe(pluginV2)(ctx) : undefined),
 }

@@ -1,4 +1,4 @@
-"""Running opencode once, apart from the person's sessions and from 2.x's shared service."""
+"""Build an `opencode run` that keeps apart from the person's sessions and 2.x's service."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import json
 from collections.abc import Mapping
 from pathlib import Path
 
+from te_core import Environment, Refusal
 from te_core.adapting import printed_version
 from te_core.logfiles import Row, as_dict, parse_row
-from te_core.model import Environment, Refusal
 
 _CONTENT = "OPENCODE_CONFIG_CONTENT"
 QUIET = {"share": "disabled", "snapshot": False, "autoupdate": False}
@@ -20,13 +20,13 @@ def version(env: Environment, executable: str = "opencode") -> str:
     return found
 
 
-def is_line_two(number: str) -> bool:
+def is_v2(number: str) -> bool:
     return int(number.partition(".")[0]) >= 2
 
 
 def run_words(executable: str, number: str, model: str) -> tuple[str, ...]:
     """The prompt goes on standard input, because an argument gains quotes."""
-    private = ("--standalone",) if is_line_two(number) else ()
+    private = ("--standalone",) if is_v2(number) else ()
     return (executable, "run", *private, *((f"--model={model}",) if model else ()))
 
 

@@ -1,4 +1,4 @@
-"""Finding sessions' logs, and the little that hooks need from their ends."""
+"""Find the logs of Copilot's sessions."""
 
 from __future__ import annotations
 
@@ -7,39 +7,32 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from te_copilot import accounting, home, usage_store
-from te_core import Environment, Log, Purpose, Refusal, Request
+from te_copilot import paths
+from te_core import Environment, Log, Refusal, hookimpl
 from te_core.logfiles import as_dict, as_text, files_under, last_rows, rows, seconds
 
 _FORKED = re.compile(r"Forked from .*\(([\w-]+)\) as .*\(([\w-]+)\)\.", re.DOTALL)
 
 
-def of_user(env: Environment) -> Iterator[Log]:
-    return _described(sorted((home.folder(env) / home.SESSIONS).glob(f"*/{home.EVENTS}")))
+@hookimpl
+def te_logs(env: Environment) -> list[Log]:
+    return list(_logs_among(sorted(paths.home(env).glob(f"{paths.SESSIONS}/*/{paths.EVENTS}"))))
 
 
-def at(path: Path) -> Iterator[Log]:
-    return _described(files_under(path, "*.jsonl"))
+@hookimpl
+def te_logs_at(path: Path) -> list[Log]:
+    return list(_logs_among(files_under(path, "*.jsonl")))
 
 
-def locate(env: Environment, session_id: str, log_path: str) -> Log | None:
-    paths = [Path(path) for path in (log_path, home.log_path(env, session_id)) if path]
-    return next((log for log in _described(paths) if log.session_id == session_id), None)
-
-
-def last_request(log: Log) -> Request | None:
-    path = Path(log.path)
-    # The log is written in batches, and may be two requests behind the store.
-    request = usage_store.newest(home.store_beside(path), log.session_id)
-    if request is None:
-        logged = map(accounting.logged_request, last_rows(path, 512 * 1024))
-        request = next((found for found in logged if found and not found.agent), None)
-    return request if request and request.purpose is Purpose.WORK else None
+@hookimpl
+def te_locate(env: Environment, session_id: str, log_path: str) -> Log | None:
+    files = [Path(path) for path in (log_path, paths.log_path(env, session_id)) if path]
+    return next((log for log in _logs_among(files) if log.session_id == session_id), None)
 
 
 def uses_own_key(env: Environment) -> bool:
     """Whether the newest session went to the user's own provider. Only newer logs say."""
-    log = max(of_user(env), key=lambda log: log.modified, default=None)
+    log = max(te_logs(env), key=lambda log: log.modified, default=None)
     for row in last_rows(Path(log.path)) if log else ():
         if row.get("type") == "session.usage_record":
             return as_dict(as_dict(row.get("data")).get("usage")).get("isByok") is True
@@ -59,9 +52,9 @@ def forked_from(path: Path, session_id: str) -> str:
     return ""
 
 
-def _described(paths: Iterable[Path]) -> Iterator[Log]:
+def _logs_among(files: Iterable[Path]) -> Iterator[Log]:
     """The files that begin as a session's log does."""
-    for path in filter(os.path.isfile, paths):
+    for path in filter(os.path.isfile, files):
         try:
             status = path.stat()
             first = next((row for row, _ in rows(path)), {})
@@ -70,7 +63,9 @@ def _described(paths: Iterable[Path]) -> Iterator[Log]:
         data = as_dict(first.get("data"))
         named = as_text(data.get("sessionId")) if first.get("type") == "session.start" else ""
         # With its first line damaged, a log is still known by where it lies.
-        placed = path.parent.name if path.name == home.EVENTS and home.store_beside(path) else ""
+        placed = (
+            path.parent.name if path.name == paths.EVENTS and paths.database_beside(path) else ""
+        )
         if named or placed:
             yield Log(
                 session_id=named or placed,

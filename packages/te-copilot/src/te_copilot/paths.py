@@ -1,4 +1,4 @@
-"""Where Copilot CLI keeps things, and what its own configuration says."""
+"""Copilot CLI's folders and files, and the user's settings in them."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from te_core.logfiles import as_list, as_text
 
 SESSIONS = "session-state"
 EVENTS = "events.jsonl"
-STORE = "session-store.db"
+DATABASE = "session-store.db"
 HOOKS = "hooks/tokeneconomizer.json"
 SHARED_SETTINGS = ".github/copilot/settings.json"
 LOCAL_SETTINGS = ".github/copilot/settings.local.json"
 
 
-def folder(env: Environment) -> Path:
+def home(env: Environment) -> Path:
     return env.folder("COPILOT_HOME", ".copilot")
 
 
@@ -25,17 +25,17 @@ def log_path(env: Environment, session_id: str) -> Path | None:
     """Where that session's log is or would be. None for an id that is no folder's name."""
     if not session_id.replace("-", "").replace("_", "").isalnum() or len(session_id) > 128:
         return None
-    return folder(env) / SESSIONS / session_id / EVENTS
+    return home(env) / SESSIONS / session_id / EVENTS
 
 
-def store_beside(log: Path) -> Path | None:
-    """The SQLite store of the home folder that holds `log`, if it lies in one."""
+def database_beside(log: Path) -> Path | None:
+    """The database of the home folder that holds `log`, if it lies in one."""
     sessions = log.absolute().parent.parent
-    return sessions.parent / STORE if sessions.name == SESSIONS else None
+    return sessions.parent / DATABASE if sessions.name == SESSIONS else None
 
 
-def read(path: Path) -> dict[str, Any]:
-    """One of Copilot's files. Like Copilot, this goes on without a file that is invalid."""
+def read_json(path: Path) -> dict[str, Any]:
+    """Load one of Copilot's JSON files. An invalid one is empty, as it is to Copilot."""
     try:
         return documents.load(path, "jsonc")
     except Refusal:
@@ -44,7 +44,7 @@ def read(path: Path) -> dict[str, Any]:
 
 def configuration(env: Environment) -> dict[str, Any]:
     """The user's settings, over the state that Copilot manages and that once held them too."""
-    return read(folder(env) / "config.json") | read(folder(env) / "settings.json")
+    return read_json(home(env) / "config.json") | read_json(home(env) / "settings.json")
 
 
 def is_trusted(env: Environment, checkout: Path) -> bool:
@@ -57,8 +57,8 @@ def is_trusted(env: Environment, checkout: Path) -> bool:
 
 def chosen_model(env: Environment) -> str:
     """The model that the user has chosen. Empty if that is left to Copilot."""
-    return concrete(env.get("COPILOT_MODEL") or as_text(configuration(env).get("model")))
+    return unless_auto(env.get("COPILOT_MODEL") or as_text(configuration(env).get("model")))
 
 
-def concrete(model: str) -> str:
+def unless_auto(model: str) -> str:
     return "" if model.lower() == "auto" else model

@@ -1,10 +1,13 @@
-"""Where opencode keeps things."""
+"""opencode's folders and files. Its settings are only ever read."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
-from te_core.model import Environment
+from te_core import Environment, Refusal, documents
+from te_core.logfiles import Row
 
 CONFIG_NAMES = ("config.json", "opencode.json", "opencode.jsonc")
 
@@ -40,9 +43,9 @@ def checkout_configs(checkout: Path) -> list[Path]:
     return [f / name for f in (checkout, checkout / ".opencode") for name in CONFIG_NAMES[1:]]
 
 
-def catalog_sources(env: Environment, checkout: Path) -> list[Path]:
-    kinds = ("skill", "skills", "agent", "agents", "tool", "tools")
-    folders = (config_folder(env), checkout / ".opencode")
-    return [*user_configs(env), *checkout_configs(checkout)] + [
-        folder / kind for folder in folders for kind in kinds
-    ]
+def read_configs(files: Iterable[Path]) -> list[Row]:
+    configs = []
+    for file in files:
+        with suppress(Refusal):  # opencode itself reports a file that it cannot read
+            configs.append(documents.load(file, "jsonc"))
+    return configs

@@ -126,7 +126,7 @@ function resultsOf(messages) {
   })
 }
 
-async function lineTwo(ctx) {
+async function pluginV2(ctx) {
   const base = { cwd: ctx.location.directory, version: ctx.app.version }
   const data = (reply) => reply.data ?? reply
   const sessions = tracker(base, {

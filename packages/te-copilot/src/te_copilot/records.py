@@ -1,4 +1,4 @@
-"""A session's `events.jsonl` as records, with the store's requests merged in by time.
+"""Read a session's `events.jsonl` as records, with the database's requests merged in by time.
 
 Every reading starts at the top and withholds what the cursor has passed: requests are named by
 counting, totals are differences, and a rewind makes Copilot cut the file short.
@@ -10,19 +10,32 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from te_copilot import commands, home, tools, usage_store
-from te_copilot.accounting import Accounts
-from te_core import Bookmark, Call, Compaction, Interruption, Log, Prompt, Record, Step
-from te_core.logfiles import Row, as_count, as_dict, as_text, rows, seconds
+from te_copilot import calls, commands, database, paths
+from te_copilot.usage import RequestCounter, logged_request
+from te_core import (
+    Bookmark,
+    Call,
+    Compaction,
+    Interruption,
+    Log,
+    Prompt,
+    Purpose,
+    Record,
+    Request,
+    Step,
+    hookimpl,
+)
+from te_core.logfiles import Row, as_count, as_dict, as_text, last_rows, rows, seconds
 
 _NEVER_RAN = ("denied", "rejected", "cancelled", "aborted")
 
 
-def read(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
+@hookimpl
+def te_read_log(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
     path = Path(log.path)
-    accounts = Accounts(
+    counter = RequestCounter(
         log.session_id,
-        usage_store.requests(home.store_beside(path), log.session_id),
+        database.requests(paths.database_beside(path), log.session_id),
         stored_until=seconds(cursor.get("stored_until")),
     )
     conversation = _Conversation(log.session_id)
@@ -31,23 +44,34 @@ def read(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
 
     def bookmark() -> Bookmark:
         return Bookmark(
-            cursor={"offset": offset, "until": until, "stored_until": accounts.stored_until}
+            cursor={"offset": offset, "until": until, "stored_until": counter.stored_until}
         )
 
     for row, at, end in _own_rows(path):
-        yield from accounts.stored_before(at)
+        yield from counter.stored_before(at)
         is_new = end > read_offset or at > read_until
         if is_new and row.get("type") == "user.message" and not row.get("agentId"):
             yield bookmark()
-        requests = accounts.read(row, at)
+        requests = counter.read(row, at)
         step = conversation.read(row, at)
         if is_new:
             yield from requests
             if step:
                 yield step
         offset, until = end, max(until, at)
-    yield from accounts.stored_since()
+    yield from counter.stored_since()
     yield bookmark()
+
+
+@hookimpl
+def te_last_request(log: Log) -> Request | None:
+    path = Path(log.path)
+    # The log is written in batches, and may be two requests behind the database.
+    request = database.newest(paths.database_beside(path), log.session_id)
+    if request is None:
+        logged = map(logged_request, last_rows(path, 512 * 1024))
+        request = next((found for found in logged if found and not found.agent), None)
+    return request if request and request.purpose is Purpose.WORK else None
 
 
 def _own_rows(path: Path) -> Iterator[tuple[Row, float, int]]:
@@ -111,7 +135,7 @@ class _Conversation:
 
 def _call(start: Row, end: Row, name: str, at: float, agent: str) -> Call:
     error = as_dict(end.get("error"))
-    return tools.read_call(
+    return calls.read_call(
         as_text(start.get("toolName")),
         start.get("arguments"),
         as_text(as_dict(end.get("result")).get("content")) or as_text(error.get("message")),

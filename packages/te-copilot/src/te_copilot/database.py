@@ -1,6 +1,6 @@
-"""Copilot's SQLite store, read-only: the one source that has every request on every version.
+"""Read Copilot's SQLite database, which has a row for each request.
 
-It is undocumented, so a store that is missing, busy or of another shape reads as empty.
+It is undocumented, so a database that is missing, busy or of another shape reads as empty.
 """
 
 from __future__ import annotations
@@ -10,38 +10,32 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from te_core import Purpose, Request, Usage
-from te_core.adapting import token_count
-from te_core.logfiles import as_dict, as_text, seconds
+from te_copilot.usage import COUNTS, usage_of
+from te_core import Purpose, Request
+from te_core.logfiles import as_text, seconds
 
 _SELECT = (
     "SELECT id, created_at, model, agent_id, initiator, input_tokens, cache_read_tokens,"
     " cache_write_tokens, output_tokens FROM assistant_usage_events WHERE session_id = ?"
 )
-_LOG_KEYS = ("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens")
 _BUSY_SECONDS = 0.5
 
 
-def usage_of(counts: object) -> Usage:
-    """The usage in a record of the log or of a usage file."""
-    return _usage(*map(as_dict(counts).get, _LOG_KEYS))
-
-
-def requests(store: Path | None, session_id: str) -> list[Request]:
+def requests(database: Path | None, session_id: str) -> list[Request]:
     """A session's requests, oldest first. Their ids are row numbers."""
-    return [_request(*row) for row in _query(store, f"{_SELECT} ORDER BY id", session_id)]
+    return [_request(*row) for row in _query(database, f"{_SELECT} ORDER BY id", session_id)]
 
 
-def newest(store: Path | None, session_id: str) -> Request | None:
+def newest(database: Path | None, session_id: str) -> Request | None:
     """The main conversation's newest request, which may be a compaction's."""
-    found = _query(store, f"{_SELECT} AND agent_id IS NULL ORDER BY id DESC LIMIT 1", session_id)
+    found = _query(database, f"{_SELECT} AND agent_id IS NULL ORDER BY id DESC LIMIT 1", session_id)
     return _request(*found[0]) if found else None
 
 
-def session_of(store: Path, agent_id: str) -> str:
+def session_of(database: Path, agent_id: str) -> str:
     """The session for which a subagent is working. Its request is among the newest."""
     found = _query(
-        store,
+        database,
         "SELECT session_id FROM (SELECT session_id, agent_id FROM assistant_usage_events"
         " ORDER BY id DESC LIMIT 2000) WHERE agent_id = ? LIMIT 1",
         agent_id,
@@ -49,11 +43,11 @@ def session_of(store: Path, agent_id: str) -> str:
     return as_text(found[0][0]) if found else ""
 
 
-def _query(store: Path | None, sql: str, value: str) -> list[Any]:
-    if store is None:
+def _query(database: Path | None, sql: str, value: str) -> list[Any]:
+    if database is None:
         return []
     try:
-        address = f"{store.absolute().as_uri()}?mode=ro"
+        address = f"{database.absolute().as_uri()}?mode=ro"
         with closing(sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True)) as connection:
             return connection.execute(sql, (value,)).fetchall()
     except (sqlite3.Error, UnicodeError):
@@ -67,13 +61,7 @@ def _request(
         id=str(number),
         at=seconds(at),
         model=as_text(model),
-        usage=_usage(*counts),
+        usage=usage_of(dict(zip(COUNTS, counts, strict=True))),
         agent=as_text(agent),
         purpose=Purpose.COMPACTION if initiator == "compaction" else Purpose.WORK,
     )
-
-
-def _usage(*counts: object) -> Usage:
-    """Copilot's input figure includes what was read from and written to the cache."""
-    whole, read, written, output = map(token_count, counts)
-    return Usage(max(whole - read - written, 0), read, written, output)

@@ -1,13 +1,14 @@
-"""Model calls of our own, and sessions for experiments."""
+"""Run opencode's command line, for one question of our own or for an experiment's task."""
 
 from __future__ import annotations
 
 import re
 
+from te_core import Environment, Finished, Invocation, ModelReply, Question, Usage, hookimpl
 from te_core.logfiles import Row, as_dict, as_text, parse_row
-from te_core.model import Environment, Finished, Invocation, ModelReply, Question, Usage
 from te_core.text import one_line
-from te_opencode import database, install, log, messages, places, running, settings
+from te_opencode import command_line, database, install, logs, paths
+from te_opencode.usage import usage_of
 
 AGENT = "te-aside"
 _SIGNED_OUT = re.compile(
@@ -17,39 +18,47 @@ _SIGNED_OUT = re.compile(
 )
 
 
-def question(env: Environment, asked: Question) -> Invocation:
-    executable = asked.executable or "opencode"
-    version = running.version(env, executable)
-    agent = {"mode": "primary", "prompt": asked.system, "permission": {"*": "deny"}}
-    config: Row = running.QUIET | {"agent": {AGENT: agent}}
+@hookimpl
+def te_question(env: Environment, question: Question) -> Invocation:
+    executable = question.executable or "opencode"
+    version = command_line.version(env, executable)
+    agent = {"mode": "primary", "prompt": question.system, "permission": {"*": "deny"}}
+    config: Row = command_line.QUIET | {"agent": {AGENT: agent}}
     variables = {
         "OPENCODE_DB": ":memory:",
         "OPENCODE_DISABLE_PROJECT_CONFIG": "1",
         "OPENCODE_DISABLE_CLAUDE_CODE": "1",
     }
-    argv = running.run_words(executable, version, asked.model)
-    if running.is_line_two(version):
-        config["plugin"] = running.plugin_entry(asked.folder, AGENT, install.script("aside.js"))
+    argv = command_line.run_words(executable, version, question.model)
+    if command_line.is_v2(version):
+        config["plugin"] = command_line.plugin_entry(
+            question.folder, AGENT, install.script("aside.js")
+        )
         if _holds_logins(env):
             del variables["OPENCODE_DB"]  # the plugin then deletes the session afterwards
     else:
         argv += ("--pure",)
-        servers = settings.mcp_servers(places.user_configs(env))
+        servers = [
+            name
+            for c in paths.read_configs(paths.user_configs(env))
+            for name in as_dict(c.get("mcp"))
+        ]
         config["mcp"] = {name: {"enabled": False} for name in servers}
     return Invocation(
-        argv=(*argv, f"--agent={AGENT}", f"--title={log.ASIDE_TITLE}", "--format=json"),
-        stdin=asked.prompt,
-        variables=running.with_config(env, config) | variables,
+        argv=(*argv, f"--agent={AGENT}", f"--title={logs.ASIDE_TITLE}", "--format=json"),
+        stdin=question.prompt,
+        variables=command_line.with_config(env, config) | variables,
     )
 
 
-def reply(asked: Question, finished: Finished) -> ModelReply:
+@hookimpl
+def te_reply(question: Question, finished: Finished) -> ModelReply:
     rows = [row for line in finished.stdout.split("\n") if (row := parse_row(line.encode()))]
 
     def parts(kind: str) -> list[Row]:
         return [as_dict(row.get("part")) for row in rows if row.get("type") == kind]
 
-    used = Usage.total(messages.usage(part.get("tokens")) for part in parts("step_finish"))
+    used = Usage.total(usage_of(part.get("tokens")) for part in parts("step_finish"))
     text = "\n".join(as_text(part.get("text")) for part in parts("text")).strip()
     problem = " ".join(_described(row.get("error")) for row in rows if row.get("type") == "error")
     if finished.exit_code is None:
@@ -58,20 +67,21 @@ def reply(asked: Question, finished: Finished) -> ModelReply:
         problem = finished.stderr.strip() or f"opencode gave no answer (exit {finished.exit_code})"
     return ModelReply(
         text="" if problem else text,
-        model=asked.model,
+        model=question.model,
         usage=None if used == Usage() else used,
         error=one_line(problem, 300),
         signed_out=bool(_SIGNED_OUT.search(problem)),
     )
 
 
-def task(env: Environment, prompt: str, model: str) -> Invocation:
-    argv = running.run_words("opencode", running.version(env), model)
+@hookimpl
+def te_task(env: Environment, prompt: str, model: str) -> Invocation:
+    argv = command_line.run_words("opencode", command_line.version(env), model)
     return Invocation(argv=(*argv, "--auto", "--title=experiment"), stdin=prompt)
 
 
 def _holds_logins(env: Environment) -> bool:
-    for path in places.databases(env)[:1]:
+    for path in paths.databases(env)[:1]:
         with database.opened(path) as store:
             return store.holds_logins()
     return False

@@ -1,13 +1,13 @@
-"""Our own uses of Copilot's command line: one question to the model, and an experiment's task."""
+"""Run Copilot's command line, for one question of our own or for an experiment's task."""
 
 from __future__ import annotations
 
 import json
 import re
 
-from te_copilot import home, sessions, settings
-from te_copilot.usage_store import usage_of
-from te_core import Environment, Finished, Invocation, ModelReply, Question, Usage
+from te_copilot import logs, paths, settings
+from te_copilot.usage import usage_of
+from te_core import Environment, Finished, Invocation, ModelReply, Question, Usage, hookimpl
 from te_core.logfiles import as_dict, as_text
 from te_core.safe_files import write_atomic
 from te_core.secrets import mask
@@ -24,38 +24,40 @@ _SIGNED_OUT = re.compile(
 )
 
 
-def question(env: Environment, asked: Question) -> Invocation:
-    """No flag switches off hooks, MCP servers or the saved session: an empty home does all."""
-    scratch = asked.folder / "home"
-    state = home.read(home.folder(env) / "config.json")
+@hookimpl
+def te_question(env: Environment, question: Question) -> Invocation:
+    """Ask in an empty home folder, since no flag switches off hooks, servers or saving."""
+    scratch = question.folder / "home"
+    state = paths.read_json(paths.home(env) / "config.json")
     # The account's name leads Copilot to the token in the system's keychain.
     account = {key: state[key] for key in _ACCOUNT_KEYS if key in state}
     write_atomic(scratch / "config.json", json.dumps(account))
-    model = home.concrete(asked.model) or home.chosen_model(env) or settings.SMALL_MODEL
+    model = paths.unless_auto(question.model) or paths.chosen_model(env) or settings.SMALL_MODEL
     variables = {"COPILOT_HOME": str(scratch), "COPILOT_ALLOW_ALL": "false"}
-    if not env.get("COPILOT_PROVIDER_BASE_URL") and sessions.uses_own_key(env):
+    if not env.get("COPILOT_PROVIDER_BASE_URL") and logs.uses_own_key(env):
         # Hooks never see that provider. Better no answer than this work sent to GitHub instead.
         variables["COPILOT_OFFLINE"] = "true"
     return Invocation(
         argv=(
-            asked.executable or "copilot",
+            question.executable or "copilot",
             "--silent",
             f"--model={model}",
             "--available-tools=none",  # an empty list would keep every tool
             "--no-custom-instructions",
             "--disable-builtin-mcps",
-            f"--usage-output-file={asked.folder / _USAGE_FILE}",
+            f"--usage-output-file={question.folder / _USAGE_FILE}",
         ),
-        stdin=f"{asked.system}\n\n{asked.prompt}",
+        stdin=f"{question.system}\n\n{question.prompt}",
         variables=variables | _plain_token(env, state),
     )
 
 
-def reply(asked: Question, finished: Finished) -> ModelReply:
-    models = as_dict(home.read(asked.folder / _USAGE_FILE).get("modelMetrics"))
+@hookimpl
+def te_reply(question: Question, finished: Finished) -> ModelReply:
+    models = as_dict(paths.read_json(question.folder / _USAGE_FILE).get("modelMetrics"))
     total = Usage.total(usage_of(as_dict(metrics).get("usage")) for metrics in models.values())
     usage = None if total == Usage() else total
-    model = next(iter(models), asked.model)
+    model = next(iter(models), question.model)
     text = finished.stdout.strip()
     if finished.exit_code == 0 and text:
         return ModelReply(text=text, model=model, usage=usage)
@@ -70,7 +72,8 @@ def reply(asked: Question, finished: Finished) -> ModelReply:
     )
 
 
-def task(prompt: str, model: str) -> Invocation:
+@hookimpl
+def te_task(prompt: str, model: str) -> Invocation:
     chosen = [f"--model={model}"] if model else []
     return Invocation(argv=("copilot", f"--prompt={prompt}", "--allow-all-tools", *chosen))
 

@@ -12,6 +12,10 @@ def agent_folder(env: Environment) -> Path:
     return env.folder("PI_CODING_AGENT_DIR", ".pi/agent")
 
 
+def bridge_file(env: Environment) -> Path:
+    return agent_folder(env) / "extensions" / "tokeneconomizer.js"
+
+
 def user_settings(env: Environment) -> Row:
     try:
         return parse_row((agent_folder(env) / "settings.json").read_bytes()) or {}

@@ -1,6 +1,6 @@
-"""Counting each request once, from three sources that overlap.
+"""Count each request once, from three sources that overlap.
 
-The store has a row for each request. Newer logs have a record for each too. Older logs have only
+The database has a row for each request. Newer logs have a record for each too. Older logs have only
 running totals, written when a process shuts down, and those count only for a run of the program
 that neither other source itemises.
 
@@ -15,13 +15,20 @@ from collections.abc import Iterable, Iterator
 
 from attrs import astuple, evolve
 
-from te_copilot.usage_store import usage_of
 from te_core import Purpose, Request, Usage
+from te_core.adapting import token_count
 from te_core.logfiles import Row, as_count, as_dict, as_text, seconds
 
+COUNTS = ("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens")
 _MAX_RUN_REQUESTS = 20_000
 _Totals = dict[tuple[str, str], tuple[int, Usage]]
 """Requests and their usage, by agent and model."""
+
+
+def usage_of(counts: object) -> Usage:
+    """Read Copilot's token counts, whose input includes the cache's reads and writes."""
+    whole, read, written, output = (token_count(as_dict(counts).get(key)) for key in COUNTS)
+    return Usage(max(whole - read - written, 0), read, written, output)
 
 
 def logged_request(row: Row) -> Request | None:
@@ -45,10 +52,10 @@ def logged_request(row: Row) -> Request | None:
     )
 
 
-class Accounts:
-    """One reading of a session's usage. Every row of its log passes through `read`, in order.
+class RequestCounter:
+    """Gives each request of a session once. Every row of its log passes through `read`, in order.
 
-    `stored_until` carries over between readings: the time of the last row taken from the store.
+    `stored_until` carries over between readings: the time of the last row taken from the database.
     """
 
     def __init__(self, session_id: str, stored: Iterable[Request], stored_until: float) -> None:
@@ -59,11 +66,11 @@ class Accounts:
         self._begin_run(0)
 
     def stored_before(self, at: float) -> Iterator[Request]:
-        """The store's requests up to that time that have not been given yet."""
+        """The database's requests up to that time that have not been given yet."""
         while self._stored and self._stored[0].at <= at:
             request = self._stored.popleft()
             self.stored_until = max(self.stored_until, request.at)
-            named = self._itemise(request, self._in_store)
+            named = self._itemise(request, self._in_database)
             if not self._known_until or request.at > self._known_until:
                 yield from named
 
@@ -93,22 +100,22 @@ class Accounts:
         self._itemised = bool(self._known_until) and self._known_until >= at
         self._compacted = self._over = False
         self._responses: dict[str, str] = {}
-        self._in_store: Counter[str] = Counter()
+        self._in_database: Counter[str] = Counter()
         self._in_log: Counter[str] = Counter()
 
-    def _name(self, lane: str, number: int) -> str:
-        return f"{self._session_id}:{self._began:.3f}:{lane}:{number}"
+    def _name(self, series: str, number: int) -> str:
+        return f"{self._session_id}:{self._began:.3f}:{series}:{number}"
 
     def _itemise(self, request: Request, source: Counter[str]) -> list[Request]:
         """The request under its name, unless the other source has got that far already."""
         is_work = request.purpose is Purpose.WORK
-        lane = request.agent if is_work else request.purpose.value
+        series = request.agent if is_work else request.purpose.value
         self._itemised |= is_work
-        given = max(self._in_store[lane], self._in_log[lane])
-        source[lane] += 1
-        if source[lane] <= given or request.usage == Usage():  # zeros: nothing was reported
+        given = max(self._in_database[series], self._in_log[series])
+        source[series] += 1
+        if source[series] <= given or request.usage == Usage():  # zeros: nothing was reported
             return []
-        return [evolve(request, id=self._name(lane, source[lane]))]
+        return [evolve(request, id=self._name(series, source[series]))]
 
     def _carries_on(self, now: _Totals) -> bool:
         """Totals run on over a resume, but some versions start them again at a compaction."""
@@ -118,7 +125,7 @@ class Accounts:
     def _totalled(self, added: _Totals, at: float) -> Iterator[Request]:
         """One record for each total, and empty ones that take the names of its other requests.
 
-        Those keep a later reading, which has the store, from counting the same requests again.
+        Those keep a later reading, which has the database, from counting the same requests again.
         """
         # Totals that began again at a compaction cover the run's last requests only.
         passed = Counter(self._responses.values() if self._compacted else ())

@@ -44,7 +44,7 @@ function configure(config, plan) {
     }
 }
 
-async function lineOne({ client, directory }) {
+async function pluginV1({ client, directory }) {
   const headless = process.argv.includes("run")
   const base = { cwd: directory, headless }
   const toast = (message) =>

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from te_core import Environment, Log, Refusal, hookimpl
 from te_core.logfiles import as_text, files_under, rows, seconds
-from te_pi.folders import session_folders
+from te_pi.paths import session_folders
 
 
 def _log(path: Path) -> Log | None:

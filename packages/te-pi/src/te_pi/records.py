@@ -32,16 +32,16 @@ from te_core.logfiles import (
     rows,
     seconds,
 )
-from te_pi.calls import call
+from te_pi.calls import read_call
 from te_pi.catalog import catalog, unusual_skill_files
-from te_pi.usage import usage
+from te_pi.usage import usage_of
 
 _SPLIT_TURN = "\n\n---\n\n**Turn Context (split turn):**"
 _SKILL_PROMPT = re.compile(r'<skill name="([^"\n]+)"')
 
 
 @define
-class _Place:
+class _Cursor:
     """What a later reading needs to know of the rows before it."""
 
     offset: int = 0
@@ -55,16 +55,16 @@ class _Place:
 
 @hookimpl
 def te_read_log(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
-    place = _Place(**cursor)
+    state = _Cursor(**cursor)
     waiting: dict[str, object] = {}
-    for row, offset in rows(Path(log.path), place.offset):
-        place.offset = offset
-        for record in _records(row, place, waiting):
+    for row, offset in rows(Path(log.path), state.offset):
+        state.offset = offset
+        for record in _records(row, state, waiting):
             # A fork starts with its parent's rows, which are the parent's work and spending.
-            if not 0 < getattr(record, "at", 0) < place.forked_at:
+            if not 0 < getattr(record, "at", 0) < state.forked_at:
                 yield record
         if not waiting:
-            yield Bookmark(cursor=asdict(place))
+            yield Bookmark(cursor=asdict(state))
 
 
 @hookimpl
@@ -85,47 +85,47 @@ def te_last_request(log: Log) -> Request | None:
     return None
 
 
-def prompt_uses(text: str) -> tuple[str, ...]:
+def _skills_invoked(text: str) -> tuple[str, ...]:
     """`/skill:NAME` reaches the model as the skill's whole text."""
     return (f"skill:{found[1]}",) if (found := _SKILL_PROMPT.match(text)) else ()
 
 
-def _records(row: Row, place: _Place, waiting: dict[str, object]) -> Iterator[Record]:
+def _records(row: Row, state: _Cursor, waiting: dict[str, object]) -> Iterator[Record]:
     kind, message = row.get("type"), as_dict(row.get("message"))
     if kind == "session":
-        place.forked_at = seconds(row.get("timestamp")) if row.get("parentSession") else 0
+        state.forked_at = seconds(row.get("timestamp")) if row.get("parentSession") else 0
     elif kind == "model_change":
-        place.model = as_text(row.get("modelId"))
+        state.model = as_text(row.get("modelId"))
     elif kind == "message" and message.get("role") == "system":
-        place.skills.update(unusual_skill_files(message))
-        if not place.has_catalog:  # later system rows are patches, such as a tool found by search
-            place.has_catalog = True
+        state.skills.update(unusual_skill_files(message))
+        if not state.has_catalog:  # later system rows are patches, such as a tool found by search
+            state.has_catalog = True
             yield catalog(message)
     elif kind in ("message", "message_end"):  # the second is what `--mode json` prints
         if message.get("role") == "assistant":
-            place.model = as_text(message.get("model")) or place.model
-        yield from _message(message, _id(row), _time(row), place, waiting)
+            state.model = as_text(message.get("model")) or state.model
+        yield from _message(message, _id(row), _time(row), state, waiting)
     elif kind == "compaction":
-        count = _summary_requests(as_text(row.get("summary")), place)
-        for request in _request(row, _id(row), _time(row), place.model):
+        count = _summary_requests(as_text(row.get("summary")), state)
+        for request in _request(row, _id(row), _time(row), state.model):
             yield evolve(request, purpose=Purpose.COMPACTION, count=count)
         yield Compaction(id=f"{_id(row)}:compaction", at=_time(row))
     elif kind in ("usage", "branch_summary"):
-        for request in _request(row, _id(row), _time(row), place.model):
+        for request in _request(row, _id(row), _time(row), state.model):
             yield evolve(request, purpose=Purpose.ASIDE)
 
 
 def _message(
-    message: Row, key: str, at: float, place: _Place, waiting: dict[str, object], agent: str = ""
+    message: Row, key: str, at: float, state: _Cursor, waiting: dict[str, object], agent: str = ""
 ) -> Iterator[Record]:
     role = message.get("role")
     if role == "user" and not agent:
         waiting.clear()
         text = block_text(message.get("content"))
-        yield Prompt(id=key, at=at, text=text, uses=prompt_uses(text))
+        yield Prompt(id=key, at=at, text=text, uses=_skills_invoked(text))
     elif role == "assistant":
         waiting.clear()
-        for request in _request(message, key, at, place.model):
+        for request in _request(message, key, at, state.model):
             yield evolve(request, agent=agent)
         if _was_stopped(message) and not agent:
             yield Interruption(id=f"{key}:interruption", at=at)
@@ -133,14 +133,14 @@ def _message(
             if block.get("type") == "toolCall":
                 waiting[as_text(block.get("id"))] = block.get("arguments")
     elif role == "toolResult":
-        inner = [] if agent else list(_subagents(message, key, at, place))
+        inner = [] if agent else list(_subagents(message, key, at, state))
         yield from inner
         if not any(isinstance(record, Request) for record in inner):
             # A tool that asked a model itself says so here.
-            for request in _request(message, f"{key}:usage", at, place.model):
+            for request in _request(message, f"{key}:usage", at, state.model):
                 yield evolve(request, purpose=Purpose.ASIDE, agent=agent)
         arguments = waiting.pop(as_text(message.get("toolCallId")), None)
-        yield call(message, arguments, at=at, agent=agent, skills=place.skills)
+        yield read_call(message, arguments, at=at, agent=agent, skills=state.skills)
 
 
 def _was_stopped(message: Row) -> bool:
@@ -149,7 +149,7 @@ def _was_stopped(message: Row) -> bool:
     return cancelled or message.get("stopReason") == "aborted"
 
 
-def _subagents(result: Row, key: str, at: float, place: _Place) -> Iterator[Record]:
+def _subagents(result: Row, key: str, at: float, state: _Cursor) -> Iterator[Record]:
     """Pi's example subagent extension keeps its children's messages in the tool's result."""
     children = map(as_dict, as_list(as_dict(result.get("details")).get("results")))
     for number, child in enumerate(children):
@@ -157,19 +157,19 @@ def _subagents(result: Row, key: str, at: float, place: _Place) -> Iterator[Reco
         agent = f"{as_text(child.get('agent')) or 'subagent'}:{key}:{number}"
         for index, message in enumerate(map(as_dict, as_list(child.get("messages")))):
             when = seconds(message.get("timestamp")) or at
-            yield from _message(message, f"{key}:{number}:{index}", when, place, waiting, agent)
+            yield from _message(message, f"{key}:{number}:{index}", when, state, waiting, agent)
 
 
 def _request(holder: Row, key: str, at: float, model: str = "") -> Iterator[Request]:
-    if used := usage(holder.get("usage")):
+    if used := usage_of(holder.get("usage")):
         yield Request(id=key, at=at, model=as_text(holder.get("model")) or model, usage=used)
 
 
-def _summary_requests(summary: str, place: _Place) -> int:
+def _summary_requests(summary: str, state: _Cursor) -> int:
     """A compaction inside a prompt sums two requests, unless the part before it was not new."""
     history, split, _ = summary.rpartition(_SPLIT_TURN)
-    is_new = history != "No prior history." and _digest(history) != place.summary
-    place.summary = _digest(summary)
+    is_new = history != "No prior history." and _digest(history) != state.summary
+    state.summary = _digest(summary)
     return 2 if split and is_new else 1
 
 
