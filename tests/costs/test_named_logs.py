@@ -92,7 +92,8 @@ def test_text_from_logs_stays_text_in_csv_and_the_terminal(bench, logs):
     logs['+1,"2"\r\n\x1b[2J'] = talk.steps
     (row,) = csv.DictReader(io.StringIO(bench.te("report", bench.home, "--csv").stdout))
     assert (row["repository"], row["session"]) == ("'@SUM(1)", '\'+1,"2"')
-    assert (row["model"], row["requests"], row["cost_usd"]) == ("'=cmd|' /C calc'!A0", "2", "")
+    assert (row["model"], row["requests"]) == ("'=cmd|' /C calc'!A0", "2")
+    assert float(row["cost_usd"]) == pytest.approx(0.05625)  # at the fallback's price
     printed = bench.te("report", bench.home).stdout
     assert "[red]x[/blue]" in printed
     assert "title" not in printed

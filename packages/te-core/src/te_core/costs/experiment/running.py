@@ -188,7 +188,7 @@ class Runner:
             for request in session.requests:
                 effective = self.prices.effective(request.model, request.usage)
                 usd = self.prices.dollars(request.model, request.usage)
-                unpriced = usd is None and effective > 0
+                unpriced = bool(self.prices.estimated_from(request.model)) and effective > 0
                 cost += Cost(
                     requests=request.count, effective=effective, usd=usd, unpriced=unpriced
                 )
