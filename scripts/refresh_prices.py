@@ -34,9 +34,10 @@ MAKERS = (
     "moonshot",
     "zai",
     "minimax",
+    "dashscope",
 )
 # These still list models that their makers have retired and that old logs name.
-CLOUDS = ("vertex_ai-anthropic_models", "vertex_ai", "azure", "bedrock_converse")
+CLOUDS = ("vertex_ai-anthropic_models", "vertex_ai", "azure", "bedrock_converse", "bedrock", "groq")
 CLOUD_FAMILIES = ("claude", "gemini", "gpt", "codex")
 FIELDS = {
     "input": "input_cost_per_token",
@@ -47,25 +48,30 @@ FIELDS = {
 }
 NOT_FOR_AGENTS = ("ft:", "audio", "realtime", "tts", "image", "search", "/eu/", "/us/", "/global")
 NOT_FOR_GENERAL_WORK = re.compile(
-    "beta|chat|computer|customtools|cyber|daybreak|exp|healthcare|latest|law|omni|preview|robotics"
-    "|rosalind|vision"
+    "beta|chat|computer|customtools|cyber|daybreak|exp|healthcare|latest|law|mythos|omni|preview"
+    "|robotics|rosalind|vision"
 )
 TIERS = {"priority": "priority", "ultrafast": "ultrafast", "flex": "flex", "batch": "batches"}
+# For some of OpenAI's models LiteLLM gives the whole window, of which this much is for input.
+INPUT_PART = {400_000: 272_000, 1_050_000: 922_000}
 LONG_INPUT = re.compile(r"input_cost_per_token(_above_(\d+)k_tokens)")
 
 Entry = dict[str, Any]
 
 
-def _claude(name: str, price: float, **more: object) -> Entry:
+def _claude(name: str, price: float) -> Entry:
     ratios = {"input": 1, "cache_read": 0.05, "cache_write": 1.25, "cache_write_1h": 2, "output": 5}
     rates = {kind: round(float(price * ratio), 6) for kind, ratio in ratios.items()}
-    return {**rates, "window": 1_000_000, "regions": {"any": 1.1}, "id": name, **more}
+    return {**rates, "window": 1_000_000, "regions": {"any": 1.1}, "id": name}
 
 
-# What LiteLLM lacks, at Claude Code's own prices. LiteLLM's value wins once it has one.
+# What LiteLLM lacks, from Claude Code's own costs and from genai-prices. LiteLLM's value wins.
 ADDED: dict[str, Entry] = {
-    "claude-opus-5-6": _claude("claude-opus-5-6", 4, tiers={"fast": 2}),
+    "claude-opus-5-6": _claude("claude-opus-5-6", 4),
     "claude-sonnet-5-6": _claude("claude-sonnet-5-6", 2),
+    "claude-opus-4-6": {"tiers": {"fast": 6}},
+    "claude-opus-4-7": {"tiers": {"fast": 6}},
+    "claude-sonnet-4-5": {"long": {"above": 200_000, "input": 2, "output": 1.5}},
 }
 
 
@@ -103,8 +109,9 @@ def _entry(model: str, row: Mapping[str, Any], today: str) -> Entry:
     regional = own.get("us") or row.get("regional_processing_uplift_multiplier_us")
     search = (row.get("search_context_cost_per_query") or {}).get("search_context_size_medium")
     is_offered = row["litellm_provider"] in MAKERS and row.get("deprecation_date", "9") > today
+    window = int(row.get("max_input_tokens") or 0)
     more = {
-        "window": int(row.get("max_input_tokens") or 0),
+        "window": INPUT_PART.get(window, window) if "gpt" in model else window,
         "long": _long_context(row),
         "tiers": {
             tier: factor
@@ -145,6 +152,13 @@ def _fills_a_gap(model: str, row: Mapping[str, Any]) -> bool:
     return FIELDS["cache_read"] in row and names.canonical(model).startswith(CLOUD_FAMILIES)
 
 
+def merged(shipped: Mapping[str, Entry], listed: Mapping[str, Entry]) -> dict[str, Entry]:
+    """The new table. A model that LiteLLM has dropped keeps its price, since old logs name it."""
+    retired = {name: {k: v for k, v in row.items() if k != "id"} for name, row in shipped.items()}
+    rows = retired | {name: row for name, row in ADDED.items() if "input" in row} | dict(listed)
+    return {name: rows[name] | ADDED.get(name, {}) | listed.get(name, {}) for name in sorted(rows)}
+
+
 def render(prices: Mapping[str, Entry], version: str, date: str) -> str:
     """One model a line, so that a refresh reads well as a diff."""
     head = {
@@ -166,7 +180,7 @@ def main() -> None:
         sys.exit(f"{folder} holds no litellm with {TABLE}")
     today = datetime.now(timezone.utc).date().isoformat()
     listed = prices_of(json.loads((folder / TABLE).read_bytes()), today)
-    prices = {name: ADDED.get(name, {}) | listed.get(name, {}) for name in sorted(listed | ADDED)}
+    prices = merged(json.loads(OUTPUT.read_bytes())["models"], listed)
     OUTPUT.write_text(render(prices, package.version, today), encoding="utf-8")
     print(f"{OUTPUT}: {len(prices)} models from LiteLLM {package.version}")
 

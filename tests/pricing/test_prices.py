@@ -125,3 +125,23 @@ def test_a_refresh_prefers_the_makers_row_and_skips_a_clouds_that_lacks_the_cach
     )
     written = json.loads(script["render"](prices, "1.0", "2027-01-01"))
     assert written["models"] == {"gpt-9-1": {"input": 1, "output": 5, "id": "gpt-9.1"}}
+
+
+def test_a_refresh_reads_the_surcharges_and_keeps_the_price_of_a_dropped_model():
+    plain = {"mode": "chat", "input_cost_per_token": 2e-6, "output_cost_per_token": 8e-6}
+    surcharges = {
+        "input_cost_per_token_priority": 5e-6,
+        "input_cost_per_token_above_272k_tokens": 4e-6,
+        "output_cost_per_token_above_272k_tokens": 12e-6,
+    }
+    script = runpy.run_path(str(REFRESH))
+    listed = script["prices_of"](
+        {
+            "us.openai.gpt-9": plain | {"input_cost_per_token": 2.2e-6},
+            "gpt-9": plain | surcharges | {"litellm_provider": "openai"},
+        }
+    )
+    table = script["merged"]({"gpt-8": {"input": 1, "output": 4, "id": "gpt-8"}}, listed)
+    assert table["gpt-8"] == {"input": 1, "output": 4}
+    assert table["gpt-9"]["long"] == {"above": 272_000, "input": 2, "output": 1.5}
+    assert (table["gpt-9"]["tiers"], table["gpt-9"]["regions"]) == ({"priority": 2.5}, {"any": 1.1})

@@ -99,7 +99,7 @@ class Prices:
         return self._rates(model).weights.cost(usage)
 
     def dollars(self, model: str, usage: Usage) -> float:
-        """What any sum of tokens costs on the standard tier, with no long-context rate."""
+        """What any sum of tokens costs by the model's id alone, with no long-context rate."""
         return self._rates(model).usd.cost(usage) / _MILLION
 
     def estimated_from(self, model: str) -> str:
@@ -113,7 +113,6 @@ class Prices:
     def cache_seconds(self, model: str) -> int:
         """How long the provider keeps the cache by default."""
         family, _, version = names.parts(names.canonical(model))
-        version = version or names.parts(self._rates(model).row.name).version
         return 1800 if family == "gpt" and version >= (5, 6) else 300
 
     def cheaper(self, model: str, share: float) -> str:
@@ -122,12 +121,12 @@ class Prices:
         Of two that are as new, it is the dearer. The id is the one that the maker's API takes.
         """
         own = self._rates(model)
-        most = share * self.dollars(names.canonical(model), _TYPICAL) * (1 + 1e-9)
+        most = share * own.row.usd.cost(_TYPICAL) * (1 + 1e-9)
         offers = [
             (names.parts(row.name).version, price, row.id)
             for row in table.family(own.row.name)
             if row.id and row.name != own.row.name
-            if (price := self.dollars(row.name, _TYPICAL)) <= most
+            if (price := self._rates(row.name).usd.cost(_TYPICAL)) <= most
         ]
         return max(offers)[-1] if offers and own.usd.input else ""
 
@@ -135,8 +134,8 @@ class Prices:
         key = model, tier, region
         if key not in self._found:
             row, source, weights = self._row(model)
-            region = names.region_of(model) or region.lower()
-            usd = row.usd.times(row.tier_factor(tier.lower()) * row.region_factor(region))
+            tier, region = tier.lower() or names.tier_of(model), names.region_of(model) or region
+            usd = row.usd.times(row.tier_factor(tier) * row.region_factor(region.lower()))
             above, long_usd = math.inf, usd
             if row.long:
                 above, long_usd = row.long.above, usd.times(row.long.input, row.long.output)
@@ -150,14 +149,17 @@ class Prices:
             tried.append(name)
             if listed := table.listed(name):
                 break
-        row = listed or table.nearest(tried[-1])
+        row = listed or table.nearest(tried[0])
         weights = _first(self.own_weights, tried) or row.usd.times(1 / row.usd.input)
         if model == _NO_MODEL or (names.is_free(model) and tried[0] not in self.own_dollars):
             free = evolve(row, usd=row.usd.times(0), search=0)
             return free, "" if model == _NO_MODEL else FREE, weights
         if own := _first(self.own_dollars, tried):
             # The user's price is the one where they are, and borrows no other model's surcharge.
-            return evolve(row, usd=own, regions={}, long=row.long if listed else None), "", weights
+            row = evolve(row, usd=own, regions={}, long=row.long if listed else None)
+            if (tier := names.tier_of(model)) and tried[0] in self.own_dollars:
+                row = evolve(row, tiers={**row.tiers, tier: 1.0})
+            return row, "", weights
         return row, "" if listed else row.name, weights
 
 
