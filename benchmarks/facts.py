@@ -24,7 +24,7 @@ from attrs import asdict
 from _corpus import FOLDERS
 from _trajectories import read_set
 from te_core.config import Settings
-from te_core.mechanisms.facts.life import Knowledge, replay
+from te_core.mechanisms.facts.lifecycle import Knowledge, replay
 from te_core.mechanisms.facts.observing import observe
 from te_core.mechanisms.facts.records import Past
 from te_core.mechanisms.facts.rendering import listing, render

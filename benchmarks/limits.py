@@ -46,12 +46,12 @@ FILLER = b"".join(b"src/app/module_%d.py:%d: checked in 0.0%ds\\n" % (n, n, n) f
 def append_turns(name, file, megabytes):
     """The sample session again and again, with its texts about as long as real ones."""
     head, _, body = log_of(name).read_bytes().partition(b"\n")
-    pieces = IDS.sub(rb'\1@@@"', SMALL.sub(lambda m: m[1] + FILLER, body)).split(b"@@@")
+    cmds = IDS.sub(rb'\1@@@"', SMALL.sub(lambda m: m[1] + FILLER, body)).split(b"@@@")
     with file.open("ab") as log:
         end = log.tell() + megabytes * 1e6
         log.write(b"" if log.tell() else head + b"\n")
         while log.tell() < end:
-            log.write((b"-%x" % log.tell()).join(pieces))
+            log.write((b"-%x" % log.tell()).join(cmds))
 
 
 def measured(box, *words):

@@ -28,11 +28,9 @@ from te_core.batches import oldest_first
 from te_core.config import Settings
 from te_core.hosts import Plugins
 from te_core.mechanisms.loopguard.deciding import Act
-from te_core.mechanisms.loopguard.envelope import usual_of
-from te_core.mechanisms.loopguard.logs import replay_logs
 from te_core.mechanisms.loopguard.mechanism import LoopGuard
-from te_core.mechanisms.loopguard.replay import green_turns, logged_turns, play
-from te_core.mechanisms.loopguard.thresholds import PRESETS, configured, limits_of
+from te_core.mechanisms.loopguard.replay import green_turns, logged_turns, play, replay_logs
+from te_core.mechanisms.loopguard.thresholds import PRESETS, configured, limits_of, usual_of
 
 MOST_REDIRECTED = 0.005
 MOST_GATED = 0.05

@@ -25,7 +25,7 @@ from te_core import Call, Prompt, ToolKind, Turn
 from te_core.accounting.pricing import Prices
 from te_core.batches import read_sessions
 from te_core.hosts import Plugins
-from te_core.mechanisms.playbooks import mining, turns, wording
+from te_core.mechanisms.playbooks import messages, mining, turns
 from te_core.mechanisms.playbooks.library import Library
 from te_core.mechanisms.playbooks.records import Playbook, State, Step
 from te_core.store import SessionRecord, Store
@@ -95,7 +95,7 @@ def measure_corpus(corpus):
             totals.update(counts)
             print(f"{folder}/{stream.name}: {dict(counts)}")
             for playbook in proposed:
-                print(wording.for_model(playbook))
+                print(messages.for_model(playbook))
     print(f"all: {dict(totals)}\nleft out: {dict(flaws.most_common())}")
     return totals["found"] == totals["planted"]
 

@@ -7,7 +7,7 @@ from contextlib import closing
 
 from rig import totals
 from support.side_calls import watch_hooks
-from te_core.mechanisms.facts.shown import PROPOSED_HEADER, RULES_HEADER
+from te_core.mechanisms.facts.rendered import PROPOSED_HEADER, RULES_HEADER
 
 FACT = "`pytest …` fails here with command not found; `python -m pytest …` works."
 PROPOSED = "The tests of this project are started through `python`."

@@ -248,7 +248,7 @@ def test_a_turn_is_green_unless_a_failed_check_follows_its_last_edit():
 )
 def test_an_environment_error_blames_a_piece(command, output, kind, blamed):
     error = environment_error(parse(command), output)
-    assert (error.kind, error.piece.form) == (kind, blamed)
+    assert (error.kind, error.cmd.form) == (kind, blamed)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from support.bench import edit, shell
 from te_core import Call, Log, Session, ToolKind
-from te_core.mechanisms.facts.life import LAPSE_SESSIONS, Knowledge, replay
+from te_core.mechanisms.facts.lifecycle import LAPSE_SESSIONS, Knowledge, replay
 from te_core.mechanisms.facts.observing import observe
 from te_core.mechanisms.facts.records import Past
 from te_core.mechanisms.facts.rendering import listing, render

@@ -10,7 +10,7 @@ from support.bench import MODEL, FakeAgent, edit, shell
 from support.schemas import validated
 from te_core import Interruption, Log, Prompt, Refusal, Request, Usage, hookimpl
 from te_core.mechanisms.loopguard import history, thresholds_in_force
-from te_core.mechanisms.loopguard.envelope import Counters
+from te_core.mechanisms.loopguard.thresholds import Counters
 
 FAILING = shell("pytest -q", "FAILED tests/test_a.py::test_one - KeyError: 'a'\n1 failed in 1s", 1)
 PASSING = shell("pytest -q", "1 passed in 1s")

@@ -9,8 +9,13 @@ from hypothesis import strategies as st
 
 from te_core.config import Settings
 from te_core.config.keys import THRESHOLDS
-from te_core.mechanisms.loopguard.envelope import Counters, percentile, usual_of
-from te_core.mechanisms.loopguard.thresholds import PRESETS, limits_of
+from te_core.mechanisms.loopguard.thresholds import (
+    PRESETS,
+    Counters,
+    limits_of,
+    percentile,
+    usual_of,
+)
 
 
 def limits(greens, **values):

@@ -11,7 +11,7 @@ from support.bench import FakeAgent
 from support.scripted_cli import AskingAgent
 from te_core import modelcalls
 from te_core.modelcalls import asking
-from te_core.modelcalls.replies import document_in
+from te_core.modelcalls.asking import document_in
 
 SCHEMA = {"type": "object", "required": ["ok"], "properties": {"ok": {"type": "boolean"}}}
 PROMPT = "Is the purple elephant in the garden today?"

@@ -10,7 +10,7 @@ from support.bench import edit, shell
 from support.schemas import validated
 from te_core import Call, Prompt, Refusal, ToolKind, Turn
 from te_core.accounting.pricing import Prices
-from te_core.mechanisms.playbooks import recall, turns
+from te_core.mechanisms.playbooks import archive, turns
 from te_core.mechanisms.playbooks.records import Run
 from te_core.runtime import history
 from te_core.store import Store
@@ -65,7 +65,7 @@ def test_a_query_is_text_and_never_syntax(project, bench):
 @given(st.text())
 def test_no_query_is_an_sql_error(query):
     try:
-        excerpts = recall.search(EMPTY, "repo", query, 0, 5)
+        excerpts = archive.search(EMPTY, "repo", query, 0, 5)
     except Refusal:
         excerpts = []
     assert excerpts == []

@@ -6,7 +6,7 @@ from attrs import evolve
 from support.bench import FakeAgent, shell
 from support.schemas import validated
 from te_core import Source, hookimpl, modelcalls
-from te_core.mechanisms.playbooks import wording
+from te_core.mechanisms.playbooks import messages
 from te_core.mechanisms.playbooks.offering import library_of
 from te_core.text import tokens
 
@@ -88,7 +88,7 @@ def test_the_index_is_empty_without_memory_and_small_with_much(project, bench):
     text = bench.start().for_model
     assert tokens(text) <= 150
     assert str(bench.root.launchers.te) in text
-    assert tokens(wording.index(["a"], 1, True, lambda words: "/deep" * 200 + words)) <= 150
+    assert tokens(messages.index(["a"], 1, True, lambda words: "/deep" * 200 + words)) <= 150
 
 
 def test_nothing_is_stored_or_sent_while_off(project, bench):

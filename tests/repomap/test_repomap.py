@@ -5,7 +5,7 @@ import pytest
 
 from support.schemas import validated
 from te_core import Refusal, Source
-from te_core.mechanisms.repomap import aider, sources
+from te_core.mechanisms.repomap import aider, maps
 
 
 def git(bench, *words):
@@ -40,16 +40,16 @@ def drawn(bench, monkeypatch):
 
 def test_only_small_tracked_files_of_the_projects_own_are_mapped(bench):
     (bench.repo / "link.py").symlink_to("/etc/hostname")
-    big = "x" * (sources.MAX_FILE_BYTES + 1)
+    big = "x" * (maps.MAX_FILE_BYTES + 1)
     commit(bench, {"src/앱.py": "", "vendor/a.go": "", "web/a.min.js": "", "big.py": big})
     (bench.repo / "untracked.py").touch()
-    assert sources.files(bench.ctx) == ["src/앱.py"]
+    assert maps.tracked_files(bench.ctx) == ["src/앱.py"]
 
 
 def test_a_prompts_identifiers_are_its_backticked_snake_and_camel_words():
     prompt = "Fix `parse` in load_config and HttpClient, NOT the README. See getUser."
-    assert sources.identifiers(prompt) == ["parse", "load_config", "HttpClient", "getUser"]
-    assert len(sources.identifiers(" ".join(f"name_{n}" for n in range(99)))) == 60
+    assert maps.identifiers_in(prompt) == ["parse", "load_config", "HttpClient", "getUser"]
+    assert len(maps.identifiers_in(" ".join(f"name_{n}" for n in range(99)))) == 60
 
 
 def test_start_gives_the_cached_map_to_new_sessions_and_announces_it_once(bench, drawn):

@@ -30,17 +30,17 @@ def last(command):
     ],
 )
 def test_a_command_is_split_where_a_shell_would_split_it(command, programs):
-    assert " ".join(piece.operator + piece.program for piece in parse(command)) == programs
+    assert " ".join(cmd.operator + cmd.program for cmd in parse(command)) == programs
 
 
 def test_a_piece_holds_each_part_of_its_command():
-    piece = last("export B=2; cd a && X='1 2' timeout 9 uv run pytest -q t.py > log 2>&1")
-    assert piece.text == "X='1 2' timeout 9 uv run pytest -q t.py > log 2>&1"
-    assert piece.words == ("uv", "run", "pytest", "-q", "t.py")
-    assert (piece.program, piece.launchers, piece.arguments) == ("pytest", ("uv",), ("-q", "t.py"))
-    assert (piece.assignments, piece.exported) == ((("X", "1 2"),), (("B", "2"),))
-    assert [(r.operator, r.target) for r in piece.redirects] == [(">", "log"), ("2>&", "1")]
-    assert piece.directory == "a"
+    cmd = last("export B=2; cd a && X='1 2' timeout 9 uv run pytest -q t.py > log 2>&1")
+    assert cmd.text == "X='1 2' timeout 9 uv run pytest -q t.py > log 2>&1"
+    assert cmd.words == ("uv", "run", "pytest", "-q", "t.py")
+    assert (cmd.program, cmd.launchers, cmd.arguments) == ("pytest", ("uv",), ("-q", "t.py"))
+    assert (cmd.assignments, cmd.exported) == ((("X", "1 2"),), (("B", "2"),))
+    assert [(r.operator, r.target) for r in cmd.redirects] == [(">", "log"), ("2>&", "1")]
+    assert cmd.directory == "a"
 
 
 @pytest.mark.parametrize(
@@ -84,8 +84,8 @@ def test_a_piece_holds_each_part_of_its_command():
     ],
 )
 def test_a_piece_has_a_form_an_intent_and_an_ecosystem(form, arguments, intent, ecosystem):
-    piece = last(f"{form} {arguments}")
-    assert (piece.form, piece.intent.value, piece.ecosystem.value) == (form, intent, ecosystem)
+    cmd = last(f"{form} {arguments}")
+    assert (cmd.form, cmd.intent.value, cmd.ecosystem.value) == (form, intent, ecosystem)
 
 
 @pytest.mark.parametrize(
@@ -105,8 +105,8 @@ def test_a_form_is_spelled_from_the_top(command, form):
 
 def test_powershell_sets_variables_and_calls_quoted_paths():
     command = '$env:A = "1"; Set-Location C:\\Repo\\sub; & "C:\\Py 3\\python.exe" -m pytest'
-    piece = parse(command, "c:\\repo")[-1]
-    assert (piece.is_check, piece.directory, piece.exported) == (True, "sub", (("A", "1"),))
+    cmd = parse(command, "c:\\repo")[-1]
+    assert (cmd.is_check, cmd.directory, cmd.exported) == (True, "sub", (("A", "1"),))
 
 
 @pytest.mark.parametrize(
@@ -189,9 +189,9 @@ def test_a_wait_before_tests_or_a_plain_look_is_no_polling():
 
 @pytest.mark.parametrize("unit", ["a;", "$(", '"$(', "(", "a ", "''", "sudo ", "x" * 99, "<<a "])
 def test_past_the_limits_the_rest_is_one_unread_piece(unit):
-    pieces = parse(unit * 10_000 + "; pytest")
-    assert len(pieces) <= shell.MAX_PIECES + 1
-    assert pieces[-1].words == ()
+    cmds = parse(unit * 10_000 + "; pytest")
+    assert len(cmds) <= shell.MAX_COMMANDS + 1
+    assert cmds[-1].words == ()
 
 
 def test_no_mixture_of_syntax_raises_and_every_text_is_from_the_command():
@@ -202,7 +202,7 @@ def test_no_mixture_of_syntax_raises_and_every_text_is_from_the_command():
     for _ in range(5000):
         command = "".join(rng.choices(parts, k=rng.randrange(16)))
         parse(f"sh -c {command}")
-        for piece in parse(command, TOP):
-            assert piece.text in command
+        for cmd in parse(command, TOP):
+            assert cmd.text in command
             for ask in (shell.role, shell.waits, shell.printed_files, shell.written_files):
-                ask(piece)
+                ask(cmd)

@@ -1,4 +1,4 @@
-"""Small jobs that most adapters have."""
+"""Do the small jobs that most adapters have."""
 
 from __future__ import annotations
 
@@ -17,12 +17,12 @@ _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", 
 
 
 def token_count(value: object) -> int:
-    """A count in a provider's usage, which a gateway may have written as text: `"1200"`."""
+    """Read a provider's token count, which a gateway may have written as text: `"1200"`."""
     return as_count(int(value) if isinstance(value, str) and _DIGITS.fullmatch(value) else value)
 
 
 def typed_words(line: str) -> tuple[str, ...]:
-    """The arguments of a command that the person typed inside an agent."""
+    """Split the arguments of a command that the person typed inside an agent."""
     try:
         return tuple(shlex.split(line))
     except ValueError:  # an apostrophe in free text, as in `checkpoint it's the cache`
@@ -35,7 +35,7 @@ def patched_files(patch: str) -> tuple[str, ...]:
 
 
 def markdown(front_matter: Mapping[str, object], body: str) -> str:
-    """A skill's or subagent's file, marked as ours.
+    """Render a skill's or subagent's file, marked as ours.
 
     Values are written as JSON, which is YAML too, so no text can break out of its field.
     """

@@ -1,4 +1,4 @@
-"""The JSON form of an answer, for adapters whose bridge runs inside the agent."""
+"""Encode an answer as JSON, for adapters whose bridge runs inside the agent."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from te_core.model import Answer
 
 
 def to_json(answer: Answer) -> str:
-    """An object with only the keys that have something to say.
+    """Encode an answer as a JSON object, leaving out the keys that are empty.
 
     `standing` is the start context and `context` other text for the model; `notices` is a list of
     lines; `replacement`, `reply`, `plan` and `masking` are those of the answer.

@@ -1,4 +1,4 @@
-"""Reading the JSON-lines logs that agents write, as they are found: torn, padded or compressed."""
+"""Read the JSON-lines logs that agents write, even if torn, padded or compressed."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Running other programs with a time limit, and starting processes that outlive this one."""
+"""Run other programs with a time limit, and start processes that outlive this one."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Which repository a folder belongs to. Only files are read: this runs inside hooks."""
+"""Identify the repository that a folder belongs to, by reading files only: hooks call this."""
 
 from __future__ import annotations
 

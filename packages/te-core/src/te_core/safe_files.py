@@ -1,4 +1,4 @@
-"""Writing files so that a crash, a full disk or a second writer never leaves half of one."""
+"""Write files so that a crash, a full disk or a second writer never leaves half of one."""
 
 from __future__ import annotations
 

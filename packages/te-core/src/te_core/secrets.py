@@ -1,4 +1,4 @@
-"""Finding secrets in text, so that none is stored, injected or sent to a model.
+"""Find and mask secrets in text, so that none is stored, injected or sent to a model.
 
 Every pattern opens with a literal, which the regex engine finds at the speed of a substring
 search, and is compiled only once that literal has been seen. Time is linear in the text.
@@ -96,7 +96,7 @@ _RANDOM_CHARS = bytes(
 
 
 def mask(text: str) -> str:
-    """`text` with `[secret]` for each secret in it. Every line stays a line."""
+    """Replace each secret in `text` with `[secret]`. Every line stays a line."""
     # U+0130 is the one letter whose lower case is longer, which would shift every position.
     low = text.replace("\u0130", "i").lower()
     spans = [*_shaped(text), *_placed(text, low), *_named(text, low), *_keys(text), *_random(text)]
@@ -239,7 +239,7 @@ def _is_secret_name(name: str) -> bool:
 
 
 def _is_value(value: str) -> bool:
-    """False for a type, a switch, a placeholder or the name of a variable."""
+    """Whether it is a real value, and not a type, a switch, a placeholder or a variable's name."""
     return value != MASK and not _compiled(_NOT_A_VALUE).fullmatch(value)
 
 

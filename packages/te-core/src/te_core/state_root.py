@@ -1,4 +1,4 @@
-"""The folder that holds everything `te` keeps."""
+"""Locate the folder that holds everything `te` keeps, and the files in it."""
 
 from __future__ import annotations
 
@@ -42,12 +42,12 @@ class StateRoot:
 
     @property
     def run(self) -> Path:
-        """Sockets, locks and the records of running processes."""
+        """The folder for sockets, locks and the records of running processes."""
         return self.path / "run"
 
     @property
     def experiments(self) -> Path:
-        """Their clones and their arms' state roots. What runs there is not the user's history."""
+        """The folder for experiments' clones and state roots, which are not the user's history."""
         return self.path / "experiments"
 
     @property
@@ -73,7 +73,7 @@ class StateRoot:
         return path
 
     def require_writable(self) -> None:
-        """Called before any change, so that a sandbox cannot leave half of one."""
+        """Refuse a root that cannot be written, before a sandbox leaves half of a change."""
         probe = self.run / f"probe-{os.getpid()}"
         try:
             self.folder(self.run)

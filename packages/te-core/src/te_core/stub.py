@@ -1,4 +1,4 @@
-"""A stand-in for a model's address on loopback, to see an agent's request without sending it."""
+"""Stand in for a model's address on loopback, to see an agent's request without sending it."""
 
 from __future__ import annotations
 
@@ -51,7 +51,7 @@ def stub() -> Iterator[Stub]:
             self.wfile.write(_REJECTION)
 
         def log_message(self, format: str, *args: Any) -> None:
-            """Nothing of a request is printed."""
+            """Print nothing of a request."""
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()

@@ -1,4 +1,4 @@
-"""Small things that are done to text everywhere."""
+"""Measure, cut and clean text."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ _ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)|[(
 
 
 def tokens(text: str) -> int:
-    """An estimate of how many tokens `text` takes, rounded up."""
+    """Estimate how many tokens `text` takes, rounded up."""
     return -(-len(text) // CHARS_PER_TOKEN)
 
 
 def count(number: float) -> str:
-    """A figure for people: `512`, `340.0k`, `1.2M`, `1.0B`."""
+    """Format a number for people: `512`, `340.0k`, `1.2M`, `1.0B`."""
     if abs(round(number)) < 1000:
         return str(round(number))
     for unit, size in (("k", 1e3), ("M", 1e6)):

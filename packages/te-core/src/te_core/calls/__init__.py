@@ -1,6 +1,5 @@
-"""Pure readings of a finished call: edits, checks, failures and their causes."""
+"""Read a finished tool call for its edits, checks, failures and their causes. No I/O."""
 
-from te_core.calls.edits import is_scratch
 from te_core.calls.environment import (
     EnvError,
     Trouble,
@@ -8,9 +7,8 @@ from te_core.calls.environment import (
     cd_failed,
     environment_error,
 )
-from te_core.calls.output import MAX_OUTPUT
-from te_core.calls.reading import Reading, ended_green, read_call
-from te_core.calls.summaries import Summary, summary, tests_ran
+from te_core.calls.output import MAX_OUTPUT, Summary, summary, tests_ran
+from te_core.calls.reading import Reading, ended_green, is_scratch, read_call
 
 __all__ = [
     "MAX_OUTPUT",

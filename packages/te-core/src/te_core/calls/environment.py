@@ -1,4 +1,4 @@
-"""Errors that lie with the environment and not with the code, and which piece they blame."""
+"""Find errors that lie with the environment and not the code, and the command at fault."""
 
 from __future__ import annotations
 
@@ -7,15 +7,14 @@ from enum import Enum
 
 from attrs import frozen
 
-from te_core.calls.output import compiled, inspected, lines_with
-from te_core.calls.summaries import summarise
+from te_core.calls.output import compiled, inspected, lines_with, summarise
 from te_core.secrets import mask
-from te_core.shell import Intent, Piece, Role, program_name, role
+from te_core.shell import Intent, Role, SimpleCommand, program_name, role
 from te_core.text import one_line
 
 
 class Trouble(str, Enum):
-    """The values are how a sentence says it."""
+    """The kinds of environment error. Each value is its wording in a sentence."""
 
     MISSING_COMMAND = "command not found"
     MISSING_MODULE = "a missing module"
@@ -34,7 +33,7 @@ class Trouble(str, Enum):
 @frozen(kw_only=True)
 class EnvError:
     kind: Trouble
-    piece: Piece
+    cmd: SimpleCommand
     """The one that the error names, else the last that could have caused it."""
     name: str = ""
     """The command, module, script or host that the error names. It comes from the output."""
@@ -153,14 +152,12 @@ def argument_mistake(output: str) -> bool:
     return any(map(compiled(_MISTAKE).search, lines_with(inspected(output), *_MISTAKE_NEEDLES)))
 
 
-def environment_error(pieces: Sequence[Piece], output: str) -> EnvError | None:
+def environment_error(cmds: Sequence[SimpleCommand], output: str) -> EnvError | None:
     """The environment error in the output of a command that failed, if there is one.
 
     There is none if its `cd` failed, if it only read text, or if a runner rejected an argument.
     """
-    relevant = [
-        piece for piece in pieces if piece.intent is not Intent.NONE or role(piece) is Role.RUN
-    ]
+    relevant = [cmd for cmd in cmds if cmd.intent is not Intent.NONE or role(cmd) is Role.RUN]
     if cd_failed(output):
         return None
     text = inspected(output)
@@ -169,26 +166,31 @@ def environment_error(pieces: Sequence[Piece], output: str) -> EnvError | None:
             for line in lines_with(text, literal):
                 if found := compiled(pattern).search(line):
                     name = found[1] if found.lastindex else ""
-                    if piece := _blame(kind, name, line, pieces, relevant, text):
+                    if cmd := _blame(kind, name, line, cmds, relevant, text):
                         line = one_line(mask(line), 200)
-                        return EnvError(kind=kind, piece=piece, name=mask(name), line=line)
+                        return EnvError(kind=kind, cmd=cmd, name=mask(name), line=line)
     return None
 
 
 def _blame(
-    kind: Trouble, name: str, line: str, pieces: Sequence[Piece], relevant: list[Piece], text: str
-) -> Piece | None:
+    kind: Trouble,
+    name: str,
+    line: str,
+    cmds: Sequence[SimpleCommand],
+    relevant: list[SimpleCommand],
+    text: str,
+) -> SimpleCommand | None:
     if kind.is_network:
         fetches = [p for p in relevant if p.intent in (Intent.FETCH, Intent.PACKAGE)]
-        named = [piece for piece in fetches if name and name in piece.text]
+        named = [cmd for cmd in fetches if name and name in cmd.text]
         return next(iter(named or reversed(fetches)), None)
     if name and kind in (Trouble.MISSING_COMMAND, Trouble.PERMISSION):
-        for piece in pieces:
-            if name in (*piece.words[:1], piece.program, piece.subcommand, *piece.wrappers):
-                return piece
-        if "No such file" in line and any(name == r.target for p in pieces for r in p.redirects):
+        for cmd in cmds:
+            if name in (*cmd.words[:1], cmd.program, cmd.subcommand, *cmd.wrappers):
+                return cmd
+        if "No such file" in line and any(name == r.target for p in cmds for r in p.redirects):
             return None
-    own = [piece for piece in relevant if name and _names(piece, name)]
+    own = [cmd for cmd in relevant if name and _names(cmd, name)]
     blamed = next(iter(own or reversed(relevant)), None)
     if blamed is None or (own and kind is not Trouble.MISSING_MODULE):
         return blamed
@@ -206,6 +208,6 @@ def _blame(
     return blamed
 
 
-def _names(piece: Piece, name: str) -> bool:
+def _names(cmd: SimpleCommand, name: str) -> bool:
     wanted = program_name(name)
-    return wanted == piece.program or any(program_name(word) == wanted for word in piece.words[:6])
+    return wanted == cmd.program or any(program_name(word) == wanted for word in cmd.words[:6])

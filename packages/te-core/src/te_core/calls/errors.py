@@ -1,4 +1,4 @@
-"""Finding the line that says what went wrong, and a signature that tells failures apart."""
+"""Find the line that says what went wrong, and a signature that tells failures apart."""
 
 from __future__ import annotations
 
@@ -172,7 +172,7 @@ def _steady(line: str) -> str:
 
 
 def _last_part(path: re.Match[str]) -> str:
-    """Which file is missing tells errors apart. Where it lies, or a scratch name, does not."""
+    """Reduce a path to its file's name, which tells errors apart where its folder does not."""
     parts = path[0].replace("\\", "/").split("/")
     scratch = not {"tmp", "Temp", "folders"}.isdisjoint(parts[:-1])
     return "" if scratch and any(c.isdigit() for c in parts[-1]) else parts[-1]

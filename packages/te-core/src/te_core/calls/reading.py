@@ -1,4 +1,4 @@
-"""One call, read: what it edited, whether it checked, and how it ended."""
+"""Read one call: what it edited, whether it ran a check, and how it ended."""
 
 from __future__ import annotations
 
@@ -6,14 +6,30 @@ from collections.abc import Collection, Iterable
 
 from attrs import frozen
 
-from te_core.calls.edits import edits_of, is_scratch
 from te_core.calls.environment import cd_failed
 from te_core.calls.errors import MAX_DETAILS, describe, identify
 from te_core.calls.outcome import checks_in, judge
-from te_core.calls.output import MAX_LINE, compiled, inspected
-from te_core.calls.summaries import summarise
+from te_core.calls.output import MAX_LINE, compiled, inspected, summarise
 from te_core.model import Call, ToolKind
-from te_core.shell import Piece, parse, polls, relative_path
+from te_core.shell import (
+    UNNAMED,
+    Intent,
+    SimpleCommand,
+    is_absolute,
+    parse,
+    polls,
+    relative_path,
+    restored_files,
+    written_files,
+)
+
+_LOG = r"\.(?:log|out|err|tmp|temp|bak|orig|rej|pid|swp|prof|cov|stdout|stderr)(?:\.\d+)?$"
+_OUTSIDE = r"(?i)/(?:tmp|temp|var/folders|dev)/|^[$%]\{?(?:env:)?(?:tmp|temp)|^\$\(mktemp"
+_INSIDE = r"(?:^|/)(?:\.?tmp|node_modules|__pycache__|\.git)/"
+_CAPTURE = (
+    r"(?i)(?:^|[/_.-])(?:out|output|log|results?|report|errors?|tmp|temp)\d*(?:[_-]\w+)?\.txt$"
+)
+_SOURCE = r"(?:\.[A-Za-z][\w-]*|(?:^|/)(?:[A-Z]\w*file|LICENSE|README)|(?:^|/)(?:bin|scripts)/\w+)$"
 
 
 @frozen(kw_only=True)
@@ -35,7 +51,8 @@ class Reading:
     """Equal for failures that are the same, and empty unless it failed. It holds no secret."""
     polling: bool = False
     """It waits for something or asks how that is getting on, so repeating it is no loop."""
-    pieces: tuple[Piece, ...] = ()
+    pieces: tuple[SimpleCommand, ...] = ()
+    """The simple commands of a shell call."""
     """A shell call's command. Nothing in these is masked."""
 
 
@@ -71,24 +88,24 @@ def ended_green(readings: Iterable[Reading]) -> bool:
 
 
 def _shell(call: Call, top: str, edited: Collection[str]) -> Reading:
-    pieces = parse(call.command, top, call.cwd)
-    polling = call.kind is ToolKind.POLL or polls(pieces)
+    cmds = parse(call.command, top, call.cwd)
+    polling = call.kind is ToolKind.POLL or polls(cmds)
     if call.refused or call.running:
-        return Reading(polling=polling, pieces=pieces)
-    checks = checks_in(call, pieces)
+        return Reading(polling=polling, pieces=cmds)
+    checks = checks_in(call, cmds)
     last_check = max(checks, default=-1)
-    outcome = judge(call, pieces, checks)
-    done = pieces
+    outcome = judge(call, cmds, checks)
+    done = cmds
     if call.kind is ToolKind.POLL or (outcome.failed and cd_failed(call.output)):
         done = ()
-    elif outcome.failed and last_check < len(pieces) - 1 and (call.exit_code or call.is_error):
-        done = pieces[:-1]  # the last piece failed, or never ran
+    elif outcome.failed and last_check < len(cmds) - 1 and (call.exit_code or call.is_error):
+        done = cmds[:-1]  # the last command failed, or never ran
     edits: list[str] = []
     changed = after_check = False
-    for at, piece in enumerate(done):
-        if at > last_check >= 0 and outcome.passed is False and piece.operator == "&&":
+    for at, cmd in enumerate(done):
+        if at > last_check >= 0 and outcome.passed is False and cmd.operator == "&&":
             break
-        files, changes = edits_of(piece, top, (*edited, *edits) if piece.program == "git" else ())
+        files, changes = edits_of(cmd, top, (*edited, *edits) if cmd.program == "git" else ())
         edits += files
         changed = changed or changes
         after_check = after_check or (bool(files) and at > last_check >= 0)
@@ -106,12 +123,12 @@ def _shell(call: Call, top: str, edited: Collection[str]) -> Reading:
         error_line=line,
         signature=signature,
         polling=polling,
-        pieces=pieces,
+        pieces=cmds,
     )
 
 
 def _finished_process(call: Call) -> Reading:
-    """A poll that does not say what was run. With an exit status, a summary shows a check."""
+    """Read a poll that does not say what was run. With an exit status, a summary shows a check."""
     text = inspected(call.output)
     verdict = None if call.exit_code is None else summarise(text).passed
     failed = call.is_error or bool(call.exit_code) or verdict is False
@@ -139,3 +156,28 @@ def _tool_error(call: Call, paths: tuple[str, ...]) -> Reading:
     # A tool words its errors alike for every file, so the file is part of the error.
     line, signature = identify([*lines, *paths])
     return Reading(failed=True, error_line=line, signature=signature)
+
+
+def is_scratch(path: str) -> bool:
+    """Whether a path from `relative_path` is a log or a temporary file."""
+    folders = _OUTSIDE if is_absolute(path) else _INSIDE
+    return bool(compiled(_LOG).search(path) or compiled(folders).search(path))
+
+
+def edits_of(cmd: SimpleCommand, top: str, edited: Collection[str]) -> tuple[list[str], bool]:
+    """The files that a command edits, and whether it changes anything that a later run reads."""
+    files = []
+    changes = False
+    captures = cmd.intent in (Intent.TESTS, Intent.BUILD, Intent.PACKAGE)
+    redirected = cmd.program == "tee" or any(redirect.writes for redirect in cmd.redirects)
+    for path in () if captures else written_files(cmd, top):
+        path = path[-500:]
+        if compiled(_LOG).search(path) or (redirected and compiled(_CAPTURE).search(path)):
+            continue
+        changes = True
+        named = path != UNNAMED and "$" not in path and path != "{}"
+        if named and not is_scratch(path) and (not redirected or compiled(_SOURCE).search(path)):
+            files.append(path)
+    for path in restored_files(cmd, top):
+        files += [f for f in edited if not path or f == path or f.startswith(path + "/")]
+    return files, changes or bool(files)

@@ -14,7 +14,14 @@ pytest.register_assert_rewrite(
     *(f"{__name__}.{part}" for part in ("declarations", "hooks", "installation", "logs"))
 )
 
-from te_core.conformance.samples import HookSample, LogSample, ReplySample  # noqa: E402
-from te_core.conformance.suite import AdapterSuite  # noqa: E402
+from te_core.conformance.base import HookSample, LogSample, ReplySample  # noqa: E402
+from te_core.conformance.declarations import Declarations  # noqa: E402
+from te_core.conformance.hooks import Hooks  # noqa: E402
+from te_core.conformance.installation import Installation  # noqa: E402
+from te_core.conformance.logs import Logs  # noqa: E402
 
 __all__ = ["AdapterSuite", "HookSample", "LogSample", "ReplySample"]
+
+
+class AdapterSuite(Declarations, Installation, Hooks, Logs):
+    """The whole suite. Derive a class named `Test...`, and set `plugin` and the samples."""

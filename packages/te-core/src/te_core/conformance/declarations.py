@@ -1,12 +1,11 @@
-"""What a plugin declares agrees with what it implements, and its commands are well formed."""
+"""Check that a plugin declares what it implements, and that its commands are well formed."""
 
 from __future__ import annotations
 
 import json
 import re
 
-from te_core.conformance.base import Base, needs
-from te_core.conformance.samples import ReplySample
+from te_core.conformance.base import Base, ReplySample, needs
 from te_core.hosts import Host
 from te_core.model import Capability, Environment, Finished, Question
 

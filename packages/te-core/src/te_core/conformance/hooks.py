@@ -1,4 +1,4 @@
-"""Payloads become sound events whatever they hold, and answers arrive without deciding anything."""
+"""Check that any payload becomes sound events, and that answers arrive and decide nothing."""
 
 from __future__ import annotations
 
@@ -6,10 +6,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from te_core.conformance.base import Base, needs
-from te_core.conformance.damage import variants
-from te_core.conformance.samples import HookSample
-from te_core.conformance.typing_check import mistyped
+from te_core.conformance.bad_input import variants
+from te_core.conformance.base import Base, HookSample, mistyped, needs
 from te_core.hosts import Host
 from te_core.logfiles import Row
 from te_core.model import (

@@ -1,4 +1,4 @@
-"""Installing can be repeated and undone, and touches only the home that it is given."""
+"""Check that installing can be repeated and undone, and touches only the given home."""
 
 from __future__ import annotations
 

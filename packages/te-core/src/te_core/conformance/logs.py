@@ -1,4 +1,4 @@
-"""Sample logs give their stated totals, however they are damaged, packed or read in parts."""
+"""Check that sample logs give their totals, however they are damaged, packed or split."""
 
 from __future__ import annotations
 
@@ -12,10 +12,8 @@ from typing import Any
 import pytest
 from attrs import evolve
 
-from te_core.conformance.base import Base, needs
-from te_core.conformance.damage import padded, spoiled
-from te_core.conformance.samples import LogSample
-from te_core.conformance.typing_check import mistyped
+from te_core.conformance.bad_input import padded, spoiled
+from te_core.conformance.base import Base, LogSample, mistyped, needs
 from te_core.hosts import Host
 from te_core.logfiles import files_under, rows
 from te_core.model import (

@@ -1,4 +1,4 @@
-"""Reading JSON, JSON with comments and TOML, and editing them so that every edit can be undone.
+"""Read JSON, JSON with comments and TOML, and edit them so that every edit can be undone.
 
 Parsers say what a file means. Edits are splices of its text, because writing parsed data back
 would not keep the rest of the file as its owner saved it.

@@ -1,4 +1,4 @@
-"""One checked edit of a file's content."""
+"""Edit a settings file's content, and check the result."""
 
 from __future__ import annotations
 

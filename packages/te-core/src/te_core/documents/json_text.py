@@ -1,4 +1,4 @@
-"""JSON, with or without comments and trailing commas."""
+"""Parse and edit JSON text, with or without comments and trailing commas."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import json
 import re
 from typing import Any
 
-from te_core.documents import brackets
+from te_core.documents import spans
 from te_core.documents.scaffold import Keys, Scaffold
 from te_core.documents.spans import (
     Invalid,
@@ -106,13 +106,13 @@ class JsonEditor:
             item = json.dumps(rest[0], ensure_ascii=False) + colon + item
         if node.items:
             item = item.replace("\n", newline + indent_at(text, node.items[-1].start))
-            self.text = brackets.append(text, node, item, _SYNTAX, space)
+            self.text = spans.append(text, node, item, _SYNTAX, space)
             return
         if spread:
             margin = newline + indent_at(text, node.start)
             item = ("\n" + item).replace("\n", margin + step) + margin
-        self.scaffold.note_gap(path, brackets.gap_of(text, node))
-        self.text = brackets.fill(text, node, item)
+        self.scaffold.note_gap(path, spans.gap_of(text, node))
+        self.text = spans.fill(text, node, item)
 
     def remove(self, path: Keys, index: int | None = None) -> None:
         """Take out the key at `path`, or the element `index` of the list there."""
@@ -122,12 +122,12 @@ class JsonEditor:
         if index is None:
             index = [item.key for item in node.items].index(path[-1:])
         gap = self.scaffold.take_gap(holder) if len(node.items) == 1 else ""
-        self.text = brackets.remove(self.text, node, index, _SYNTAX, gap)
+        self.text = spans.remove(self.text, node, index, _SYNTAX, gap)
 
     def prune(self, path: Keys) -> bool:
         """Take out a container if it is empty, and say whether it is gone."""
         node = self._node(path)
-        if node and not brackets.is_bare(self.text, node):
+        if node and not spans.is_bare(self.text, node):
             return False
         if node:
             self.remove(path)
@@ -136,7 +136,7 @@ class JsonEditor:
     def finish(self) -> str:
         blank = self.scaffold.blank
         root = None if blank is None else _root(self.text)
-        if blank is None or not root or not brackets.is_bare(self.text, root):
+        if blank is None or not root or not spans.is_bare(self.text, root):
             return self.text
         self.scaffold.blank = None
         before, after = self.text[: root.start], self.text[root.end :]

@@ -1,4 +1,4 @@
-"""From a path to data, with a refusal that names the file and the line."""
+"""Read a settings file into data, or refuse it with its name and the line at fault."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What must be remembered between adding entries and removing them."""
+"""Remember what was added around our entries, so that removing them restores the file."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ Keys = tuple[str, ...]
 
 @define
 class Scaffold:
-    """It holds our own keys and white space, and nothing else of the file."""
+    """The containers and white space that our edits added or replaced, and nothing else."""
 
     containers: list[Keys] = Factory(list)
     """Objects, lists and table headers that were added to hold entries."""
@@ -22,7 +22,7 @@ class Scaffold:
         return Scaffold(list(self.containers), list(self.gaps), self.blank)
 
     def union(self, newer: Scaffold) -> Scaffold:
-        """One that serves for the file both before and after an edit."""
+        """Combine two scaffolds into one that serves both before and after an edit."""
         return Scaffold(
             list(dict.fromkeys(self.containers + newer.containers)),
             list(dict(self.gaps + newer.gaps).items()),

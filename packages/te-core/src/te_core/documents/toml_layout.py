@@ -1,4 +1,4 @@
-"""TOML's meaning and spelling, which tomlkit knows, and the places of its tables and lines."""
+"""Parse and spell TOML with tomlkit, and locate its tables and lines."""
 
 from __future__ import annotations
 

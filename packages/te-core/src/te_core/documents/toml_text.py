@@ -1,11 +1,11 @@
-"""Editing TOML line by line. A table is extended in the form that its owner gave it."""
+"""Edit TOML line by line. A table is extended in the form that its owner gave it."""
 
 from __future__ import annotations
 
 import re
 from typing import Any
 
-from te_core.documents import brackets
+from te_core.documents import spans
 from te_core.documents.scaffold import Keys, Scaffold
 from te_core.documents.spans import Item, Node, descend, indent_at, line_start, newline_of
 from te_core.documents.toml_layout import (
@@ -89,7 +89,7 @@ class TomlEditor:
         layout = sections(self.text)
         node, rest = self._inline(layout, path)
         if node and not rest:
-            if not brackets.is_bare(self.text, node):
+            if not spans.is_bare(self.text, node):
                 return False
             self.remove(path)
         for section in layout:
@@ -166,20 +166,20 @@ class TomlEditor:
 
     def _add_inline(self, node: Node, path: Keys, item: str) -> None:
         if node.items:
-            self.text = brackets.append(self.text, node, item, SYNTAX)
+            self.text = spans.append(self.text, node, item, SYNTAX)
             return
-        gap = brackets.gap_of(self.text, node)
+        gap = spans.gap_of(self.text, node)
         if "\n" in gap:
             margin = self.newline + indent_at(self.text, node.start)
             item = f"{margin}  {item}{MARKER}{margin}"
         elif node.opener == "{":
             item = f" {item} "
         self.scaffold.note_gap(path, gap)
-        self.text = brackets.fill(self.text, node, item)
+        self.text = spans.fill(self.text, node, item)
 
     def _remove_inline(self, node: Node, path: Keys, index: int) -> None:
         gap = self.scaffold.take_gap(path) if len(node.items) == 1 else ""
-        self.text = brackets.remove(self.text, node, index, SYNTAX, gap)
+        self.text = spans.remove(self.text, node, index, SYNTAX, gap)
 
     def _remove_pair(self, pair: Item) -> None:
         self._cut(line_start(self.text, pair.start), line_end(self.text, pair.value.end))

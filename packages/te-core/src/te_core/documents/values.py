@@ -1,4 +1,4 @@
-"""Entries in parsed data, whatever the file's format."""
+"""Look up, add and remove entries in parsed data, whatever the file's format."""
 
 from __future__ import annotations
 

@@ -1,10 +1,13 @@
-"""One call, from the question to the charge and the checked answer."""
+"""Make one model call, record its cost, and check its answer."""
 
 from __future__ import annotations
 
+import json
+import math
+import re
 import tempfile
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,21 +17,24 @@ from te_core.accounting.pricing import Prices
 from te_core.context import Context
 from te_core.model import ModelReply, Question, Refusal, Usage
 from te_core.modelcalls import pauses
-from te_core.modelcalls.replies import document_in, without_echo
 from te_core.processes import run_aside
 from te_core.secrets import mask
-from te_core.text import printable, tokens
+from te_core.text import one_line, printable, tokens
 
 TIME_LIMIT = 180
 _OUTPUT_WEIGHT = 5
+MAX_REPLY_CHARS = 100_000
+_MAX_ATTEMPTS = 200
+_ECHO_CHARS = 20
+_OPENING = re.compile(r"[{\[]")
 
 
 def ask(
     ctx: Context, *, purpose: str, system: str, prompt: str, schema: Mapping[str, Any]
 ) -> Any | None:
-    """The JSON in the model's reply, if it meets `schema`, or else None.
+    """Ask a model, and return the JSON in its reply if that meets `schema`, or else None.
 
-    This takes up to `TIME_LIMIT` seconds: call it from a job, `study` or `settle`, with no
+    This takes up to `TIME_LIMIT` seconds: call it from a job, `study` or `reconcile`, with no
     transaction open. `system` must say what JSON to write, since the schema is not sent. The cost
     goes to `ctx.session`, or to the repository alone if that is None.
     """
@@ -102,3 +108,52 @@ def _charge(ctx: Context, purpose: str, sent: str, reply: ModelReply) -> None:
             *(repo, ctx.host.name, session, ctx.now, purpose, reply.model),
             *(usage.input, usage.cache_read, usage.cache_write, usage.output, effective),
         )
+
+
+def document_in(text: str, schema: Mapping[str, Any]) -> Any | None:
+    """The last JSON object or array in `text` that meets `schema`.
+
+    Models wrap their answer in fences and prose, and sometimes draft it first.
+    """
+    from jsonschema import Draft202012Validator
+
+    if len(text) > MAX_REPLY_CHARS:
+        return None
+    validator = Draft202012Validator(dict(schema))
+    try:
+        return next(filter(validator.is_valid, reversed(list(_documents(text)))), None)
+    except (RecursionError, ValueError):  # nested too deeply, or with a number that is none
+        return None
+
+
+def without_echo(error: str, sent: str) -> str:
+    """An agent's complaint, without the lines in which it repeats what it was sent."""
+    sent = " ".join(sent.split())
+
+    def echoes(line: str) -> bool:
+        starts = range(max(len(line) - _ECHO_CHARS, 0) + 1)
+        return any(line[at : at + _ECHO_CHARS] in sent for at in starts)
+
+    lines = (one_line(line, 300) for line in error.splitlines()[-20:])
+    return " ".join(line for line in lines if not echoes(line)) or "the agent reported an error"
+
+
+def _documents(text: str) -> Iterator[Any]:
+    decoder = json.JSONDecoder(parse_float=_finite, parse_constant=_finite, strict=False)
+    at = 0
+    for _ in range(_MAX_ATTEMPTS):
+        if not (opening := _OPENING.search(text, at)):
+            return
+        try:
+            document, at = decoder.raw_decode(text, opening.start())
+        except json.JSONDecodeError as error:
+            # From where it broke: a whole part of a broken document is no answer.
+            at = max(error.pos, opening.end())
+        else:
+            yield document
+
+
+def _finite(literal: str) -> float:
+    if not math.isfinite(number := float(literal)):
+        raise ValueError(literal)
+    return number

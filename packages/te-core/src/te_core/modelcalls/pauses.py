@@ -1,4 +1,4 @@
-"""Holding back a host's calls, in every repository, while they cannot succeed."""
+"""Pause a host's model calls, in every repository, while they cannot succeed."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The one writer of other programs' settings. It knows what it added, and can take it back."""
+"""Write entries into other programs' settings, and record them so that they can be taken out."""
 
 from te_core.ownership.claims import Applied
 from te_core.ownership.writer import Ownership

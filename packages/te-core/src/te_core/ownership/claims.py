@@ -1,4 +1,4 @@
-"""Deciding whose each entry is, and what to add and remove. No I/O."""
+"""Decide whose each entry is, and what to add and remove. No I/O."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _DISTINCTIVE_LENGTH = 20
 
 @frozen
 class Applied:
-    """Labels, by what became of them."""
+    """The labels that a write added, removed or skipped."""
 
     added: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
@@ -29,7 +29,7 @@ class Applied:
 
 @frozen
 class Goal:
-    """The claims that `replaces` picks are to give way to `wanted`."""
+    """A wanted change: the claims that `replaces` picks are to give way to `wanted`."""
 
     replaces: Callable[[Claim], bool]
     wanted: Sequence[Claim] = ()
@@ -45,7 +45,7 @@ class Change:
     applied: Applied
 
 
-def settle(claims: Sequence[Claim], data: dict[str, Any], *, interrupted: bool) -> list[Claim]:
+def recover(claims: Sequence[Claim], data: dict[str, Any], *, interrupted: bool) -> list[Claim]:
     """Resolve a change that a killed writer left open. `interrupted`: it never reached the file."""
     return [
         evolve(claim, arriving=False, leaving=0)
@@ -116,7 +116,10 @@ def _is_taken(entry: Entry, users: dict[str, Any], result: dict[str, Any], path:
 
 
 def _is_version_of(item: Any, value: Any) -> bool:
-    """A hook whose time-out the user has changed is still that hook, and must not run twice."""
+    """Whether `item` is `value`, perhaps as the user has edited it.
+
+    A hook whose time-out the user has changed is still that hook, and must not run twice.
+    """
     if isinstance(item, dict) and isinstance(value, dict):
         longest = max(_strings(value), key=len, default="")
         if len(longest) >= _DISTINCTIVE_LENGTH and longest in _strings(item):

@@ -1,4 +1,4 @@
-"""The record of what is ours. It is a plain file, so that uninstalling needs no database."""
+"""Record which entries are ours, in a plain file, so that uninstalling needs no database."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ Kind = Literal["json", "jsonc", "toml", "whole"]
 
 
 class Damaged(Refusal):
-    """The journal is there, and is not one."""
+    """The journal's file exists, but cannot be understood."""
 
 
 @frozen(kw_only=True)

@@ -1,4 +1,4 @@
-"""One change to one settings file, in an order that survives a kill at any step.
+"""Change one settings file, in an order that survives a kill at any step.
 
 1. The journal names the file, and the folders and the exclude line that it will need.
 2. The new content goes to a temporary file.
@@ -22,8 +22,8 @@ from attrs import evolve
 from te_core import documents
 from te_core.documents import Format, Scaffold
 from te_core.model import Refusal, SettingsFile
-from te_core.ownership import checkouts, surroundings
-from te_core.ownership.claims import Applied, Change, Goal, decide, settle
+from te_core.ownership import checkouts
+from te_core.ownership.claims import Applied, Change, Goal, decide, recover
 from te_core.ownership.journal import Holding, Journal
 from te_core.safe_files import leftovers, remove_leftovers, write_atomic
 
@@ -49,7 +49,7 @@ def change(journal: Journal, holding: Holding, file: SettingsFile, goal: Goal) -
 
 def _attempt(journal: Journal, holding: Holding, file: SettingsFile, goal: Goal) -> Applied:
     content, data = _read(file.path, file.format)
-    holding.claims = settle(holding.claims, data, interrupted=bool(leftovers(file.path)))
+    holding.claims = recover(holding.claims, data, interrupted=bool(leftovers(file.path)))
     journal.save()
     remove_leftovers(file.path)
     if content is None:
@@ -71,7 +71,7 @@ def _attempt(journal: Journal, holding: Holding, file: SettingsFile, goal: Goal)
 
 
 def _read(path: Path, format: Format) -> tuple[bytes | None, dict[str, Any]]:
-    """A file that is empty or invalid may be one that its agent is just now writing in place."""
+    """Read and parse a file, with a second look if its agent may just now be writing it."""
     content = documents.read(path)
     try:
         data = documents.parse(content, format, path)
@@ -118,7 +118,7 @@ def _carry_out(
             os.unlink(os.path.realpath(path))
         elif edited.content != (content or b""):
             if content is None:
-                surroundings.prepare(journal, holding)
+                checkouts.prepare(journal, holding)
             elif not os.access(path, os.W_OK):
                 raise Refusal(f"{path} is read-only, so it is left alone.")
             write_atomic(path, edited.content, check=last_look)

@@ -1,4 +1,4 @@
-"""Files that are ours from the first byte to the last, such as a skill."""
+"""Write and remove files that are wholly ours, such as a skill."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from pathlib import Path
 from te_core import safe_files
 from te_core.documents import read
 from te_core.model import Refusal
-from te_core.ownership import checkouts, surroundings
+from te_core.ownership import checkouts
 from te_core.ownership.journal import Claim, Holding, Journal
 
 
@@ -27,7 +27,7 @@ def write(journal: Journal, holding: Holding, claim: Claim, text: str) -> None:
     if claim not in holding.claims:
         holding.claims.append(claim)
     if not path.exists():
-        surroundings.prepare(journal, holding)
+        checkouts.prepare(journal, holding)
     journal.save()
     safe_files.remove_leftovers(path)
     safe_files.write_own_file(path, text)

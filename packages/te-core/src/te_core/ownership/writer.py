@@ -1,4 +1,4 @@
-"""The public face of ownership. Writers take turns under one lock, and readers take none."""
+"""Apply, list and release our entries. Writers take turns under a lock; readers take none."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ from typing import Any
 from te_core import documents
 from te_core.documents import values
 from te_core.model import Entry, Refusal, SettingsFile
-from te_core.ownership import settings, surroundings, whole_files
-from te_core.ownership.claims import Applied, Goal, decide, settle
+from te_core.ownership import checkouts, settings, whole_files
+from te_core.ownership.claims import Applied, Goal, decide, recover
 from te_core.ownership.journal import Claim, Damaged, Holding, Journal, set_aside
 from te_core.safe_files import locked, private_dir
 
@@ -123,7 +123,7 @@ class Ownership:
         holding = self._find(file.path)
         content = documents.read(file.path) or b""
         data = documents.parse(content, file.format, file.path)
-        claims = settle(holding.claims, data, interrupted=False) if holding else []
+        claims = recover(holding.claims, data, interrupted=False) if holding else []
         plan = decide(claims, _goal(wanted, "", purpose), data, file.path)
         scaffold = holding.scaffold if holding else None
         return documents.edit(
@@ -170,9 +170,9 @@ class Ownership:
                 yield journal
             except (Refusal, OSError):
                 with suppress(OSError):  # the first error is the one to tell
-                    surroundings.sweep(journal)
+                    checkouts.sweep(journal)
                 raise
-            surroundings.sweep(journal)
+            checkouts.sweep(journal)
 
 
 def _goal(wanted: Mapping[str, Sequence[Entry]], host: str, purpose: str) -> Goal:
@@ -192,7 +192,7 @@ def _as_journalled(entry: Entry) -> Entry:
 
 
 def _release(journal: Journal, holding: Holding, picks: Callable[[Claim], bool]) -> None:
-    if surroundings.is_abandoned(holding):
+    if checkouts.is_abandoned(holding):
         holding.claims = []
     elif holding.kind == "whole":
         whole_files.give_up(holding, picks)

@@ -1,4 +1,4 @@
-"""The reader of shell commands and the table of runners. Nothing here runs or touches anything."""
+"""Parse and classify shell commands. Nothing here runs or touches anything."""
 
 from te_core.shell.files import (
     UNNAMED,
@@ -10,25 +10,25 @@ from te_core.shell.files import (
 )
 from te_core.shell.lexer import MAX_CHARS, MAX_TOKENS
 from te_core.shell.paths import is_absolute, program_name, relative_path
-from te_core.shell.piece import Ecosystem, Intent, Piece, Redirect
-from te_core.shell.reader import MAX_NESTING, MAX_PIECES, MOVES, is_activation, parse
+from te_core.shell.reader import MAX_COMMANDS, MAX_NESTING, MOVES, is_activation, parse
+from te_core.shell.records import Ecosystem, Intent, Redirect, SimpleCommand
 from te_core.shell.roles import Role, may_poll, only_looks, polls, role, waits
 from te_core.shell.runners import RUNNERS, Runner
 
 __all__ = [
     "MAX_CHARS",
+    "MAX_COMMANDS",
     "MAX_NESTING",
-    "MAX_PIECES",
     "MAX_TOKENS",
     "MOVES",
     "RUNNERS",
     "UNNAMED",
     "Ecosystem",
     "Intent",
-    "Piece",
     "Redirect",
     "Role",
     "Runner",
+    "SimpleCommand",
     "is_absolute",
     "is_activation",
     "may_poll",

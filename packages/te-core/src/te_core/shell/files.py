@@ -1,4 +1,4 @@
-"""Which files a piece prints, writes or restores. Paths are keyed as by `relative_path`."""
+"""Find the files that a command prints, writes or restores, keyed as by `relative_path`."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 
 from te_core.shell.paths import relative_path
-from te_core.shell.piece import Intent, Piece
+from te_core.shell.records import Intent, SimpleCommand
 from te_core.shell.roles import edits_in_place
 from te_core.shell.runners import names
 
@@ -37,68 +37,68 @@ _SCRIPT_WRITES = (
 _BOUND = r"""\b(\w{1,60}) ?= ?(?:[\w.]{0,20}Path\()?r?["']([^"'\n]{1,300})["']"""
 
 
-def printed_files(piece: Piece, top: str = "") -> tuple[str, ...]:
+def printed_files(cmd: SimpleCommand, top: str = "") -> tuple[str, ...]:
     """The files whose text it prints, whole or in part. See also `prints_diff`."""
     files: list[str] = []
-    if piece.program == "git" and piece.subcommand in ("show", "cat-file", "diff", "blame"):
-        operands = _operands(piece.arguments, names("-L -U"))
-        if "--" in piece.arguments:
-            files = list(piece.arguments[piece.arguments.index("--") + 1 :])
+    if cmd.program == "git" and cmd.subcommand in ("show", "cat-file", "diff", "blame"):
+        operands = _operands(cmd.arguments, names("-L -U"))
+        if "--" in cmd.arguments:
+            files = list(cmd.arguments[cmd.arguments.index("--") + 1 :])
         else:
             files = [w for w in operands if ":" not in w and _has_extension(w)]
         # `REV:path` is spelled from the top.
         stored = [relative_path(w.partition(":")[2], top) for w in operands if ":" in w]
-        return (*stored, *_keys(files, piece, top))
-    if piece.program in _PRINTERS:
-        files = _operands(piece.arguments, _PRINTERS[piece.program])
-    elif piece.program in _SCRIPTED and piece.intent is Intent.NONE and not edits_in_place(piece):
-        files = _after_script(piece)
+        return (*stored, *_keys(files, cmd, top))
+    if cmd.program in _PRINTERS:
+        files = _operands(cmd.arguments, _PRINTERS[cmd.program])
+    elif cmd.program in _SCRIPTED and cmd.intent is Intent.NONE and not edits_in_place(cmd):
+        files = _after_script(cmd)
     else:
         return ()
-    files += [redirect.target for redirect in piece.redirects if redirect.operator == "<"]
-    return _keys(files, piece, top)
+    files += [redirect.target for redirect in cmd.redirects if redirect.operator == "<"]
+    return _keys(files, cmd, top)
 
 
-def prints_diff(piece: Piece) -> bool:
+def prints_diff(cmd: SimpleCommand) -> bool:
     """Whether it prints a diff or stored source, of files that it need not name."""
-    if piece.program != "git":
-        verb = piece.arguments[:1] if piece.program in ("gh", "glab") else ()
-        return piece.program in ("diff", "delta", "difft") or verb == ("diff",)
-    if piece.subcommand in ("log", "stash", "whatchanged"):
-        return any(w in ("-p", "-u", "--patch") or w.startswith("-L") for w in piece.arguments)
-    return piece.subcommand in ("diff", "show", "range-diff", "diff-tree", "blame", "cat-file")
+    if cmd.program != "git":
+        verb = cmd.arguments[:1] if cmd.program in ("gh", "glab") else ()
+        return cmd.program in ("diff", "delta", "difft") or verb == ("diff",)
+    if cmd.subcommand in ("log", "stash", "whatchanged"):
+        return any(w in ("-p", "-u", "--patch") or w.startswith("-L") for w in cmd.arguments)
+    return cmd.subcommand in ("diff", "show", "range-diff", "diff-tree", "blame", "cat-file")
 
 
-def written_files(piece: Piece, top: str = "") -> tuple[str, ...]:
+def written_files(cmd: SimpleCommand, top: str = "") -> tuple[str, ...]:
     """The files that it writes, logs and temporary ones too. `UNNAMED` may be among them."""
-    files = [redirect.target for redirect in piece.redirects if redirect.writes]
-    program = piece.program
-    if edits_in_place(piece):
-        files += _after_script(piece) or [UNNAMED]
+    files = [redirect.target for redirect in cmd.redirects if redirect.writes]
+    program = cmd.program
+    if edits_in_place(cmd):
+        files += _after_script(cmd) or [UNNAMED]
     elif program == "tee":
-        files += _operands(piece.arguments)
+        files += _operands(cmd.arguments)
     elif program in ("set-content", "add-content", "out-file"):
-        files += _operands(piece.arguments, names("-value -encoding"))[:1]
-    elif program in ("cp", "mv") and len(operands := _operands(piece.arguments)) == 2:
+        files += _operands(cmd.arguments, names("-value -encoding"))[:1]
+    elif program in ("cp", "mv") and len(operands := _operands(cmd.arguments)) == 2:
         files += [word for word in operands[1:] if _has_extension(word)]
     elif program in ("patch", "apply_patch", "applypatch") or (
-        program == "git" and piece.subcommand in ("apply", "am")
+        program == "git" and cmd.subcommand in ("apply", "am")
     ):
-        if names("--check --dry-run --stat --numstat").isdisjoint(piece.arguments):
-            files += patched_files("\n".join((*piece.arguments, piece.stdin))) or [UNNAMED]
-    elif piece.intent is Intent.INTERPRETER:
-        files += _written_by_script("\n".join((*piece.arguments, piece.stdin)))
+        if names("--check --dry-run --stat --numstat").isdisjoint(cmd.arguments):
+            files += patched_files("\n".join((*cmd.arguments, cmd.stdin))) or [UNNAMED]
+    elif cmd.intent is Intent.INTERPRETER:
+        files += _written_by_script("\n".join((*cmd.arguments, cmd.stdin)))
     devices = ("$null", "nul", "NUL", "")
-    return _keys((f for f in files if f not in devices and not f.startswith("/dev/")), piece, top)
+    return _keys((f for f in files if f not in devices and not f.startswith("/dev/")), cmd, top)
 
 
-def restored_files(piece: Piece, top: str = "") -> tuple[str, ...]:
+def restored_files(cmd: SimpleCommand, top: str = "") -> tuple[str, ...]:
     """The files or folders that `git restore` or `git checkout` may put back; `""` is the top."""
-    if piece.program != "git" or piece.subcommand not in ("restore", "checkout"):
+    if cmd.program != "git" or cmd.subcommand not in ("restore", "checkout"):
         return ()
-    if "--staged" in piece.arguments and "--worktree" not in piece.arguments:
+    if "--staged" in cmd.arguments and "--worktree" not in cmd.arguments:
         return ()
-    return _keys(_operands(piece.arguments, names("-b -B -s --source")), piece, top)
+    return _keys(_operands(cmd.arguments, names("-b -B -s --source")), cmd, top)
 
 
 def patched_files(patch: str) -> list[str]:
@@ -118,12 +118,12 @@ def _written_by_script(script: str) -> list[str]:
     return [path or bound.get(name, UNNAMED) for path, name in targets]
 
 
-def _after_script(piece: Piece) -> list[str]:
+def _after_script(cmd: SimpleCommand) -> list[str]:
     """The files of a program such as `sed`, whose first operand is its script."""
-    given = not _GIVES_SCRIPT.isdisjoint(piece.arguments) and piece.program not in ("jq", "yq")
+    given = not _GIVES_SCRIPT.isdisjoint(cmd.arguments) and cmd.program not in ("jq", "yq")
     valued = _GIVES_SCRIPT if given else names("-v")
     # `-E` is no `-e`, and BSD sed wants a suffix after `-i`, most often the empty one.
-    words = [word for word in piece.arguments if word not in ("", ".bak", "-E", "-F")]
+    words = [word for word in cmd.arguments if word not in ("", ".bak", "-E", "-F")]
     return _operands(words, valued)[0 if given else 1 :]
 
 
@@ -141,7 +141,7 @@ def _has_extension(word: str) -> bool:
     return bool(stem) and ".." not in word and ending[:1].isalpha()
 
 
-def _keys(files: Iterable[str], piece: Piece, top: str) -> tuple[str, ...]:
+def _keys(files: Iterable[str], cmd: SimpleCommand, top: str) -> tuple[str, ...]:
     unique = list(dict.fromkeys(files))[:MAX_FILES]
-    keys = (f if f == UNNAMED else relative_path(f, top, piece.directory) for f in unique)
+    keys = (f if f == UNNAMED else relative_path(f, top, cmd.directory) for f in unique)
     return tuple(dict.fromkeys(keys))

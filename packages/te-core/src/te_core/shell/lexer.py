@@ -1,4 +1,4 @@
-"""Splitting a command line into simple commands, for POSIX shells and everyday PowerShell."""
+"""Split a command line into simple commands, for POSIX shells and everyday PowerShell."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 
 from attrs import Factory, define
 
-from te_core.shell.piece import Redirect
+from te_core.shell.records import Redirect
 
 MAX_CHARS = 500_000
 MAX_TOKENS = 4_000

@@ -1,4 +1,4 @@
-"""Telling from a simple command's words what it runs, and how that is spelled."""
+"""Tell from a simple command's words what it runs, and how that is spelled."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from attrs import Factory, define
 
 from te_core.shell.paths import program_name
-from te_core.shell.piece import Ecosystem, Intent
+from te_core.shell.records import Ecosystem, Intent
 from te_core.shell.runners import (
     BUILD_WORDS,
     DRY,
@@ -156,7 +156,7 @@ def _scripts(found: Naming, runner: Runner, words: Sequence[str], at: int, direc
 
 
 def _file(found: Naming, words: Sequence[str], at: int, directory: str) -> int:
-    """An interpreter is given a file: a runner in itself, a script of tests, or any script."""
+    """Classify the file given to an interpreter: a runner, a script of tests, or any script."""
     if program_name(words[at]) in RUNNERS:
         return at
     if _intent_of_script(words[at], directory) is Intent.TESTS:

@@ -1,4 +1,4 @@
-"""Paths as commands spell them. Nothing here looks at the disk."""
+"""Normalise paths as commands spell them. Nothing here looks at the disk."""
 
 from __future__ import annotations
 

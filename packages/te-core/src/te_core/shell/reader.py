@@ -1,4 +1,4 @@
-"""Reading a command into pieces, while following its `cd`s, exports and inner shells."""
+"""Parse a command line, following its `cd`s, exports and inner shells."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from attrs import define, evolve
 from te_core.shell.lexer import MAX_CHARS, Lexer, Simple
 from te_core.shell.naming import name, skip_options
 from te_core.shell.paths import program_name, relative_path
-from te_core.shell.piece import Piece, quoted
+from te_core.shell.records import SimpleCommand, quoted
 from te_core.shell.runners import SHELLS, WRAPPERS, names
 
-MAX_PIECES = 200
+MAX_COMMANDS = 200
 MAX_NESTING = 4
 """How many `sh -c` may stand inside each other."""
 
@@ -21,7 +21,7 @@ MOVES = names("cd pushd chdir set-location sl push-location")
 _ASSIGNMENT = re.compile(r"(?:\$env:)?([A-Za-z_]\w*)\+?=(.*)", re.DOTALL)
 _TESTING = names("if elif while until !")
 _KEYWORDS = _TESTING | names("then else do { } fi done esac")
-_UNREAD = Piece(text="…", operator=";")
+_UNREAD = SimpleCommand(text="…", operator=";")
 
 
 @define
@@ -37,32 +37,32 @@ class _Scope:
     loops: int = 0
 
 
-def parse(command: str, top: str = "", cwd: str = "") -> tuple[Piece, ...]:
+def parse(command: str, top: str = "", cwd: str = "") -> tuple[SimpleCommand, ...]:
     """The simple commands in `command`, in order. It never raises.
 
     `top` is the repository's top, and `cwd` where the command started if not there. What stands in
-    `$(…)` stays one word. Past `MAX_CHARS`, `MAX_TOKENS` or `MAX_PIECES`, the rest is one last
-    piece with no words, so that nobody takes the exit status for that of the last piece read.
+    `$(…)` stays one word. Past `MAX_CHARS`, `MAX_TOKENS` or `MAX_COMMANDS`, the rest is one last
+    command with no words, so that nobody takes the exit status for that of the last command read.
     """
     reader = _Reader(top)
     reader.read(command[:MAX_CHARS], _Scope(relative_path(cwd, top) if top else ""), "", 0)
-    pieces = reader.pieces
-    if len(command) > MAX_CHARS or reader.lexer.tokens_left <= 0 or len(pieces) > MAX_PIECES:
-        pieces[MAX_PIECES:] = [_UNREAD]
-    return tuple(pieces)
+    cmds = reader.cmds
+    if len(command) > MAX_CHARS or reader.lexer.tokens_left <= 0 or len(cmds) > MAX_COMMANDS:
+        cmds[MAX_COMMANDS:] = [_UNREAD]
+    return tuple(cmds)
 
 
 class _Reader:
     def __init__(self, top: str) -> None:
         self.top = top
         self.lexer = Lexer()
-        self.pieces: list[Piece] = []
+        self.cmds: list[SimpleCommand] = []
 
     def read(self, text: str, scope: _Scope, joint: str, depth: int) -> None:
-        """Add the pieces of `text`, the first of them joined on by `joint`."""
+        """Add the commands of `text`, the first of them joined on by `joint`."""
         outer: list[_Scope] = []
         for simple in self.lexer.split(text):
-            if len(self.pieces) > MAX_PIECES:
+            if len(self.cmds) > MAX_COMMANDS:
                 return
             if simple.bracket == "(":
                 outer.append(evolve(scope))
@@ -97,7 +97,7 @@ class _Reader:
             return ""
         found = name(words, scope.directory)
         spelling = [self._local(word, scope) for word in words[: found.length]]
-        piece = Piece(
+        cmd = SimpleCommand(
             text=text[start : simple.end],
             words=tuple(words),
             program=found.program,
@@ -109,7 +109,7 @@ class _Reader:
             exported=scope.exported,
             redirects=tuple(simple.redirects),
             stdin=simple.stdin,
-            operator=(simple.operator or ";") if self.pieces else "",
+            operator=(simple.operator or ";") if self.cmds else "",
             directory=scope.directory,
             activation=scope.activation,
             intent=found.intent,
@@ -122,15 +122,15 @@ class _Reader:
             looped=scope.loops > 0,
             background=simple.background,
         )
-        self.pieces.append(piece)
-        self._follow(piece, scope)
+        self.cmds.append(cmd)
+        self._follow(cmd, scope)
         return ""
 
     def _redirect_last(self, simple: Simple) -> None:
-        """A redirect after a block or an inner shell goes to the last piece inside."""
-        if self.pieces and simple.redirects:
-            last = self.pieces[-1]
-            self.pieces[-1] = evolve(last, redirects=(*last.redirects, *simple.redirects))
+        """Give a redirect after a block or an inner shell to the last command inside."""
+        if self.cmds and simple.redirects:
+            last = self.cmds[-1]
+            self.cmds[-1] = evolve(last, redirects=(*last.redirects, *simple.redirects))
 
     def _local(self, word: str, scope: _Scope) -> str:
         """A path into the checkout, spelled so that it holds in every checkout."""
@@ -139,34 +139,34 @@ class _Reader:
             return inside if "/" in inside else f"./{inside}"
         return word
 
-    def _follow(self, piece: Piece, scope: _Scope) -> None:
-        if piece.program in MOVES or piece.program in ("popd", "pop-location"):
-            target = next((w for w in piece.arguments if w[:1] != "-" and w != "/d"), "~")
-            if piece.program not in MOVES or piece.arguments == ("-",):
+    def _follow(self, cmd: SimpleCommand, scope: _Scope) -> None:
+        if cmd.program in MOVES or cmd.program in ("popd", "pop-location"):
+            target = next((w for w in cmd.arguments if w[:1] != "-" and w != "/d"), "~")
+            if cmd.program not in MOVES or cmd.arguments == ("-",):
                 directory = scope.previous
             elif "--show-toplevel" in target:
                 directory = ""
             else:
                 directory = relative_path(target[:1000], self.top, scope.directory[:1000])
             scope.previous, scope.directory = scope.directory, directory
-        elif piece.program == "set":
-            _set_options(scope, list(piece.arguments))
-        elif piece.program == "export" or piece.text.startswith("$env:"):
-            scope.exported += piece.assignments
-        elif is_activation(piece):
-            scope.activation = " ".join(quoted(self._local(word, scope)) for word in piece.words)
-        elif piece.program == "deactivate":
+        elif cmd.program == "set":
+            _set_options(scope, list(cmd.arguments))
+        elif cmd.program == "export" or cmd.text.startswith("$env:"):
+            scope.exported += cmd.assignments
+        elif is_activation(cmd):
+            scope.activation = " ".join(quoted(self._local(word, scope)) for word in cmd.words)
+        elif cmd.program == "deactivate":
             scope.activation = ""
 
 
-def is_activation(piece: Piece) -> bool:
+def is_activation(cmd: SimpleCommand) -> bool:
     """Whether it switches the shell to an environment of tools."""
-    if piece.program in ("source", "."):
-        script = program_name(piece.arguments[0]) if piece.arguments else ""
+    if cmd.program in ("source", "."):
+        script = program_name(cmd.arguments[0]) if cmd.arguments else ""
         return script.startswith("activate") or script in ("env", "env.sh")
-    if piece.program in ("conda", "mamba", "micromamba", "pyenv", "nvm", "fnm", "rvm", "sdk"):
-        return piece.words[1:2] in (("activate",), ("use",), ("shell",))
-    return piece.program in ("activate", "activate.ps1", "workon")
+    if cmd.program in ("conda", "mamba", "micromamba", "pyenv", "nvm", "fnm", "rvm", "sdk"):
+        return cmd.words[1:2] in (("activate",), ("use",), ("shell",))
+    return cmd.program in ("activate", "activate.ps1", "workon")
 
 
 def _unwrap(words: list[str]) -> tuple[list[str], tuple[str, ...], tuple[tuple[str, str], ...]]:

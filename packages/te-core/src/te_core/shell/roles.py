@@ -1,4 +1,4 @@
-"""What a piece is for: looking, setting up, waiting, or running something."""
+"""Classify a simple shell command as a read, set-up, wait or run."""
 
 from __future__ import annotations
 
@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from enum import Enum
 
-from te_core.shell.piece import Intent, Piece
 from te_core.shell.reader import MOVES, is_activation
+from te_core.shell.records import Intent, SimpleCommand
 from te_core.shell.runners import names
 
 
@@ -63,43 +63,41 @@ _STATUS_QUERIES = names("statusCheckRollup mergeStateStatus")
 _WAITING_SIGN = re.compile(r"sleep|wait|watch|pg_isready|pgrep|-[fz0]\b|--follow|gh\b|glab|kubectl")
 
 
-def role(piece: Piece) -> Role:
-    program = piece.program
-    if not piece.words:
-        return Role.SETUP if piece.assignments else Role.LIST if piece.wrappers else Role.RUN
-    if piece.dry:
+def role(cmd: SimpleCommand) -> Role:
+    program = cmd.program
+    if not cmd.words:
+        return Role.SETUP if cmd.assignments else Role.LIST if cmd.wrappers else Role.RUN
+    if cmd.dry:
         return Role.LIST
     if program == "git":
-        return (
-            Role.LIST if piece.intent is Intent.GIT_REFS else _GIT.get(piece.subcommand, Role.RUN)
-        )
+        return Role.LIST if cmd.intent is Intent.GIT_REFS else _GIT.get(cmd.subcommand, Role.RUN)
     if program in _WAITING_VERBS:
-        verbs = (piece.subcommand, *piece.arguments[:1])
-        default = Role.WAIT if waits(piece) else Role.RUN
+        verbs = (cmd.subcommand, *cmd.arguments[:1])
+        default = Role.WAIT if waits(cmd) else Role.RUN
         return next((_SERVICES[verb] for verb in verbs if verb in _SERVICES), default)
-    if is_activation(piece):
+    if is_activation(cmd):
         return Role.SETUP
-    if edits_in_place(piece):
+    if edits_in_place(cmd):
         return Role.WRITE
-    if piece.intent is not Intent.NONE:
+    if cmd.intent is not Intent.NONE:
         return Role.RUN
     found = _PROGRAMS.get(program, Role.RUN)
     if found in (Role.READ, Role.SETUP) and any(
-        redirect.writes and redirect.target != "/dev/null" for redirect in piece.redirects
+        redirect.writes and redirect.target != "/dev/null" for redirect in cmd.redirects
     ):
         return Role.WRITE
     return found
 
 
-def only_looks(piece: Piece) -> bool:
+def only_looks(cmd: SimpleCommand) -> bool:
     """Whether it only reads, searches, lists or sets up."""
-    return role(piece) in (Role.READ, Role.SEARCH, Role.LIST, Role.SETUP)
+    return role(cmd) in (Role.READ, Role.SEARCH, Role.LIST, Role.SETUP)
 
 
-def edits_in_place(piece: Piece) -> bool:
-    if piece.program not in ("sed", "gsed", "perl", "ruby", "yq"):
+def edits_in_place(cmd: SimpleCommand) -> bool:
+    if cmd.program not in ("sed", "gsed", "perl", "ruby", "yq"):
         return False
-    for word in piece.arguments:
+    for word in cmd.arguments:
         flags = word.partition(".")[0]
         if word.startswith(("--in-place", "--inplace")):
             return True
@@ -112,19 +110,19 @@ def edits_in_place(piece: Piece) -> bool:
     return False
 
 
-def waits(piece: Piece) -> bool:
+def waits(cmd: SimpleCommand) -> bool:
     """Whether it waits for something, or asks how something that runs elsewhere is getting on."""
-    program, arguments = piece.program, piece.arguments
-    if _PROGRAMS.get(program) is Role.WAIT or "watch" in piece.wrappers:
+    program, arguments = cmd.program, cmd.arguments
+    if _PROGRAMS.get(program) is Role.WAIT or "watch" in cmd.wrappers:
         return True
-    if program in ("tail", "journalctl", "get-content") or "logs" in piece.words[1:4]:
+    if program in ("tail", "journalctl", "get-content") or "logs" in cmd.words[1:4]:
         return not _FOLLOW.isdisjoint(arguments)
     if program in _WAITING_VERBS:
-        verbs = (piece.subcommand, " ".join((piece.subcommand, *arguments[:1])))
+        verbs = (cmd.subcommand, " ".join((cmd.subcommand, *arguments[:1])))
         if any(verb in _WAITING_VERBS[program] for verb in verbs):
             return not any(word.startswith("--log") for word in arguments)
         if program == "kubectl":
-            return piece.subcommand == "get"
+            return cmd.subcommand == "get"
         fields = (part for word in arguments for part in word.split(","))
         return any(f in _STATUS_QUERIES or "check-runs" in f or "actions/runs" in f for f in fields)
     if program in ("aws", "az", "gcloud"):
@@ -136,11 +134,11 @@ def waits(piece: Piece) -> bool:
 
 
 def may_poll(command: str) -> bool:
-    """False for most commands that `polls` would turn down, at a fraction of a parse's cost."""
+    """Rule out cheaply most of the commands that `polls` would turn down."""
     return _WAITING_SIGN.search(command.lower()) is not None
 
 
-def polls(pieces: Sequence[Piece]) -> bool:
+def polls(cmds: Sequence[SimpleCommand]) -> bool:
     """Whether a whole command is a wait. A test run or a build after a `sleep` is none."""
     working = (Intent.TESTS, Intent.BUILD)
-    return any(map(waits, pieces)) and not any(piece.intent in working for piece in pieces)
+    return any(map(waits, cmds)) and not any(cmd.intent in working for cmd in cmds)

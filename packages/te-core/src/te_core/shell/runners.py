@@ -1,4 +1,4 @@
-"""The table of runners: which program does what, in which ecosystem, and what launches it."""
+"""List the known programs: what each does, in which ecosystem, and what launches it."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from attrs import frozen
 
-from te_core.shell.piece import Ecosystem, Intent
+from te_core.shell.records import Ecosystem, Intent
 
 
 def names(text: str) -> frozenset[str]:

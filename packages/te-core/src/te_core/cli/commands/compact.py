@@ -1,4 +1,4 @@
-"""`te compact`."""
+"""`te compact`: shorten text from stdin."""
 
 from __future__ import annotations
 

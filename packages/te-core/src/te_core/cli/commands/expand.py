@@ -1,4 +1,4 @@
-"""`te expand`."""
+"""`te expand`: print the original of a shortened result."""
 
 from __future__ import annotations
 

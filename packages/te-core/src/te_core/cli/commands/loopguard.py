@@ -1,4 +1,4 @@
-"""`te loopguard`."""
+"""`te loopguard`: replay the loop guard over old logs."""
 
 from __future__ import annotations
 
@@ -12,8 +12,7 @@ from te_core.cli.app import App, json_option, pass_app, progress, say, say_json
 from te_core.cli.named_logs import named_logs
 from te_core.hosts import Host
 from te_core.mechanisms.loopguard.deciding import Act
-from te_core.mechanisms.loopguard.logs import Replayed, replay_logs
-from te_core.mechanisms.loopguard.replay import Moment, Replay
+from te_core.mechanisms.loopguard.replay import Moment, Replay, Replayed, replay_logs
 from te_core.mechanisms.loopguard.thresholds import PRESETS
 from te_core.model import Refusal
 

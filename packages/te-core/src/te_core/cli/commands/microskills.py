@@ -1,4 +1,4 @@
-"""`te microskills`, also called `te facts`."""
+"""`te microskills`, also called `te facts`: list or forget learned facts."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from attrs import asdict
 
 from te_core.cli.app import App, json_option, pass_app, say, say_json
 from te_core.mechanisms.facts import tables
-from te_core.mechanisms.facts.shown import BLOCK, LISTING, Listed
+from te_core.mechanisms.facts.rendered import BLOCK, LISTING, Listed
 
 
 @click.group("microskills", invoke_without_command=True)

@@ -1,4 +1,4 @@
-"""`te playbooks`."""
+"""`te playbooks`: list, review and export playbooks."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from attrs import asdict
 
 from te_core.cli.app import App, json_option, pass_app, say, say_json, say_rows
 from te_core.context import Context
-from te_core.mechanisms.playbooks import evolution, wording
+from te_core.mechanisms.playbooks import messages, track_record
 from te_core.mechanisms.playbooks.offering import as_here, library_of
 from te_core.mechanisms.playbooks.records import Playbook, State
 from te_core.model import Refusal
@@ -81,7 +81,9 @@ def approve(app: App, name: str, as_json: bool) -> None:
     ctx = _persons_context(app, "approve")
     playbook = review.approve(ctx, library_of(ctx).named(name))
     _report(ctx, playbook, as_json, f"approved {name}; matching prompts now get:")
-    if absent := [path for path in evolution.own_files(playbook) if path not in playbook.watched]:
+    if absent := [
+        path for path in track_record.own_files(playbook) if path not in playbook.watched
+    ]:
         say(f"not in this checkout: {', '.join(absent)}", err=True)
     if ctx.settings.playbooks == "off":
         say("playbooks are off here; `te config set playbooks=on` turns them on", err=True)
@@ -179,9 +181,9 @@ def _standing(playbook: Playbook) -> str:
 
 def _text(ctx: Context, playbook: Playbook) -> str:
     if playbook.state is State.APPROVED:
-        return wording.for_model(as_here(playbook, ctx))
+        return messages.for_model(as_here(playbook, ctx))
     heading = f"{playbook.name} is {_standing(playbook)}. Agents must not follow it."
-    return "\n".join(filter(None, [heading, playbook.summary, *wording.body(playbook)]))
+    return "\n".join(filter(None, [heading, playbook.summary, *messages.body(playbook)]))
 
 
 def _report(ctx: Context, playbook: Playbook, as_json: bool, heading: str) -> None:
@@ -198,7 +200,7 @@ def _document(ctx: Context, playbook: Playbook) -> dict[str, Any]:
         "steps": [step.text for step in playbook.steps],
         "checks": [step.text for step in playbook.steps if step.check],
         "unverified": [step.text for step in playbook.steps if not step.runs],
-        "tokens": tokens(wording.for_model(playbook)),
+        "tokens": tokens(messages.for_model(playbook)),
         "evidence": [asdict(turn) for turn in playbook.evidence],
         "uses": [asdict(use) for use in library_of(ctx).uses(playbook)],
     }
@@ -216,7 +218,7 @@ def _say_evidence(ctx: Context, playbook: Playbook) -> None:
     if uses:
         say(
             f"used {len(uses)} time(s): {sum(use.followed for use in uses)} followed, "
-            f"{evolution.green_uses(uses)} of those green; a median of "
+            f"{track_record.green_uses(uses)} of those green; a median of "
             f"{median(use.requests for use in uses):g} requests and "
             f"{count(median(use.cost for use in uses))} effective tokens"
         )

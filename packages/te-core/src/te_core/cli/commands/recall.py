@@ -1,4 +1,4 @@
-"""`te recall`."""
+"""`te recall`: search the archive of earlier turns."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import click
 from attrs import asdict
 
 from te_core.cli.app import App, json_option, pass_app, say, say_json
-from te_core.mechanisms.playbooks import recall
+from te_core.mechanisms.playbooks import archive
 from te_core.mechanisms.playbooks.offering import kept_since
 
 
@@ -24,10 +24,10 @@ def command(app: App, query: tuple[str, ...], limit: int, tokens: int, as_json: 
     """Search the prompts, commands and outcomes of this repository's earlier sessions."""
     ctx, text = app.context(), " ".join(query)
     since = kept_since(ctx.now, ctx.settings.archive_days)
-    excerpts = recall.within(recall.search(ctx.store, ctx.repo.key, text, since, limit), tokens)
+    excerpts = archive.within(archive.search(ctx.store, ctx.repo.key, text, since, limit), tokens)
     if as_json:
         found = [asdict(excerpt) for excerpt in excerpts]
-        say_json({"query": text, "tokens": recall.size(excerpts), "excerpts": found})
+        say_json({"query": text, "tokens": archive.size(excerpts), "excerpts": found})
     elif excerpts:
         say("\n".join(excerpt.text for excerpt in excerpts))
     elif ctx.settings.playbooks == "on":

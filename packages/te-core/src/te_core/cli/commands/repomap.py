@@ -1,4 +1,4 @@
-"""`te repomap`."""
+"""`te repomap`: print the repository map."""
 
 from __future__ import annotations
 

@@ -1,1 +1,1 @@
-"""Micro-skills: facts about a repository's environment, learned from its finished sessions."""
+"""Learn facts about a repository's environment from its finished sessions (micro-skills)."""

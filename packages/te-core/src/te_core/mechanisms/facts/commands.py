@@ -1,4 +1,4 @@
-"""A shell call as the rules see it: its forms, and which of them failed or worked."""
+"""Read a shell call for the rules: how its commands are spelled, and which failed or worked."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from te_core.calls import EnvError, Reading, environment_error, is_scratch, test
 from te_core.mechanisms.facts import vetting
 from te_core.mechanisms.facts.records import Form
 from te_core.model import Call
-from te_core.shell import Intent, Piece, is_absolute
+from te_core.shell import Intent, SimpleCommand, is_absolute
 
 TOOL_INTENTS = (Intent.INTERPRETER, Intent.PACKAGE)
 # A linter that works is no stand-in for a compiler that is missing.
@@ -32,7 +32,7 @@ class Ran:
     tests_ran: bool
 
     @property
-    def pieces(self) -> tuple[Piece, ...]:
+    def cmds(self) -> tuple[SimpleCommand, ...]:
         return self.reading.pieces
 
     @property
@@ -44,21 +44,21 @@ def ran(call: Call, reading: Reading) -> Ran:
     error = None
     if reading.failed:
         error = environment_error(reading.pieces, call.output)
-    elif any(piece.operator in ("||", ";") for piece in reading.pieces):
-        # The status is a later piece's, so only an error that names its program is believed.
+    elif any(cmd.operator in ("||", ";") for cmd in reading.pieces):
+        # The status is a later command's, so only an error that names its program is believed.
         error = environment_error(reading.pieces, call.output)
-        error = error if error and error.name in error.piece.words[:1] else None
+        error = error if error and error.name in error.cmd.words[:1] else None
     tested = reading.check and tests_ran(call.output)
     return Ran(call=call, reading=reading, error=error, tests_ran=tested)
 
 
-def form_of(piece: Piece) -> Form | None:
-    """None for a command that ran elsewhere, or that cannot be put in a fact as it is spelled."""
-    text = " && ".join(part for part in (piece.activation, piece.spelling) if part)
-    directory = piece.directory
+def form_of(cmd: SimpleCommand) -> Form | None:
+    """A command's spelling, or None if it ran elsewhere or cannot safely be put in a fact."""
+    text = " && ".join(part for part in (cmd.activation, cmd.spelling) if part)
+    directory = cmd.directory
     if is_absolute(directory) or not vetting.is_command(text):
         return None
-    if piece.intent in TOOL_INTENTS and not (piece.activation or piece.explicit_path):
+    if cmd.intent in TOOL_INTENTS and not (cmd.activation or cmd.explicit_path):
         directory = ""
     if directory and not vetting.is_token(directory):
         return None
@@ -69,36 +69,36 @@ def form_of(piece: Piece) -> Form | None:
     return Form(
         text=text,
         directory=directory,
-        job=_job(piece),
-        ecosystem=piece.ecosystem.value,
-        tools=tuple(filter(None, (piece.program, piece.subcommand))),
-        bare=piece.bare,
-        environment=_environment(piece),
+        job=_job(cmd),
+        ecosystem=cmd.ecosystem.value,
+        tools=tuple(filter(None, (cmd.program, cmd.subcommand))),
+        bare=cmd.bare,
+        environment=_environment(cmd),
     )
 
 
-def installs(piece: Piece) -> bool:
-    if piece.intent is not Intent.PACKAGE or piece.dry:
+def installs(cmd: SimpleCommand) -> bool:
+    if cmd.intent is not Intent.PACKAGE or cmd.dry:
         return False
-    return len(piece.words) == 1 or not _INSTALLS.isdisjoint(piece.words[1:5])
+    return len(cmd.words) == 1 or not _INSTALLS.isdisjoint(cmd.words[1:5])
 
 
-def variables(piece: Piece) -> dict[str, str]:
-    return dict((*piece.exported, *piece.assignments))
+def variables(cmd: SimpleCommand) -> dict[str, str]:
+    return dict((*cmd.exported, *cmd.assignments))
 
 
-def _job(piece: Piece) -> str:
-    if piece.intent is Intent.BUILD:
-        for name in (piece.subcommand, piece.program):
+def _job(cmd: SimpleCommand) -> str:
+    if cmd.intent is Intent.BUILD:
+        for name in (cmd.subcommand, cmd.program):
             for job, known in _BUILD_JOBS.items():
                 if not set(vetting.words(name)).isdisjoint(known.split()):
                     return job
-    return str(piece.intent.value)
+    return str(cmd.intent.value)
 
 
-def _environment(piece: Piece) -> str:
-    if piece.activation:
-        return piece.activation
-    if piece.explicit_path:
-        return piece.spelling.split()[0].replace("\\", "/").rpartition("/")[0]
-    return piece.launchers[0] if piece.launchers else ""
+def _environment(cmd: SimpleCommand) -> str:
+    if cmd.activation:
+        return cmd.activation
+    if cmd.explicit_path:
+        return cmd.spelling.split()[0].replace("\\", "/").rpartition("/")[0]
+    return cmd.launchers[0] if cmd.launchers else ""

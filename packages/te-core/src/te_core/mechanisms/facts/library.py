@@ -1,4 +1,4 @@
-"""A repository's stored facts: adding a session's evidence, rendering anew, and forgetting."""
+"""Keep a repository's facts: add a session's evidence, render them again, or forget one."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from attrs import evolve, field, frozen
 
 from te_core.batches import read_batches
 from te_core.context import Context
-from te_core.mechanisms.facts import life, observing, rendering, tables
-from te_core.mechanisms.facts.life import Knowledge
+from te_core.mechanisms.facts import lifecycle, observing, rendering, tables
+from te_core.mechanisms.facts.lifecycle import Knowledge
 from te_core.mechanisms.facts.proposals import Proposals
 from te_core.mechanisms.facts.records import Evidence
-from te_core.mechanisms.facts.shown import BLOCK, GIVEN, LISTING, Listed
+from te_core.mechanisms.facts.rendered import BLOCK, GIVEN, LISTING, Listed
 from te_core.model import Refusal, Session
 from te_core.safe_files import locked
 from te_core.store import Scope, SessionRecord, StoredValue, sessions
@@ -43,16 +43,16 @@ FORGOTTEN = StoredValue("facts.forgotten", Forgotten, Scope.REPO, lasting=True)
 
 @contextlib.contextmanager
 def exclusive(ctx: Context) -> Iterator[None]:
-    """Ingests of different hosts can overlap, and they share the facts."""
+    """Lock the repository's facts, which the ingests of all hosts share."""
     folder = ctx.root.folder(ctx.root.repo(ctx.repo.key))
     with locked(folder / "facts.lock", _LOCK_SECONDS):
         yield
 
 
-def study(ctx: Context, part: Session) -> Evidence:
+def study(ctx: Context, batch: Session) -> Evidence:
     # A log from another machine ran in a folder that is not this checkout.
-    here = not part.log.cwd or Path(part.log.cwd).is_relative_to(ctx.repo.checkout)
-    return observing.observe(part, str(ctx.repo.checkout) if here else part.log.cwd)
+    here = not batch.log.cwd or Path(batch.log.cwd).is_relative_to(ctx.repo.checkout)
+    return observing.observe(batch, str(ctx.repo.checkout) if here else batch.log.cwd)
 
 
 def add(ctx: Context, evidence: Evidence) -> bool:
@@ -92,15 +92,15 @@ def catch_up(ctx: Context) -> None:
 
 
 def knowledge(ctx: Context) -> Knowledge:
-    """What all sessions add up to. Old ones pass into the archive. The caller holds the lock."""
+    """Work out the facts from all sessions, archiving old ones. The caller holds the lock."""
     proposed, barred = ctx.load(PROPOSALS).facts, ctx.load(FORGOTTEN).until
     known, recent = ctx.load(ARCHIVE), tables.recent(ctx.store, ctx.repo.key)
     if old := list(recent)[:-KEPT_SESSIONS]:
-        known = life.replay(known, [recent.pop(session) for session in old], proposed, barred)
+        known = lifecycle.replay(known, [recent.pop(session) for session in old], proposed, barred)
         with ctx.store.transaction():
             ctx.save(ARCHIVE, known)
             tables.archive(ctx.store, old)
-    return life.replay(known, recent.values(), proposed, barred)
+    return lifecycle.replay(known, recent.values(), proposed, barred)
 
 
 def refresh(ctx: Context) -> None:
@@ -148,8 +148,8 @@ def _read_again(ctx: Context, session: SessionRecord) -> Evidence | None:
     # Only the steps that were counted for it: a fork's log repeats its parent's.
     own = {row[0] for row in ctx.store.rows("SELECT key FROM seen WHERE session = ?", session.id)}
     evidence = None
-    for part in read_batches(ctx.host, log, {}):
-        if steps := tuple(step for key, step in part.keyed.items() if key in own):
-            more = study(ctx, evolve(part.session, steps=steps))
+    for batch in read_batches(ctx.host, log, {}):
+        if steps := tuple(step for key, step in batch.keyed.items() if key in own):
+            more = study(ctx, evolve(batch.session, steps=steps))
             evidence = observing.joined(evidence or Evidence(), more)
     return evidence

@@ -1,4 +1,4 @@
-"""Micro-skills as the runtime sees it. A hook only reads the block: the rest is imported late."""
+"""Inject learned facts when a session starts. The code that learns them is imported late."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 
 from te_core.context import Context
 from te_core.mechanism import Job, Mechanism, Status
-from te_core.mechanisms.facts.shown import BLOCK, GIVEN, Given, uses_proposer
+from te_core.mechanisms.facts.rendered import BLOCK, GIVEN, Given, uses_proposer
 from te_core.model import NOTHING, Answer, Event, EventKind, Injection, Notice, Session, Source
 from te_core.store import Scope, StoredValue, sessions
 
@@ -33,7 +33,7 @@ class MicroSkills(Mechanism):
     name = "microskills"
 
     def __init__(self) -> None:
-        self.jobs = {_JOB: Job(self._settle_alone, 600)}
+        self.jobs = {_JOB: Job(self._reconcile_job, 600)}
 
     def on_event(self, ctx: Context, event: Event) -> Answer:
         if event.kind is not EventKind.START or not _is_on(ctx):
@@ -58,14 +58,14 @@ class MicroSkills(Mechanism):
         )
         return evolve(answer, notices=(Notice("facts", text),))
 
-    def study(self, ctx: Context, part: Session) -> Any:
-        if not _is_on(ctx) or not part.steps:
+    def study(self, ctx: Context, batch: Session) -> Any:
+        if not _is_on(ctx) or not batch.steps:
             return None
         from te_core.mechanisms.facts import library
 
-        return library.study(ctx, part)
+        return library.study(ctx, batch)
 
-    def learn(self, ctx: Context, part: Session, studied: Any, first: bool) -> None:
+    def learn(self, ctx: Context, batch: Session, studied: Any, first: bool) -> None:
         if studied is None:
             return
         from te_core.mechanisms.facts import library, proposer
@@ -76,8 +76,8 @@ class MicroSkills(Mechanism):
         if not (ctx.importing or ctx.repo.checkout.is_dir() or (_JOB, {}) in ctx.jobs):
             ctx.spawn(_JOB)
 
-    def relearn(self, ctx: Context, part: Session, first: bool) -> None:
-        if (studied := self.study(ctx, part)) is None:
+    def relearn(self, ctx: Context, batch: Session, first: bool) -> None:
+        if (studied := self.study(ctx, batch)) is None:
             return
         from te_core.mechanisms.facts import library
 
@@ -124,7 +124,7 @@ class MicroSkills(Mechanism):
         row = f"{size} fact(s) injected at session start ({count} sessions learned from)"
         return Status(rows=[("microskills", row)], data={"facts": size})
 
-    def _settle_alone(self, ctx: Context, arguments: Mapping[str, Any]) -> None:
+    def _reconcile_job(self, ctx: Context, arguments: Mapping[str, Any]) -> None:
         self.reconcile(ctx, at_once=False)
 
 

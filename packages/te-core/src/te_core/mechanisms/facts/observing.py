@@ -1,4 +1,4 @@
-"""From a stretch of a session to its evidence: sightings for the rules, a digest for the model."""
+"""Collect evidence from a batch of a log: sightings for the rules, a digest for the model."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from te_core.mechanisms.facts.records import Digest, Evidence, Saw, Sighting, co
 from te_core.mechanisms.facts.rules import RULES, hosts
 from te_core.model import Call, Compaction, Interruption, Session, ToolKind
 from te_core.secrets import mask
-from te_core.shell import Piece, Role, is_absolute, role
+from te_core.shell import Role, SimpleCommand, is_absolute, role
 from te_core.text import one_line
 
 MAX_EDITED, MAX_COMMANDS, MAX_CHECKS, MAX_FAILURES = 30, 12, 6, 6
@@ -24,12 +24,12 @@ _VALUES = (Saw.EXPORTED, Saw.VALUE_WORKED, Saw.VALUE_REFUSED)
 _LAST_CHECK = "last check "
 
 
-def observe(part: Session, top: str) -> Evidence:
-    """What `part` shows, given the top of the checkout that it ran in."""
+def observe(batch: Session, top: str) -> Evidence:
+    """Collect the evidence in `batch`, given the top of the checkout that it ran in."""
     sightings: list[Sighting] = []
     written: set[str] = set()
-    digest = Digest(flags=tuple(_flags(part)))
-    for call in part.calls:
+    digest = Digest(flags=tuple(_flags(batch)))
+    for call in batch.calls:
         if call.refused or call.running:
             continue
         if call.kind is ToolKind.FETCH:
@@ -46,7 +46,7 @@ def observe(part: Session, top: str) -> Evidence:
 
 
 def joined(earlier: Evidence, later: Evidence) -> Evidence:
-    """Two stretches of one session, as one."""
+    """Combine the evidence of two batches of one session."""
     return Evidence(
         sightings=condensed((*earlier.sightings, *later.sightings)),
         digest=_joined(earlier.digest, later.digest),
@@ -59,7 +59,7 @@ def _stem(path: str) -> str:
 
 
 def _lasting(sighting: Sighting, written: set[str]) -> Sighting | None:
-    """Without what rests on a file that this session wrote, which the next may not find."""
+    """Drop what depends on a file that this session wrote, which the next may not find."""
     words = sighting.form.text.split() if sighting.form else ()
     if sighting.saw is Saw.WORKED and any("." in w and _stem(w) in written for w in words):
         return None
@@ -80,16 +80,16 @@ def _fetched(call: Call) -> Iterator[Sighting]:
     return hosts.see(ran(same, read_call(same)))
 
 
-def _flags(part: Session) -> Iterator[str]:
+def _flags(batch: Session) -> Iterator[str]:
     for kind, flag in ((Interruption, "interrupted"), (Compaction, "compacted")):
-        if any(isinstance(step, kind) for step in part.steps):
+        if any(isinstance(step, kind) for step in batch.steps):
             yield flag
 
 
 def _digest(reading: Reading) -> Digest:
-    running = [piece for piece in reading.pieces if piece.words and role(piece) is Role.RUN]
-    checks = tuple(_shape(piece) for piece in running if piece.is_check)
-    commands = tuple(_shape(piece) for piece in running if not piece.is_check)
+    running = [cmd for cmd in reading.pieces if cmd.words and role(cmd) is Role.RUN]
+    checks = tuple(_shape(cmd) for cmd in running if cmd.is_check)
+    commands = tuple(_shape(cmd) for cmd in running if not cmd.is_check)
     failures: tuple[str, ...] = ()
     # Without an error line of its own, a failure is described by its command, heredoc and all.
     if reading.failed and running:
@@ -106,14 +106,14 @@ def _digest(reading: Reading) -> Digest:
     )
 
 
-def _shape(piece: Piece) -> str:
+def _shape(cmd: SimpleCommand) -> str:
     """A command with its short arguments. Quoted text may be a file's contents or a prompt's."""
-    shown = [word if len(word) <= 40 and len(word.split()) == 1 else "…" for word in piece.words]
-    names = [f"{name}=…" for name, _ in piece.assignments]
+    shown = [word if len(word) <= 40 and len(word.split()) == 1 else "…" for word in cmd.words]
+    names = [f"{name}=…" for name, _ in cmd.assignments]
     # Masked before it is cut, since half a secret is not recognised.
-    if mask(piece.text) != piece.text:
-        shown = [*mask(piece.spelling).split(), "…"]
-    move = f"cd {piece.directory} && " if piece.directory else ""
+    if mask(cmd.text) != cmd.text:
+        shown = [*mask(cmd.spelling).split(), "…"]
+    move = f"cd {cmd.directory} && " if cmd.directory else ""
     return one_line(mask(move + " ".join((*names, *shown))), SHAPE_CHARS)
 
 

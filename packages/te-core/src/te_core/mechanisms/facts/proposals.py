@@ -1,17 +1,24 @@
-"""Facts that a model proposes: what is admitted, and what a session says about one."""
+"""Vet the facts that a model proposes, and test them against later sessions.
+
+A proposal's patterns are literal text, with `*` for any gap and `|` between choices. They are
+matched by substring search, with no going back, so no pattern can take long.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from attrs import evolve, field, frozen
 
-from te_core.mechanisms.facts import patterns, vetting
+from te_core.mechanisms.facts import vetting
 from te_core.mechanisms.facts.observing import ERROR_MARK
 from te_core.mechanisms.facts.records import Digest, Past, Verdict
 
+MAX_PATTERN_CHARS = 200
+MAX_CHOICES = 8
+_MIN_LITERAL = 3
 MAX_PER_REPLY = 4
 MAX_HELD = 12
 MAX_NAMED = 12
@@ -19,7 +26,7 @@ MIN_CITED = 2
 _ID_PREFIX = "model-"
 _COPIED_WORDS = 6
 
-_TEXT = {"type": "string", "minLength": 1, "maxLength": patterns.MAX_CHARS}
+_TEXT = {"type": "string", "minLength": 1, "maxLength": MAX_PATTERN_CHARS}
 _ENTRY = {
     "type": "object",
     "required": ["id", "text", "sessions", "relevant", "confirmed", "needed"],
@@ -69,14 +76,14 @@ class Proposals:
 
 
 def judge(proposal: Proposal, digest: Digest, given: bool) -> Verdict:
-    lines = patterns.lines_of(digest)
-    confirmed = patterns.matches(proposal.confirmed, lines)
-    needed = patterns.matches(proposal.needed, lines) or (given and confirmed)
+    lines = lines_of(digest)
+    confirmed = matches(proposal.confirmed, lines)
+    needed = matches(proposal.needed, lines) or (given and confirmed)
     return Verdict(
-        relevant=needed or patterns.matches(proposal.relevant, lines),
+        relevant=needed or matches(proposal.relevant, lines),
         needed=needed,
         confirmed=confirmed,
-        contradicted=patterns.matches(proposal.contradicted, lines),
+        contradicted=matches(proposal.contradicted, lines),
     )
 
 
@@ -88,7 +95,7 @@ def admit(
     retired: Mapping[str, float],
     barred: Collection[str],
 ) -> Proposals:
-    """`held`, with what is sound in a reply about `sessions`, which it numbers from 1.
+    """Add to `held` the sound proposals in a reply about `sessions`, which it numbers from 1.
 
     `retired` gives when facts were retired, and `barred` holds ids and lines that may not return.
     """
@@ -151,7 +158,7 @@ def _proposal(entry: Mapping[str, Any], named: Mapping[str, str], since: float) 
 
 
 def _pattern(text: str, named: Mapping[str, str]) -> str:
-    pattern = patterns.resolved(text, named) or ""
+    pattern = resolved(text, named) or ""
     return pattern if pattern.isprintable() and not vetting.holds_secret(pattern) else ""
 
 
@@ -182,3 +189,43 @@ def _is_grounded(text: str, sessions: Sequence[Past]) -> bool:
     said, printed = vetting.words(text), " ".join(vetting.words(errors))
     runs = (said[at : at + _COPIED_WORDS] for at in range(len(said) - _COPIED_WORDS + 1))
     return not any(" ".join(run) in printed for run in runs)
+
+
+def lines_of(digest: Digest) -> list[str]:
+    """A digest as the model reads it, which is also what its patterns are matched against."""
+    groups = (
+        ("edited", digest.edited),
+        ("command", digest.commands),
+        ("check", digest.checks),
+        ("failure", digest.failures),
+        ("flag", digest.flags),
+    )
+    return [f"{label}: {item}" for label, items in groups for item in items]
+
+
+def resolved(pattern: str, named: Mapping[str, str]) -> str | None:
+    """`pattern` with each `@name` written out. None if it is too long, or would match anything."""
+    if len(pattern) > MAX_PATTERN_CHARS:
+        return None
+    choices = [choice.strip() for choice in pattern.split("|")]
+    written = "|".join(named.get(c[1:], c) if c.startswith("@") else c for c in choices)
+    choices = written.split("|")
+    specific = all(len("".join(c.replace("*", "").split())) >= _MIN_LITERAL for c in choices)
+    fits = len(written) <= MAX_PATTERN_CHARS and len(choices) <= MAX_CHOICES
+    return written if specific and fits else None
+
+
+def matches(pattern: str, lines: Iterable[str]) -> bool:
+    """Whether one of `lines` holds `pattern`, in any case. The empty pattern matches nothing."""
+    choices = [choice.split("*") for choice in pattern.lower().split("|") if choice]
+    return any(_holds(line, parts) for line in map(str.lower, lines) for parts in choices)
+
+
+def _holds(line: str, parts: list[str]) -> bool:
+    at = 0
+    for part in parts:
+        at = line.find(part, at)
+        if at < 0:
+            return False
+        at += len(part)
+    return True

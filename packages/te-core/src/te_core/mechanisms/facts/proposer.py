@@ -1,4 +1,4 @@
-"""Asking a model for facts every few sessions, from digests of the latest ones."""
+"""Ask a model to propose facts every few sessions, from digests of the latest ones."""
 
 from __future__ import annotations
 
@@ -8,10 +8,10 @@ from attrs import evolve, frozen
 
 from te_core import modelcalls
 from te_core.context import Context
-from te_core.mechanisms.facts import library, patterns, proposals, tables
-from te_core.mechanisms.facts.life import State
+from te_core.mechanisms.facts import library, proposals, tables
+from te_core.mechanisms.facts.lifecycle import State
 from te_core.mechanisms.facts.records import Kind, Past
-from te_core.mechanisms.facts.shown import LISTING, Listed
+from te_core.mechanisms.facts.rendered import LISTING, Listed
 from te_core.store import Scope, StoredValue
 
 DIGESTS = 8
@@ -55,7 +55,7 @@ SCHEDULE = StoredValue("facts.schedule", Schedule, Scope.REPO)
 
 
 def count_session(ctx: Context) -> None:
-    """A new session was learned from. Runs fall due one early: after the 2nd, 5th, 8th."""
+    """Count a new session towards the next run. Runs fall due after the 2nd, 5th, 8th."""
     count = tables.learned_from(ctx.store, ctx.repo.key)
     every, last = ctx.settings.microskills_propose_every, ctx.load(SCHEDULE).sessions
     passed = (count + 1) // every > ((last + 1) // every if last else 0)
@@ -76,7 +76,7 @@ def run_if_due(ctx: Context) -> None:
         schedule = ctx.load(SCHEDULE)
         ctx.save(SCHEDULE, evolve(schedule, due=False))
     sessions = list(tables.recent(ctx.store, ctx.repo.key).values())[-DIGESTS:]
-    telling = sum(bool(patterns.lines_of(past.evidence.digest)) for past in sessions)
+    telling = sum(bool(proposals.lines_of(past.evidence.digest)) for past in sessions)
     if not schedule.due or telling < proposals.MIN_CITED:
         return
     listed = ctx.load(LISTING).facts
@@ -98,7 +98,7 @@ def run_if_due(ctx: Context) -> None:
 
 def question(sessions: Sequence[Past], listed: Sequence[Listed], held: proposals.Proposals) -> str:
     parts = [
-        "\n".join((f"Session {number}", *patterns.lines_of(past.evidence.digest)))
+        "\n".join((f"Session {number}", *proposals.lines_of(past.evidence.digest)))
         for number, past in enumerate(sessions, 1)
     ]
     facts = [f"{fact.id} ({fact.state}): {fact.text}" for fact in listed[:20]]

@@ -1,9 +1,9 @@
-"""What a session showed, and what a fact is."""
+"""Define facts, and the evidence that a session gives for them."""
 
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from enum import Enum
 
 from attrs import field, frozen
@@ -83,14 +83,14 @@ class Evidence:
 
 @frozen
 class Past:
-    """A session, as the replay meets it."""
+    """An earlier session's start time and evidence."""
 
     started: float
     evidence: Evidence
 
 
 class Kind(str, Enum):
-    """In order of priority."""
+    """The kinds of fact, in order of priority."""
 
     SPELLING = "command"
     LABEL = "label"
@@ -127,13 +127,13 @@ class Verdict:
 
 
 def fact_id(kind: Kind, *parts: str) -> str:
-    """The same in every checkout, and whenever the fact is born again."""
+    """Make an id that is the same in every checkout, and whenever the fact is learned again."""
     digest = hashlib.sha256("\n".join(parts).encode()).hexdigest()[:6]
     return f"{kind.value}-{digest}" if parts else kind.value
 
 
 def condensed(sightings: Iterable[Sighting]) -> tuple[Sighting, ...]:
-    """Only the first and the last of equal sightings, which is all that the rules ask about."""
+    """Keep only the first and the last of equal sightings, which is all that the rules need."""
     listed = list(sightings)
     last = {sighting: at for at, sighting in enumerate(listed)}
     first = {sighting: at for at, sighting in reversed(list(enumerate(listed)))}
@@ -142,3 +142,7 @@ def condensed(sightings: Iterable[Sighting]) -> tuple[Sighting, ...]:
         # Traps are met early, and how things stood at the end decides contradictions.
         del kept[MAX_SIGHTINGS // 2 : -MAX_SIGHTINGS // 2]
     return tuple(kept)
+
+
+def listed(items: Sequence[str], joint: str = "and") -> str:
+    return f" {joint} ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))

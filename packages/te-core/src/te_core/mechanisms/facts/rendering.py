@@ -1,14 +1,14 @@
-"""From what is known to the block that sessions get, and the listing that people read."""
+"""Render facts as the block that sessions get, and as the listing that people read."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
 from te_core.mechanisms.facts import vetting
-from te_core.mechanisms.facts.life import Knowledge, State, Tracked
+from te_core.mechanisms.facts.lifecycle import Knowledge, State, Tracked
 from te_core.mechanisms.facts.records import Fact, Form, Kind
+from te_core.mechanisms.facts.rendered import Block, Line, Listed, Listing
 from te_core.mechanisms.facts.rules import hosts, labels, refs, spelling, variables
-from te_core.mechanisms.facts.shown import Block, Line, Listed, Listing
 from te_core.text import tokens
 
 MAX_LINE = 300
@@ -56,7 +56,7 @@ def listing(known: Knowledge) -> Listing:
 
 
 def _ranked(known: Knowledge) -> list[Tracked]:
-    """By priority, then by age: an order that stays put keeps the block's bytes the same."""
+    """Sort facts by priority, then age. A stable order keeps the block's bytes the same."""
     kinds = list(Kind)
     return sorted(
         known.tracked, key=lambda one: (kinds.index(one.fact.kind), one.born, one.fact.id)

@@ -1,4 +1,4 @@
-"""The rows that hold each session's evidence."""
+"""Store and load each session's evidence for facts."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ def load(store: Store, session: int) -> Evidence | None:
 
 
 def save(store: Store, session: int, evidence: Evidence | None) -> None:
-    """An archived session has been counted for good, and stays as it is."""
+    """Store a session's evidence, unless the session is archived and so counted for good."""
     store.execute(
         "INSERT INTO fact_evidence (session, evidence) VALUES (?, ?) "
         "ON CONFLICT (session) DO UPDATE SET evidence = excluded.evidence WHERE NOT archived",

@@ -1,4 +1,4 @@
-"""What may stand in a fact. A repository controls its output, and through it the next command."""
+"""Check that text is safe to put in a fact, since a repository controls commands' output."""
 
 from __future__ import annotations
 

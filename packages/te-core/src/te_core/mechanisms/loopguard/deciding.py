@@ -1,4 +1,4 @@
-"""What to do after a call. The live guard and the replay both decide here."""
+"""Decide what to do after a call, for both the live guard and the replay."""
 
 from __future__ import annotations
 
@@ -6,11 +6,9 @@ from enum import Enum
 
 from attrs import evolve, frozen
 
-from te_core.mechanisms.loopguard.envelope import Counters
 from te_core.mechanisms.loopguard.observing import Seen
-from te_core.mechanisms.loopguard.pacing import Verdict
-from te_core.mechanisms.loopguard.thresholds import Limits
-from te_core.mechanisms.loopguard.watch import Watch, redirected
+from te_core.mechanisms.loopguard.thresholds import Counters, Limits
+from te_core.mechanisms.loopguard.watch import Verdict, Watch, redirected
 
 
 class Act(str, Enum):
@@ -44,7 +42,10 @@ class Decision:
 
 
 def decide(watch: Watch, seen: Seen, limits: Limits, now: float) -> tuple[Watch, Decision | None]:
-    """`watch` already counts `seen`. Whoever follows `Act.ASK` must note it in `watch.pacing`."""
+    """Decide whether to ask the judge, redirect the agent or tell the person.
+
+    `watch` already counts `seen`. Whoever follows `Act.ASK` must note it in `watch.pacing`.
+    """
     if watch.noticed:
         return watch, None
     pacing, verdict = watch.pacing.collected(now)

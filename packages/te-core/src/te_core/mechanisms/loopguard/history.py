@@ -1,4 +1,4 @@
-"""The stored green turns of a repository and host."""
+"""Store the turns that ended green, from which a repository's thresholds are learned."""
 
 from __future__ import annotations
 
@@ -7,8 +7,14 @@ from collections.abc import Iterable
 from attrs import asdict, astuple
 
 from te_core.context import Context
-from te_core.mechanisms.loopguard.envelope import HISTORY, Counters, Usual, usual_of
-from te_core.mechanisms.loopguard.thresholds import configured, limits_of
+from te_core.mechanisms.loopguard.thresholds import (
+    HISTORY,
+    Counters,
+    Usual,
+    configured,
+    limits_of,
+    usual_of,
+)
 
 _NEWEST_FIRST = (
     "FROM green_turns JOIN sessions ON sessions.id = session WHERE repo = ? AND host = ? "

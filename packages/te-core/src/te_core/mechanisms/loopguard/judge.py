@@ -1,4 +1,4 @@
-"""Asking a model whether a turn is stuck."""
+"""Ask a model whether a turn is stuck."""
 
 from __future__ import annotations
 
@@ -6,8 +6,7 @@ import re
 
 from te_core import modelcalls
 from te_core.context import Context
-from te_core.mechanisms.loopguard.pacing import Verdict
-from te_core.mechanisms.loopguard.watch import Check, Watch
+from te_core.mechanisms.loopguard.watch import Check, Verdict, Watch
 from te_core.secrets import mask
 from te_core.text import printable
 

@@ -1,4 +1,4 @@
-"""The loop guard in a live session."""
+"""Run the loop guard in a live session, and word what the model and the person are told."""
 
 from __future__ import annotations
 
@@ -11,13 +11,11 @@ from attrs import evolve
 from te_core import modelcalls
 from te_core.context import Context
 from te_core.mechanism import Job, Mechanism, Status
-from te_core.mechanisms.loopguard import history, judge, replay, wording
-from te_core.mechanisms.loopguard.deciding import Act, Decision, decide
-from te_core.mechanisms.loopguard.envelope import Counters
+from te_core.mechanisms.loopguard import history, judge, replay
+from te_core.mechanisms.loopguard.deciding import Act, Decision, Rule, decide
 from te_core.mechanisms.loopguard.observing import Seen, observe
-from te_core.mechanisms.loopguard.pacing import ABANDON_SECONDS, Pacing
-from te_core.mechanisms.loopguard.thresholds import configured, limits_of
-from te_core.mechanisms.loopguard.watch import Watch, counted
+from te_core.mechanisms.loopguard.thresholds import Counters, configured, limits_of
+from te_core.mechanisms.loopguard.watch import ABANDON_SECONDS, Pacing, Watch, counted
 from te_core.model import (
     NOTHING,
     Answer,
@@ -35,6 +33,12 @@ WATCH = StoredValue("loopguard", Watch, Scope.SESSION)
 JUDGE = "judge"
 REDIRECT = "redirect"
 STUCK = "stuck"
+HEADLESS_HINT = "Press Ctrl+C to stop it."
+_LADDER = (
+    "Read the last error closely and fix what it names; if you have tried that, change the "
+    "approach or gather more information first. If neither gets you further, tell the user what "
+    "you tried and ask how to go on."
+)
 
 
 def _run_judge(ctx: Context, arguments: Mapping[str, Any]) -> None:
@@ -60,16 +64,16 @@ class LoopGuard(Mechanism):
             _on_stop(ctx, ctx.session, event.interrupted)
         return NOTHING
 
-    def study(self, ctx: Context, part: Session) -> list[tuple[float, Counters]]:
-        """Only where no hook saw the turns, and counted them already."""
+    def study(self, ctx: Context, batch: Session) -> list[tuple[float, Counters]]:
+        """Find the green turns of a session that no hook saw, and so has not counted yet."""
         if ctx.settings.loopguard == "off" or ctx.session is None or ctx.session.live:
             return []
-        checkout, start = ctx.repo.checkout, Path(part.log.cwd or ctx.repo.checkout)
-        top = str(checkout) if start.is_relative_to(checkout) else part.log.cwd
-        greens = replay.green_turns(replay.logged_turns(part.steps, top), ctx.settings)
+        checkout, start = ctx.repo.checkout, Path(batch.log.cwd or ctx.repo.checkout)
+        top = str(checkout) if start.is_relative_to(checkout) else batch.log.cwd
+        greens = replay.green_turns(replay.logged_turns(batch.steps, top), ctx.settings)
         return [(at or ctx.session.last_active, counters) for at, counters in greens]
 
-    def learn(self, ctx: Context, part: Session, studied: Any, first: bool) -> None:
+    def learn(self, ctx: Context, batch: Session, studied: Any, first: bool) -> None:
         history.add(ctx, studied)
 
     def on_settings(self, ctx: Context, keys: Sequence[str]) -> Sequence[str]:
@@ -133,13 +137,13 @@ def _answer(
 ) -> Answer:
     if decision.act is Act.REDIRECT:
         return Answer(
-            injections=(Injection(REDIRECT, wording.redirect(decision, seen), this_turn=True),),
-            notices=(Notice(REDIRECT, wording.redirect_sent(decision, calls), this_turn=True),),
+            injections=(Injection(REDIRECT, redirect(decision, seen), this_turn=True),),
+            notices=(Notice(REDIRECT, redirect_sent(decision, calls), this_turn=True),),
         )
     mode = ctx.settings.mode
     headless = session.headless if mode == "auto" else mode == "headless"
-    hint = wording.HEADLESS_HINT if headless else ctx.host.info.stop_hint
-    text = wording.still_stuck(decision, calls, hint)
+    hint = HEADLESS_HINT if headless else ctx.host.info.stop_hint
+    text = still_stuck(decision, calls, hint)
     return Answer(notices=(Notice(STUCK, text, urgent=True, this_turn=True),))
 
 
@@ -154,5 +158,38 @@ def _on_stop(ctx: Context, session: SessionRecord, interrupted: bool) -> None:
 
 
 def _next_turn(watch: Watch, turn: int) -> Watch:
-    """Nothing carries over, except that a judge may still be at work."""
+    """Start watching a new turn. Nothing carries over, except a question to the judge."""
     return Watch(turn=turn, pacing=Pacing(inquiry=watch.pacing.outdated().inquiry))
+
+
+def redirect(decision: Decision, seen: Seen) -> str:
+    """Word a redirect. It quotes no output, which whoever wrote the repository controls."""
+    segment = decision.segment
+    if decision.verdict and decision.verdict.redirect:
+        text = decision.verdict.redirect
+    elif decision.rule is Rule.EXACT_LOOP:
+        text = (
+            f"The same call (`{seen.action}`) has failed in the same way {decision.streak} times "
+            f"with nothing changed in between, so running it again will not help. {_LADDER}"
+        )
+    else:
+        edited = f", with up to {segment.churn} edits to one file" if segment.churn > 1 else ""
+        text = (
+            f"Of the last {segment.calls} tool calls, {segment.failures} failed, and "
+            f"{segment.repeats} of those repeated an earlier error{edited}. {_LADDER}"
+        )
+    return f"[TokenEconomizer loop guard] {text}"
+
+
+def redirect_sent(decision: Decision, calls: int) -> str:
+    return (
+        "TokenEconomizer: this turn looks stuck, so the agent was asked to try something else "
+        f"({decision.tag}, {calls} tool calls)."
+    )
+
+
+def still_stuck(decision: Decision, calls: int, hint: str) -> str:
+    return (
+        "TokenEconomizer: this turn still looks stuck after a redirect "
+        f"({decision.tag}, {calls} tool calls). {hint}"
+    )

@@ -1,4 +1,4 @@
-"""A finished call, cut down to what the guard may keep and a judge may see."""
+"""Reduce a finished call to what the guard may keep and a judge may see."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _CAUSE = re.compile(
 
 @frozen(kw_only=True)
 class Seen:
-    """It holds no secret, and nothing that a file or a result contains."""
+    """A call as the guard keeps it: with no secret, and nothing from a file or a result."""
 
     identity: str = ""
     """A hash that is equal for equal calls."""
@@ -77,9 +77,9 @@ def _digest(*parts: str) -> str:
 
 def _action(call: Call, reading: Reading, top: str) -> str:
     if call.kind is ToolKind.SHELL and reading.pieces:
-        # From the pieces, which leave out a heredoc's body: that is a file's contents.
+        # From the commands, which leave out a heredoc's body: that is a file's contents.
         first, *rest = reading.pieces[:12]
-        return " ".join([first.text, *(f"{piece.operator} {piece.text}" for piece in rest)])
+        return " ".join([first.text, *(f"{cmd.operator} {cmd.text}" for cmd in rest)])
     target = call.command if call.kind in (ToolKind.SEARCH, ToolKind.FETCH) else ""
     paths = (relative_path(path, top, call.cwd) for path in call.paths[:4])
     return " ".join(filter(None, (call.tool, target, *paths)))

@@ -1,4 +1,4 @@
-"""The guard's decisions over logged sessions, with no judge and no store."""
+"""Replay the guard's decisions over logged sessions, with no judge and no store."""
 
 from __future__ import annotations
 
@@ -7,14 +7,23 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import define, evolve, field, frozen
 
+from te_core.batches import read_batches
 from te_core.config import Settings
+from te_core.hosts import Host
 from te_core.mechanisms.loopguard.deciding import Act, decide
-from te_core.mechanisms.loopguard.envelope import HISTORY, Counters, Usual, usual_of
 from te_core.mechanisms.loopguard.observing import Seen, observe
-from te_core.mechanisms.loopguard.pacing import Verdict
-from te_core.mechanisms.loopguard.thresholds import Limits, configured, limits_of
-from te_core.mechanisms.loopguard.watch import Watch, counted
-from te_core.model import Call, Interruption, Prompt, Purpose, Request, Step
+from te_core.mechanisms.loopguard.thresholds import (
+    HISTORY,
+    PRESETS,
+    Counters,
+    Limits,
+    Usual,
+    configured,
+    limits_of,
+    usual_of,
+)
+from te_core.mechanisms.loopguard.watch import Verdict, Watch, counted
+from te_core.model import Call, Interruption, Log, Prompt, Purpose, Refusal, Request, Step
 
 _PRODUCTIVE = Verdict(stuck=False, confidence=1)
 
@@ -81,7 +90,7 @@ def logged_turns(steps: Iterable[Step], top: str) -> Iterator[LoggedTurn]:
 
 
 def play(turn: LoggedTurn, limits: Limits, session: str = "") -> tuple[Watch, list[Moment]]:
-    """Every question is taken to be answered "productive", which changes only the pacing."""
+    """Replay one turn. The judge is taken to answer "productive", which changes only the pacing."""
     watch, moments = Watch(), []
     for at, seen in turn.calls:
         watch, decision = decide(counted(watch, seen), seen, limits, at)
@@ -143,3 +152,36 @@ class Replay:
 
     def turns_with(self, act: Act) -> int:
         return len({(moment.session, moment.turn) for moment in self.of(act)})
+
+
+@define
+class Replayed:
+    presets: dict[str, Replay]
+    sessions: int = 0
+    problems: list[str] = field(factory=list)
+
+
+def replay_logs(host: Host, logs: Iterable[Log], settings: Settings) -> Replayed:
+    """Replay `logs` under every preset, as one repository's history. They come oldest first."""
+    result = Replayed({name: Replay(evolve(settings, loopguard_aggr=name)) for name in PRESETS})
+    known: set[int] = set()
+    for log in logs:
+        try:
+            turns = list(logged_turns(_new_steps(host, log, known), log.cwd))
+        except Refusal as refusal:
+            result.problems.append(str(refusal))
+            continue
+        result.sessions += 1
+        for replay in result.presets.values():
+            for turn in turns:
+                replay.add(log.session_id, turn)
+    return result
+
+
+def _new_steps(host: Host, log: Log, known: set[int]) -> Iterator[Step]:
+    """Read a log's steps in batches, skipping what a fork has copied from its parent."""
+    for batch in read_batches(host, log, {}):
+        for key, step in batch.keyed.items():
+            if key not in known:
+                known.add(key)
+                yield step

@@ -1,24 +1,81 @@
-"""The presets, and the limits that result from a preset, the history and the user's pins."""
+"""Work out the guard's thresholds from a preset, the usual green turn and the user's pins."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from attrs import evolve, frozen
 
 from te_core.config import Settings
-from te_core.mechanisms.loopguard.envelope import Usual
 
+HISTORY = 500
+_USUAL_PCT = 90
 _SHARE_OF_USUAL = 0.6
 _LEAST_MIN_TURNS = 8
 _LEAST_GATE_MIN_TURNS = 6
 
 
+@frozen
+class Counters:
+    """Counts of the calls, failures and edits in a turn, or in a segment of one."""
+
+    calls: int = 0
+    failures: int = 0
+    repeats: int = 0
+    """Failures whose signature had been seen already."""
+    churn: int = 0
+    """The most edits to any one file."""
+    files: int = 0
+
+    @property
+    def stagnation(self) -> float:
+        return self.repeats / self.failures if self.failures else 0
+
+
+@frozen(kw_only=True)
+class Usual:
+    """The 90th percentiles of the green turns' counters."""
+
+    samples: int = 0
+    pct: float = 0
+    length_at_pct: float = 0
+    """The one percentile that is a setting: `envelope_pct`."""
+    calls: float = 0
+    failures: float = 0
+    stagnation: float = 0
+    churn: float = 0
+    files: float = 0
+
+
+def percentile(values: Iterable[float], pct: float) -> float:
+    """A percentile by linear interpolation, or 0 if there are no values."""
+    ordered = sorted(values)
+    if not ordered:
+        return 0
+    low, share = divmod((len(ordered) - 1) * pct / 100, 1)
+    below, above = ordered[int(low)], ordered[min(int(low) + 1, len(ordered) - 1)]
+    # Rounded, or a value that is whole on paper could miss an inclusive comparison.
+    return round(below + (above - below) * share, 9)
+
+
+def usual_of(greens: Sequence[Counters], pct: float) -> Usual:
+    return Usual(
+        samples=len(greens),
+        pct=pct,
+        length_at_pct=percentile((turn.calls for turn in greens), pct),
+        calls=percentile((turn.calls for turn in greens), _USUAL_PCT),
+        failures=percentile((turn.failures for turn in greens), _USUAL_PCT),
+        stagnation=percentile((turn.stagnation for turn in greens), _USUAL_PCT),
+        churn=percentile((turn.churn for turn in greens), _USUAL_PCT),
+        files=percentile((turn.files for turn in greens), _USUAL_PCT),
+    )
+
+
 @frozen(kw_only=True)
 class Thresholds:
-    """Named as the `loopguard.<name>` settings are. "Turns" in a name are calls."""
+    """The values of the `loopguard.<name>` settings. "Turns" in a name are calls."""
 
     min_turns: int = 20
     gate_min_turns: int = 18

@@ -1,1 +1,1 @@
-"""Layered memory: the index, playbooks learned from verified runs, and the archive."""
+"""Learn playbooks from work that recurs, and keep an archive of turns for `te recall`."""

@@ -1,4 +1,4 @@
-"""Lining up the commands of several turns, so that each column is one step."""
+"""Line up the commands of several turns, so that each column is one step."""
 
 from __future__ import annotations
 
@@ -24,7 +24,10 @@ def worked(run: Run) -> list[Command]:
 
 
 def _is_repeated(command: Command, later: Sequence[Command]) -> bool:
-    """`test; migrate; test` needs both runs. After an edit or a failure, the last is enough."""
+    """Whether a later run of a command makes this one needless.
+
+    `test; migrate; test` needs both runs. After an edit or a failure, the last is enough.
+    """
     for at, other in enumerate(later):
         if other.words == command.words and other.result is Result.OK:
             between = later[:at]
@@ -66,7 +69,7 @@ def _score(column: Column, command: Command) -> float:
 
 
 def _joined(columns: list[Column], number: int, sequence: Sequence[Command]) -> list[Column]:
-    """The heaviest common subsequence, with what is left of either side kept in its place."""
+    """Merge two sequences on their heaviest common subsequence, keeping the rest in place."""
     scores = [[_score(column, command) for command in sequence] for column in columns]
     best = [[0.0] * (len(sequence) + 1) for _ in range(len(columns) + 1)]
     for i in reversed(range(len(columns))):

@@ -1,4 +1,4 @@
-"""Which parts of a shell call could be steps, and of what kind they are."""
+"""Find and classify the commands of a shell call that could be steps of a playbook."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ from te_core.secrets import mask
 from te_core.shell import (
     RUNNERS,
     Intent,
-    Piece,
     Role,
+    SimpleCommand,
     is_absolute,
     is_activation,
     only_looks,
@@ -41,30 +41,30 @@ _LITERALS = re.compile(r"""'[^'\n]{0,200}'|"[^"\n]{0,200}"|\d+""")
 _FILE = re.compile(r"[^\s$*]+\.\w{1,4}")
 
 
-def pipelines(pieces: Sequence[Piece]) -> list[list[Piece]]:
-    found: list[list[Piece]] = []
-    for piece in pieces:
-        if piece.operator != "|" or not found:
+def pipelines(cmds: Sequence[SimpleCommand]) -> list[list[SimpleCommand]]:
+    found: list[list[SimpleCommand]] = []
+    for cmd in cmds:
+        if cmd.operator != "|" or not found:
             found.append([])
-        found[-1].append(piece)
+        found[-1].append(cmd)
     return found
 
 
-def commands_in(pieces: Sequence[Piece], top: str, passed: bool = False) -> Iterator[Command]:
+def commands_in(cmds: Sequence[SimpleCommand], top: str, passed: bool = False) -> Iterator[Command]:
     """The pipelines that do more than look or edit. A result is `UNKNOWN`, or else `OK` so far.
 
     `passed` says that a test runner reported success, whatever became of its exit status.
     """
     lead: list[str] = []
     folder = ""
-    lines = pipelines(pieces)
+    lines = pipelines(cmds)
     for at, line in enumerate(lines):
         first = line[0]
         if _sets_up(first):
             lead += [*move(folder, first.directory), *spell(first, top), "&&"]
             folder = first.directory
             continue
-        acting = [(piece, kind) for piece in line if (kind := _kind(piece))]
+        acting = [(cmd, kind) for cmd in line if (kind := _kind(cmd))]
         if not acting or len(lead) > 40:
             continue
         main, kind = next((pair for pair in acting if pair[1] is not Kind.PROBE), acting[0])
@@ -73,16 +73,21 @@ def commands_in(pieces: Sequence[Piece], top: str, passed: bool = False) -> Iter
             filtered = filtered or (role(line[-1]) is Role.SEARCH and not main.pipefail)
             line = line[:-1]
         words = [*lead, *move(folder, first.directory)]
-        for piece in line:
-            words += [*spell(piece, top, feeds=piece is not line[-1]), "|"]
+        for cmd in line:
+            words += [*spell(cmd, top, feeds=cmd is not line[-1]), "|"]
         rescue = [after[0] for after in lines[at + 1 : at + 2] if after[0].program != "exit"]
-        excused = any(piece.operator == "||" for piece in (first, *rescue))
+        excused = any(cmd.operator == "||" for cmd in (first, *rescue))
         unknown = excused or main.tested or main.background or (filtered and not passed)
         yield _command(main, kind, words[:-1], line, top, Result.UNKNOWN if unknown else Result.OK)
 
 
 def _command(
-    main: Piece, kind: Kind, words: list[str], line: Sequence[Piece], top: str, result: Result
+    main: SimpleCommand,
+    kind: Kind,
+    words: list[str],
+    line: Sequence[SimpleCommand],
+    top: str,
+    result: Result,
 ) -> Command:
     script = _script(main, top)
     rest = [word for word in main.arguments if not script or program_name(word) != _base(script)]
@@ -126,78 +131,78 @@ def _base(script: str) -> str:
     return program_name(script) if script else ""
 
 
-def _sets_up(piece: Piece) -> bool:
-    sourced = piece.program in ("export", "source", ".") or is_activation(piece)
-    return sourced or (not piece.words and bool(piece.assignments))
+def _sets_up(cmd: SimpleCommand) -> bool:
+    sourced = cmd.program in ("export", "source", ".") or is_activation(cmd)
+    return sourced or (not cmd.words and bool(cmd.assignments))
 
 
-def _kind(piece: Piece) -> Kind | None:
-    """None for what only looks, and for an edit."""
-    kind, arguments = role(piece), piece.arguments
+def _kind(cmd: SimpleCommand) -> Kind | None:
+    """Classify a command as a step. None for an edit, and for what only looks."""
+    kind, arguments = role(cmd), cmd.arguments
     operands = [word for word in arguments if word[:1] != "-"]
-    if piece.program == "te" or not piece.words or writes_text(piece):
+    if cmd.program == "te" or not cmd.words or writes_text(cmd):
         return None
     if not _HELP.isdisjoint(arguments[-1:]):
         return None
-    if piece.program == "git":
-        return _git_kind(piece, operands)
-    if not _REHEARSALS.isdisjoint(arguments) and (piece.dry or kind is Role.RUN):
+    if cmd.program == "git":
+        return _git_kind(cmd, operands)
+    if not _REHEARSALS.isdisjoint(arguments) and (cmd.dry or kind is Role.RUN):
         return Kind.CHECK
-    if piece.program in _PREPARING | _VIEWERS or kind is Role.WRITE:
+    if cmd.program in _PREPARING | _VIEWERS or kind is Role.WRITE:
         return Kind.CHORE
-    if piece.program.endswith("sum") and not {"-c", "--check"}.isdisjoint(arguments):
+    if cmd.program.endswith("sum") and not {"-c", "--check"}.isdisjoint(arguments):
         return Kind.CHECK
     quiet = kind is Role.SEARCH and any(re.fullmatch(r"-\w{0,4}q\w{0,4}", w) for w in arguments)
-    if piece.program in _ASSERTING or quiet or (kind is Role.WAIT and piece.subcommand):
+    if cmd.program in _ASSERTING or quiet or (kind is Role.WAIT and cmd.subcommand):
         return Kind.PROBE
-    if piece.subcommand == "api" and not {"-X", "--method"}.isdisjoint(arguments):
+    if cmd.subcommand == "api" and not {"-X", "--method"}.isdisjoint(arguments):
         return Kind.WORK
     if kind is not Role.RUN:
         return None
-    if piece.intent in (Intent.TESTS, Intent.BUILD):
-        return Kind.CHECK if _verifies(piece) else Kind.WORK
-    if piece.intent is Intent.FETCH:
+    if cmd.intent in (Intent.TESTS, Intent.BUILD):
+        return Kind.CHECK if _verifies(cmd) else Kind.WORK
+    if cmd.intent is Intent.FETCH:
         sends = not {"-X", "-d", "-T", "-F", "--data", "--request"}.isdisjoint(arguments)
         return Kind.WORK if sends else Kind.PROBE
-    verb = piece.subcommand or next(iter(operands), "")
-    if verb in _QUERIES and piece.bare and piece.subcommand != "get":
+    verb = cmd.subcommand or next(iter(operands), "")
+    if verb in _QUERIES and cmd.bare and cmd.subcommand != "get":
         return Kind.PROBE if verb == "status" else None
-    if piece.intent is Intent.PACKAGE and verb in _INSTALLS:
+    if cmd.intent is Intent.PACKAGE and verb in _INSTALLS:
         return Kind.CHORE
-    if piece.program in ("gh", "glab") and piece.subcommand in ("pr", "mr"):
+    if cmd.program in ("gh", "glab") and cmd.subcommand in ("pr", "mr"):
         return Kind.CHORE
-    named = {part for word in (piece.program, verb) for part in re.split(r"[\W_]", word)}
+    named = {part for word in (cmd.program, verb) for part in re.split(r"[\W_]", word)}
     return Kind.CHECK if named & {"validate", "smoke", "health", "healthcheck"} else Kind.WORK
 
 
-def _verifies(piece: Piece) -> bool:
-    """The table counts every target of `make` as a build, `make deploy` too."""
-    runner = RUNNERS.get(piece.program)
-    if piece.intent is Intent.TESTS or not (runner and runner.scripts and piece.subcommand):
-        return piece.subcommand != "generate"
-    return not BUILD_WORDS.isdisjoint(re.split(r"[\W_]", piece.subcommand.lower()))
+def _verifies(cmd: SimpleCommand) -> bool:
+    """Whether a command is a check. The runners' table takes even `make deploy` for a build."""
+    runner = RUNNERS.get(cmd.program)
+    if cmd.intent is Intent.TESTS or not (runner and runner.scripts and cmd.subcommand):
+        return cmd.subcommand != "generate"
+    return not BUILD_WORDS.isdisjoint(re.split(r"[\W_]", cmd.subcommand.lower()))
 
 
-def _git_kind(piece: Piece, operands: Sequence[str]) -> Kind | None:
-    options = set(piece.arguments)
-    if piece.subcommand == "diff" and options & {"--exit-code", "--check", "--quiet"}:
+def _git_kind(cmd: SimpleCommand, operands: Sequence[str]) -> Kind | None:
+    options = set(cmd.arguments)
+    if cmd.subcommand == "diff" and options & {"--exit-code", "--check", "--quiet"}:
         return Kind.PROBE
-    if piece.subcommand == "tag":
+    if cmd.subcommand == "tag":
         listing = options & {"-l", "--list", "--contains", "--points-at", "--sort", "--merged"}
         return Kind.WORK if operands and not listing else None
-    if piece.subcommand in _EVERYDAY_GIT and role(piece) in (Role.RUN, Role.WRITE):
+    if cmd.subcommand in _EVERYDAY_GIT and role(cmd) in (Role.RUN, Role.WRITE):
         return Kind.CHORE
-    return Kind.WORK if role(piece) is Role.RUN and piece.intent is Intent.NONE else None
+    return Kind.WORK if role(cmd) is Role.RUN and cmd.intent is Intent.NONE else None
 
 
-def _script(piece: Piece, top: str) -> str:
+def _script(cmd: SimpleCommand, top: str) -> str:
     """The file that it runs, unless that is an installed program."""
-    if piece.intent is Intent.INTERPRETER and piece.program in RUNNERS:
-        given = () if has_inline_code(piece) else piece.arguments
+    if cmd.intent is Intent.INTERPRETER and cmd.program in RUNNERS:
+        given = () if has_inline_code(cmd) else cmd.arguments
         word = next((w for w in given if w[:1] != "-"), "")
         word = word if _FILE.fullmatch(word[:300]) or "/" in word else ""
     else:
-        word = next((w for w in piece.words if program_name(w) == piece.program), "")
-        local = "/" in word or (bool(piece.launchers) and word.endswith((".sh", ".py", ".js")))
-        word = word if local and piece.program not in RUNNERS and "/bin/" not in word[:9] else ""
-    return relative_path(word, top, piece.directory) if word else ""
+        word = next((w for w in cmd.words if program_name(w) == cmd.program), "")
+        local = "/" in word or (bool(cmd.launchers) and word.endswith((".sh", ".py", ".js")))
+        word = word if local and cmd.program not in RUNNERS and "/bin/" not in word[:9] else ""
+    return relative_path(word, top, cmd.directory) if word else ""

@@ -1,4 +1,4 @@
-"""Writing a playbook from steps that have been lined up."""
+"""Draft a playbook from steps that have been lined up."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from statistics import median_low
 from attrs import evolve
 
 from te_core.mechanisms.playbooks.alignment import Column, head
+from te_core.mechanisms.playbooks.messages import MAX_NAME, fits
 from te_core.mechanisms.playbooks.records import (
     NOT_RUN,
     Command,
@@ -21,7 +22,6 @@ from te_core.mechanisms.playbooks.records import (
     Step,
 )
 from te_core.mechanisms.playbooks.templates import PLACEHOLDER, Parameters, generalise
-from te_core.mechanisms.playbooks.wording import MAX_NAME, fits
 from te_core.text import one_line
 
 MAX_FILES = 6
@@ -31,7 +31,7 @@ MAX_DEAD_ENDS = 3
 def draft(
     runs: Sequence[Run], columns: Sequence[Column], trigger: Sequence[str]
 ) -> Playbook | None:
-    """None if its steps alone are too long: none is ever left out to make room."""
+    """Draft a playbook, or None if its steps are too long: none is ever left out to make room."""
     texts, parameters = generalise(columns, [run.prompt for run in runs])
     steps = tuple(_step(text, column) for text, column in zip(texts, columns, strict=True))
     playbook = Playbook(

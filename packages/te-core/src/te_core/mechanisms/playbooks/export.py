@@ -1,4 +1,4 @@
-"""Writing a playbook into the checkout as a script or a skill. Neither is ever run from here."""
+"""Write a playbook into the checkout as a script or a skill. Neither is ever run from here."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from pathlib import Path
 from attrs import evolve
 
 from te_core.context import Context
-from te_core.mechanisms.playbooks import evolution, wording
+from te_core.mechanisms.playbooks import messages, track_record
 from te_core.mechanisms.playbooks.offering import as_here, library_of
 from te_core.mechanisms.playbooks.records import Playbook, State
 from te_core.model import Refusal
@@ -24,7 +24,7 @@ def write_script(ctx: Context, playbook: Playbook, path: Path | None) -> Path:
     library = library_of(ctx)
     if playbook.edit_before is not None:
         raise Refusal(f"{playbook.name} edits files between its commands; --skill can hold that")
-    if (green := evolution.green_uses(library.uses(playbook))) < GREEN_USES:
+    if (green := track_record.green_uses(library.uses(playbook))) < GREEN_USES:
         raise Refusal(f"{playbook.name} has {green} green use(s), and a script needs {GREEN_USES}")
     top = ctx.repo.checkout.resolve()
     path = path or top / "scripts" / f"{playbook.name}.sh"
@@ -45,8 +45,8 @@ def write_skill(ctx: Context, playbook: Playbook, path: Path | None) -> Path:
 
 
 def script(playbook: Playbook, depth: int) -> str:
-    """`depth` is how many folders below the repository's top the script lies."""
-    names = wording.script_parameters(playbook)
+    """Render a playbook as a script that lies `depth` folders below the repository's top."""
+    names = messages.script_parameters(playbook)
     single = [name for name in names if not name.endswith("...")]
     if len(names) - len(single) > 1:
         raise Refusal(f"{playbook.name} has two lists of arguments, and a script can take one")
@@ -106,7 +106,7 @@ def skill(playbook: Playbook) -> str:
         "",
         "Work from the repository's top, fill in each `<parameter>`, and skip no check.",
         "",
-        *(f"\n{line}" if line.startswith("Dead") else line for line in wording.body(playbook)),
+        *(f"\n{line}" if line.startswith("Dead") else line for line in messages.body(playbook)),
     ]
     return "\n".join(lines) + "\n"
 

@@ -1,4 +1,4 @@
-"""The stored playbooks of a repository, their trigger index and their uses."""
+"""Store a repository's playbooks, the index of their triggers, and their uses."""
 
 from __future__ import annotations
 
@@ -48,7 +48,7 @@ class Library:
         return name
 
     def save(self, playbook: Playbook, *, news: bool | None = None) -> None:
-        """`news` says whether the person is to be told its state. None leaves that as it is."""
+        """Store a playbook. `news`: whether to tell the person its state; None changes nothing."""
         key = (self.repo, playbook.id)
         with self.store.transaction():
             self.store.execute(
@@ -77,7 +77,7 @@ class Library:
                     self.save(evolve(playbook, name=self.free_name(playbook.name)))
 
     def delete(self, playbook: Playbook) -> None:
-        """Only for one that is not approved, and so has no terms."""
+        """Delete a playbook that is not approved, and so has no trigger terms."""
         self.store.execute(
             "DELETE FROM playbooks WHERE repo = ? AND id = ?", self.repo, playbook.id
         )
@@ -91,7 +91,7 @@ class Library:
         )
 
     def latest_names(self, limit: int) -> list[str]:
-        """Of approved playbooks, the last used or approved first."""
+        """The names of approved playbooks, the last used or approved first."""
         sql = "SELECT name FROM playbooks WHERE repo = ? AND state = ? ORDER BY rank DESC LIMIT ?"
         return [row[0] for row in self.store.rows(sql, self.repo, State.APPROVED.value, limit)]
 
@@ -115,7 +115,7 @@ class Library:
         return best[0] if top and len(best) == 1 else None
 
     def uses(self, playbook: Playbook) -> list[Use]:
-        """Oldest first."""
+        """A playbook's uses, oldest first."""
         rows = self.store.rows(f"SELECT record {_USES} ORDER BY at", playbook.id, self.repo)
         return [use for (text,) in rows if (use := from_json(text, Use))]
 

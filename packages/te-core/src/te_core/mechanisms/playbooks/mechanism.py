@@ -1,4 +1,4 @@
-"""Layered memory as the runtime sees it. A hook never imports the miner."""
+"""Connect playbooks and the archive to the runtime. A hook never imports the miner."""
 
 from __future__ import annotations
 
@@ -27,26 +27,26 @@ class Playbooks(Mechanism):
         answer = offering.on_start if event.kind is EventKind.START else offering.on_prompt
         return answer(ctx, event)
 
-    def study(self, ctx: Context, part: Session) -> Any:
-        if not _is_on(ctx) or not part.steps:
+    def study(self, ctx: Context, batch: Session) -> Any:
+        if not _is_on(ctx) or not batch.steps:
             return None
         from te_core.mechanisms.playbooks import learning
 
-        return learning.study(ctx, part)
+        return learning.study(ctx, batch)
 
-    def learn(self, ctx: Context, part: Session, studied: Any, first: bool) -> None:
+    def learn(self, ctx: Context, batch: Session, studied: Any, first: bool) -> None:
         if studied:
             from te_core.mechanisms.playbooks import learning
 
             learning.learn(ctx, studied)
 
-    def relearn(self, ctx: Context, part: Session, first: bool) -> None:
+    def relearn(self, ctx: Context, batch: Session, first: bool) -> None:
         # A turn is stored in the place of its earlier reading, so nothing counts twice. What
         # precedes a log's first prompt belongs to no stored turn.
         if first:
-            start = part.steps.index(part.prompts[0]) if part.prompts else len(part.steps)
-            part = evolve(part, steps=part.steps[start:])
-        self.learn(ctx, part, self.study(ctx, part), first)
+            start = batch.steps.index(batch.prompts[0]) if batch.prompts else len(batch.steps)
+            batch = evolve(batch, steps=batch.steps[start:])
+        self.learn(ctx, batch, self.study(ctx, batch), first)
 
     def merge(self, ctx: Context, old_repo: str) -> None:
         from te_core.mechanisms.playbooks import learning

@@ -1,4 +1,4 @@
-"""Finding the procedures that recur in green turns with similar prompts. Nothing here does I/O."""
+"""Find the procedures that recur in green turns with similar prompts. No I/O."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Verdict:
 
 
 def mine(runs: Sequence[Run]) -> Iterator[Verdict]:
-    """`runs` are green, and newest first."""
+    """Look for procedures in `runs`, which are green turns, newest first."""
     turns = [turn for run in runs if (turn := _turn(run)).keys and turn.terms]
     by_key: dict[str, list[int]] = defaultdict(list)
     for at, turn in enumerate(turns):
@@ -124,7 +124,7 @@ def _is_usual(column: Column, turns: int) -> bool:
 
 
 def _with_every_check(columns: Sequence[Column], usual: Sequence[Column]) -> list[Column]:
-    """A check stays even if one turn alone ran it: turns that skip it must not teach that."""
+    """Keep every check, even if one turn alone ran it: turns that skip it must not teach that."""
     chosen = list(usual)
     for column in sorted(columns, key=len)[::-1]:  # of equals, the latest first
         first = head(column)
@@ -135,7 +135,7 @@ def _with_every_check(columns: Sequence[Column], usual: Sequence[Column]) -> lis
 
 
 def _has_unproven_step(runs: Sequence[Run], columns: Sequence[Column]) -> bool:
-    """A step such as `lint || true` may not enter, and without it the procedure is incomplete."""
+    """Whether the procedure needs a step that cannot be shown to work, as in `lint || true`."""
     unproven = Counter(
         key
         for run in runs

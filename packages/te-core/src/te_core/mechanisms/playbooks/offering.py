@@ -1,4 +1,4 @@
-"""What a hook does: the index and the news at a start, and a playbook for a prompt."""
+"""Offer playbooks in a session: the index and news at its start, and one for a prompt."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ import os.path
 from attrs import evolve, frozen
 
 from te_core.context import Context
-from te_core.mechanisms.playbooks import prompts, wording
-from te_core.mechanisms.playbooks.evolution import missing
+from te_core.mechanisms.playbooks import messages, prompts
 from te_core.mechanisms.playbooks.library import Library
 from te_core.mechanisms.playbooks.records import Playbook, State
+from te_core.mechanisms.playbooks.track_record import missing
 from te_core.model import NOTHING, Answer, Event, Injection, Notice, Source
 from te_core.store import Scope, StoredValue, sessions
 
@@ -34,7 +34,7 @@ def library_of(ctx: Context) -> Library:
 
 
 def as_here(playbook: Playbook, ctx: Context) -> Playbook:
-    """An exported script is missing from other checkouts until it is committed."""
+    """Drop a playbook's exported script if this checkout does not have it yet."""
     if playbook.script and not os.path.isfile(ctx.repo.checkout / playbook.script):
         return evolve(playbook, script="")
     return playbook
@@ -68,7 +68,7 @@ def on_prompt(ctx: Context, event: Event) -> Answer:
         return Answer(notices=_news(ctx))
     ever = tuple(dict.fromkeys((*given.ever, id)))
     ctx.save(GIVEN, Given(ever[-_MAX_GIVEN:], (*given.in_context, id)[-_MAX_GIVEN:]))
-    text = wording.for_model(as_here(playbook, ctx))
+    text = messages.for_model(as_here(playbook, ctx))
     return Answer(injections=(Injection("playbook", text, this_turn=True),))
 
 
@@ -81,7 +81,7 @@ def _index(ctx: Context) -> str:
     archive = ctx.store.value(sql, ctx.repo.key, kept_since(ctx.now, ctx.settings.archive_days))
     names = library.latest_names(_MAX_NAMES)
     total = library.counts()[State.APPROVED.value] if names else 0
-    return wording.index(names, total, bool(archive), ctx.command)
+    return messages.index(names, total, bool(archive), ctx.command)
 
 
 def kept_since(now: float, days: int) -> float:
@@ -92,7 +92,7 @@ def _news(ctx: Context) -> tuple[Notice, ...]:
     news = library_of(ctx).take_news() if ctx.treated else []
     notices = []
     if names := [playbook.name for playbook in news if playbook.state is State.PROPOSED]:
-        notices.append(Notice("playbook-proposed", wording.proposed(names)))
+        notices.append(Notice("playbook-proposed", messages.proposed(names)))
     if stopped := [playbook for playbook in news if playbook.state is State.SUSPENDED]:
-        notices.append(Notice("playbook-suspended", wording.suspended(stopped)))
+        notices.append(Notice("playbook-suspended", messages.suspended(stopped)))
     return tuple(notices)

@@ -1,4 +1,4 @@
-"""What a prompt is about, and whether two are about the same."""
+"""Extract a prompt's keywords, and tell whether two prompts are about the same."""
 
 from __future__ import annotations
 

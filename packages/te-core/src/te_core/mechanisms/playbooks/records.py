@@ -1,4 +1,4 @@
-"""What is remembered of a turn, and what a playbook is."""
+"""Define playbooks, and what is remembered of a turn."""
 
 from __future__ import annotations
 
@@ -58,7 +58,7 @@ class Command:
 
 @frozen(kw_only=True)
 class Run:
-    """A turn."""
+    """One turn, as the miner reads it."""
 
     session: int
     turn: str
@@ -83,7 +83,7 @@ class Run:
 
     @property
     def green(self) -> bool:
-        """It stopped by itself, and left neither its last command nor any check failing."""
+        """Whether it stopped by itself, with neither its last command nor any check failing."""
         known = [c for c in self.commands if c.result is not Result.UNKNOWN]
         known = [c for c in known if c.kind is not Kind.PROBE]
         if self.red or self.interrupted or (known and known[-1].result is not Result.OK):

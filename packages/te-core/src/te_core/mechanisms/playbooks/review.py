@@ -1,4 +1,4 @@
-"""The person's decisions: approving, rejecting and editing."""
+"""Approve, reject or edit a playbook, as the person decides."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from attrs import evolve
 from tomlkit.exceptions import TOMLKitError
 
 from te_core.context import Context
-from te_core.mechanisms.playbooks import archive, evolution, prompts, wording
+from te_core.mechanisms.playbooks import archive, messages, prompts, track_record
 from te_core.mechanisms.playbooks.commands import commands_in
 from te_core.mechanisms.playbooks.offering import library_of
 from te_core.mechanisms.playbooks.records import Kind, Playbook, Result, Run, State, Step
@@ -52,8 +52,8 @@ def edit(ctx: Context, playbook: Playbook, document: str, *, unverified: bool) -
     library = library_of(ctx)
     fields = _fields(playbook) | _parsed(document)
     name = fields["name"]
-    if len(name) > wording.MAX_NAME or not wording.NAME.fullmatch(name):
-        raise Refusal(f"a name is up to {wording.MAX_NAME} lower-case letters, digits and hyphens")
+    if len(name) > messages.MAX_NAME or not messages.NAME.fullmatch(name):
+        raise Refusal(f"a name is up to {messages.MAX_NAME} lower-case letters, digits and hyphens")
     if name != playbook.name and library.find(name):
         raise Refusal(f"there is a playbook {name!r} already")
     if not fields["steps"] or not prompts.terms(fields["trigger"]):
@@ -87,8 +87,8 @@ def edit(ctx: Context, playbook: Playbook, document: str, *, unverified: bool) -
         since=ctx.now if changed else playbook.since,
         script="" if changed else playbook.script,
     )
-    if not wording.fits(edited) or len(edited.trigger) > 2 * prompts.MAX_TERMS:
-        raise Refusal(f"a playbook is at most {wording.MAX_TOKENS} tokens; shorten it")
+    if not messages.fits(edited) or len(edited.trigger) > 2 * prompts.MAX_TERMS:
+        raise Refusal(f"a playbook is at most {messages.MAX_TOKENS} tokens; shorten it")
     edited = _watching(ctx, edited)
     with ctx.store.transaction():
         if changed:
@@ -98,7 +98,7 @@ def edit(ctx: Context, playbook: Playbook, document: str, *, unverified: bool) -
 
 
 def _watching(ctx: Context, playbook: Playbook) -> Playbook:
-    files = evolution.own_files(playbook)
+    files = track_record.own_files(playbook)
     return evolve(
         playbook, watched=tuple(f for f in files if os.path.exists(ctx.repo.checkout / f))
     )
@@ -117,7 +117,7 @@ def _fields(playbook: Playbook) -> dict[str, Any]:
 
 def _parsed(document: str) -> dict[str, Any]:
     if len(document) > _MAX_CHARS:
-        raise Refusal(f"a playbook is at most {wording.MAX_TOKENS} tokens; shorten it")
+        raise Refusal(f"a playbook is at most {messages.MAX_TOKENS} tokens; shorten it")
     try:
         fields = tomlkit.parse(document).unwrap()
     except TOMLKitError as error:

@@ -1,4 +1,4 @@
-"""A piece of a command as it may be stored: masked, portable, and with no file's content."""
+"""Spell a command as it may be stored: masked, portable, and with no file's content."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ import shlex
 from te_core.calls import is_scratch
 from te_core.mechanisms.playbooks.records import HIDDEN
 from te_core.secrets import MASK, mask
-from te_core.shell import Intent, Piece, Role, relative_path, role, written_files
+from te_core.shell import Intent, Role, SimpleCommand, relative_path, role, written_files
 from te_core.shell.lexer import Lexer
 from te_core.shell.runners import names
 from te_core.text import printable
@@ -23,42 +23,42 @@ _PRINTERS = names("echo printf write-output write-host")
 _PLAIN = re.compile(r"[\w./:@%+=,-]+")
 
 
-def writes_text(piece: Piece) -> bool:
+def writes_text(cmd: SimpleCommand) -> bool:
     """Whether it is an edit made from the shell, so that its words may be a file's content."""
-    return role(piece) is Role.WRITE and piece.program not in _FILE_MOVERS
+    return role(cmd) is Role.WRITE and cmd.program not in _FILE_MOVERS
 
 
-def has_inline_code(piece: Piece) -> bool:
-    words = piece.arguments
+def has_inline_code(cmd: SimpleCommand) -> bool:
+    words = cmd.arguments
     for at, word in enumerate(words[:-1]):
         if word in _CODE_OPTIONS:
             # After a script's name, the option is the script's own.
-            first = piece.intent is Intent.INTERPRETER and all(w[:1] == "-" for w in words[:at])
+            first = cmd.intent is Intent.INTERPRETER and all(w[:1] == "-" for w in words[:at])
             if first or (word != "-p" and re.search(r"[;({>]", words[at + 1])):
                 return True
     return False
 
 
-def spell(piece: Piece, top: str, *, feeds: bool = False) -> list[str]:
-    """Its words and redirects. `feeds` says that it is piped into a program."""
-    if piece.program in _PRINTERS and feeds and len(piece.arguments) == 1:
-        answer = piece.arguments[0]
-        return [piece.program, answer if answer.isalpha() and len(answer) <= 3 else HIDDEN]
-    if piece.program in _PRINTERS or (writes_text(piece) and piece.operator != "|"):
-        files = (mask(path)[-MAX_WORD:] for path in written_files(piece, top)[:5])
-        return [piece.program, HIDDEN, *(w for path in files for w in (">", printable(path)))]
-    if has_inline_code(piece):
-        option = next(word for word in piece.arguments if word in _CODE_OPTIONS)
-        before = piece.words[: piece.words.index(option)]
+def spell(cmd: SimpleCommand, top: str, *, feeds: bool = False) -> list[str]:
+    """Spell a command's words and redirects. `feeds` says that it is piped into a program."""
+    if cmd.program in _PRINTERS and feeds and len(cmd.arguments) == 1:
+        answer = cmd.arguments[0]
+        return [cmd.program, answer if answer.isalpha() and len(answer) <= 3 else HIDDEN]
+    if cmd.program in _PRINTERS or (writes_text(cmd) and cmd.operator != "|"):
+        files = (mask(path)[-MAX_WORD:] for path in written_files(cmd, top)[:5])
+        return [cmd.program, HIDDEN, *(w for path in files for w in (">", printable(path)))]
+    if has_inline_code(cmd):
+        option = next(word for word in cmd.arguments if word in _CODE_OPTIONS)
+        before = cmd.words[: cmd.words.index(option)]
         plain = [
             word if len(word) <= MAX_WORD and _PLAIN.fullmatch(word) else HIDDEN for word in before
         ]
         return [*mask(" ".join(plain[:MAX_WORDS])).replace(MASK, HIDDEN).split(), option, HIDDEN]
-    text = mask(piece.text)
+    text = mask(cmd.text)
     simple = next(iter(Lexer().split(text)), None)
     if simple is None or not simple.words:
         return [HIDDEN]
-    words = [_word(word, text, piece, top) for word in simple.words[:MAX_WORDS]]
+    words = [_word(word, text, cmd, top) for word in simple.words[:MAX_WORDS]]
     if words[0] != simple.words[0] and simple.words[0][:1] == "/" and "/" not in words[0]:
         words[0] = f"./{words[0]}"
     if len(simple.words) > MAX_WORDS:
@@ -66,8 +66,8 @@ def spell(piece: Piece, top: str, *, feeds: bool = False) -> list[str]:
     for redirect in simple.redirects:
         if redirect.operator.startswith("<<"):
             words += ["<<<", HIDDEN]
-        elif redirect.operator == "<" or (redirect.writes and not _is_log(redirect.target, piece)):
-            words += [redirect.operator, _word(redirect.target, text, piece, top)]
+        elif redirect.operator == "<" or (redirect.writes and not _is_log(redirect.target, cmd)):
+            words += [redirect.operator, _word(redirect.target, text, cmd, top)]
     return words
 
 
@@ -85,12 +85,12 @@ def move(origin: str, target: str) -> list[str]:
     return ["cd", path, "&&"]
 
 
-def _is_log(target: str, piece: Piece) -> bool:
-    checks = piece.intent in (Intent.TESTS, Intent.BUILD)
+def _is_log(target: str, cmd: SimpleCommand) -> bool:
+    checks = cmd.intent in (Intent.TESTS, Intent.BUILD)
     return target == "/dev/null" or target.endswith(".log") or (checks and is_scratch(target))
 
 
-def _word(word: str, text: str, piece: Piece, top: str) -> str:
+def _word(word: str, text: str, cmd: SimpleCommand, top: str) -> str:
     """`word`, quoted as it was in `text`, so that a glob or a variable stays one."""
     head, equals, _ = word.partition("=")
     head = f"{head}=" if equals and _PLAIN.fullmatch(head) and len(head) < 40 else ""
@@ -105,8 +105,8 @@ def _word(word: str, text: str, piece: Piece, top: str) -> str:
         quote = ""
     else:
         quote = None
-    if top and f"{value}/".startswith(f"{top}/") and piece.directory[:1] != "/":
-        value = posixpath.relpath(f"/{relative_path(value, top)}", f"/{piece.directory}")
+    if top and f"{value}/".startswith(f"{top}/") and cmd.directory[:1] != "/":
+        value = posixpath.relpath(f"/{relative_path(value, top)}", f"/{cmd.directory}")
     if quote is not None:
         return f"{head}{quote}{value}{quote}"
     if "$" in value and "'" not in text and '"' not in value and "\\$" not in text:

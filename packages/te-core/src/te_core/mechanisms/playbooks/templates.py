@@ -1,4 +1,4 @@
-"""Turning the ways in which a step was run into one command with parameters."""
+"""Turn the ways in which a step was run into one command with parameters."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Reading a turn into what the archive keeps of it."""
+"""Read a turn into what the archive keeps of it."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from te_core.mechanisms.playbooks.records import HIDDEN, NOT_RUN, Command, Resul
 from te_core.mechanisms.playbooks.spelling import has_inline_code, spell, writes_text
 from te_core.model import Call, Turn
 from te_core.secrets import mask
-from te_core.shell import Piece, Role, is_absolute, role
+from te_core.shell import Role, SimpleCommand, is_absolute, role
 from te_core.store import SessionRecord
 from te_core.text import one_line
 
@@ -69,7 +69,7 @@ def extend(entry: Entry, turn: Turn, top: str, cwd: str, prices: Prices) -> Entr
             error = _error(call, reading)
             commands += (evolve(c, edits_before=edits) for c in _ran(reading, error, top))
             shown += _shown(reading.pieces)
-            if not any(piece.program == "te" for piece in reading.pieces):
+            if not any(cmd.program == "te" for cmd in reading.pieces):
                 lines.append(_line(call, reading, error, top))
         edits += bool(reading.edits)
         files |= dict.fromkeys(one_line(mask(p), 200) for p in reading.edits if not is_absolute(p))
@@ -109,16 +109,16 @@ def _error(call: Call, reading: Reading) -> str:
     return (NOT_RUN if blocked else "") + ("" if withheld else one_line(reading.error_line, 120))
 
 
-def _may_show_a_file(piece: Piece) -> bool:
-    reads = role(piece) in (Role.READ, Role.SEARCH) and piece.operator != "|"
-    given = bool(piece.stdin) or writes_text(piece) or has_inline_code(piece)
-    return reads or given or piece.program in ("echo", "printf")
+def _may_show_a_file(cmd: SimpleCommand) -> bool:
+    reads = role(cmd) in (Role.READ, Role.SEARCH) and cmd.operator != "|"
+    given = bool(cmd.stdin) or writes_text(cmd) or has_inline_code(cmd)
+    return reads or given or cmd.program in ("echo", "printf")
 
 
 def _line(call: Call, reading: Reading, error: str, top: str) -> str:
     words: list[str] = []
-    for piece in reading.pieces[:12]:
-        words += [piece.operator, *spell(piece, top)]
+    for cmd in reading.pieces[:12]:
+        words += [cmd.operator, *spell(cmd, top)]
     command = one_line(" ".join([*words, *[HIDDEN][: len(reading.pieces) > 12]]), MAX_LINE)
     if not reading.failed:
         outcome = "passed" if reading.passed else "no verdict" if reading.check else "ok"
@@ -128,14 +128,14 @@ def _line(call: Call, reading: Reading, error: str, top: str) -> str:
     return f"$ {command} -> {status}" + (f": {cause}" if cause else "")
 
 
-def _shown(pieces: Sequence[Piece]) -> Iterator[str]:
-    for piece in pieces:
-        if piece.program == "te" and piece.arguments[:2] == ("playbooks", "show"):
-            yield from (mask(name)[:60] for name in piece.arguments[2:3])
+def _shown(cmds: Sequence[SimpleCommand]) -> Iterator[str]:
+    for cmd in cmds:
+        if cmd.program == "te" and cmd.arguments[:2] == ("playbooks", "show"):
+            yield from (mask(name)[:60] for name in cmd.arguments[2:3])
 
 
 def _with_values_marked(commands: Sequence[Command], prompt: str) -> tuple[Command, ...]:
-    """A word that the prompt names, or that different programs are given, may be a value."""
+    """Mark as possible values the words that the prompt names, or several programs are given."""
     said = set(prompts.split(prompt))
     given = Counter(
         word for _, word in {(c.key, c.words[at]) for c in commands for at in c.operands}

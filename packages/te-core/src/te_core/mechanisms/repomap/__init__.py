@@ -1,1 +1,1 @@
-"""The repository map: a ranked outline of files and signatures, made by aider."""
+"""Give a session a map of the repository, made by aider."""

@@ -1,4 +1,4 @@
-"""Finding aider, and having it make a map in a process of its own."""
+"""Find aider, and have it make a map in a process of its own."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ _LAUNCHER = re.compile(r"""(?:^#!|'''exec' ['"]?)(/[^'"\n]*?/python[\d.]*)(?=['"
 
 
 def interpreter(ctx: Context) -> str:
-    """A Python that has aider."""
+    """Find a Python that has aider."""
     for python in _candidates(ctx):
         try:
             if _python(ctx, python, _HAS_AIDER, "", 20).exit_code == 0:
@@ -78,7 +78,7 @@ def _candidates(ctx: Context) -> Iterator[str]:
 
 
 def _python(ctx: Context, python: str, program: str, stdin: str, timeout: float) -> Finished:
-    """Outside the checkout and deaf to `PYTHONPATH`, so that none of its code can be imported."""
+    """Run `program` outside the checkout and without `PYTHONPATH`, so it imports none of it."""
     folder = ctx.root.run if ctx.root.run.is_dir() else Path(python).parent
     argv = [python, "-E", "-c", program]
     return processes.run(

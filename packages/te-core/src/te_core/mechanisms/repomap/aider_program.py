@@ -24,7 +24,7 @@ class Files:
             return file.read()
 
     def tool_output(self, *words: object, **options: object) -> None:
-        """Progress and warnings have nobody to go to."""
+        """Discard aider's progress and warnings."""
 
     tool_warning = tool_error = tool_output
 

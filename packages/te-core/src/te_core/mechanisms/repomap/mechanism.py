@@ -1,4 +1,4 @@
-"""Giving the map to a session, once."""
+"""Give the repository map to a session, once."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from attrs import frozen
 from te_core import text
 from te_core.context import Context
 from te_core.mechanism import Job, Mechanism, Status
-from te_core.mechanisms.repomap import aider, maps, sources
+from te_core.mechanisms.repomap import aider, maps
 from te_core.mechanisms.repomap.maps import MAP
 from te_core.model import (
     NOTHING,
@@ -57,7 +57,7 @@ class RepoMap(Mechanism):
         first_prompt = event.kind is EventKind.PROMPT and ctx.session and ctx.session.turn == 1
         if not first_prompt or not _waits_for_prompt(ctx):
             return NOTHING
-        cached, identifiers = ctx.load(MAP), sources.identifiers(event.prompt)
+        cached, identifiers = ctx.load(MAP), maps.identifiers_in(event.prompt)
         drawn = cached.text
         if identifiers and cached.python and ctx.treated:
             ctx.require_own_process()

@@ -1,1 +1,1 @@
-"""Shortening tool results, with the original kept for `te expand`."""
+"""Shorten tool results, and keep the originals for `te expand`."""

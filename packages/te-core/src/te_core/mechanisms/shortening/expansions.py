@@ -1,4 +1,4 @@
-"""How often each format's originals are asked for, and which formats that has turned off."""
+"""Count how often each format's originals are asked for, and turn off one that hides too much."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Use:
 
     @property
     def is_off(self) -> bool:
-        """It stays off until those results are `KEEP_DAYS` old, and then gets another try."""
+        """Whether the format is off. It gets another try once those results are `KEEP_DAYS` old."""
         return self.expanded >= MIN_EXPANDED and self.expanded > MAX_SHARE * self.shortened
 
 
@@ -34,8 +34,8 @@ def ids_in(command: str) -> list[str]:
         return []
     from te_core.shell import parse
 
-    pieces = (p for p in parse(command) if p.program == "te" and "expand" in p.words)
-    return [word for piece in pieces for word in piece.words if re.fullmatch(ID, word)]
+    cmds = (p for p in parse(command) if p.program == "te" and "expand" in p.words)
+    return [word for cmd in cmds for word in cmd.words if re.fullmatch(ID, word)]
 
 
 def note_shortened(store: Store, repo: str, identity: str, format: str, now: float) -> None:
@@ -53,7 +53,7 @@ def note_shortened(store: Store, repo: str, identity: str, format: str, now: flo
 
 
 def note_expanded(store: Store, identity: str) -> None:
-    """Reading one original in several parts is one expansion."""
+    """Record that an original was asked for. Reading it in several parts counts once."""
     store.execute("UPDATE shortened SET expanded = 1 WHERE id = ?", identity)
 
 

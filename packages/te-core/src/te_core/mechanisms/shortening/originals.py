@@ -1,4 +1,4 @@
-"""The originals of shortened results: private, masked, and bounded in size and age."""
+"""Keep the originals of shortened results: private, masked, and bounded in size and age."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def keep(root: StateRoot, repo: str, identity: str, text: str, now: float) -> No
 
 
 def read(root: StateRoot, identity: str) -> str:
-    """An original of any repository, since the agent's shell may have moved."""
+    """Read an original of any repository, since the agent's shell may have moved."""
     if not re.fullmatch(ID, identity):
         raise Refusal(f"{identity!r} is no id: take it from the last line of a shortened result")
     for folder in _folders(root):

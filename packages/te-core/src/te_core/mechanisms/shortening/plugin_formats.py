@@ -1,4 +1,4 @@
-"""Plugins' formats for a process that lives for one result.
+"""Try plugins' formats from a process that lives for one result.
 
 Finding and loading every plugin takes longer than shortening a megabyte. So when none of them has
 a format, that is noted, and believed until the import path or a plugin's module changes.

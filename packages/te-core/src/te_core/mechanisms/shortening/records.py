@@ -1,4 +1,4 @@
-"""What a format is given, and what it returns."""
+"""Define what a format is given, and what it returns."""
 
 from __future__ import annotations
 

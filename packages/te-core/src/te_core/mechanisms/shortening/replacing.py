@@ -1,4 +1,4 @@
-"""The whole of shortening one result: the same for a hook and for `te compact`."""
+"""Shorten one result and keep its original, for both a hook and `te compact`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The file in which an agent saved the whole of a result that it cut.
+"""Read the file in which an agent saved the whole of a result that it cut.
 
 The agent names that file in the result's text, where a command could name any other. So it is
 read only if it looks like what it is said to be.

@@ -1,4 +1,4 @@
-"""From a result to its shorter form. Nothing is stored here."""
+"""Choose a format for a result, and produce its shorter form. Nothing is stored here."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ import importlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from te_core.mechanisms.shortening import files, source
+from te_core.mechanisms.shortening import detection, files
+from te_core.mechanisms.shortening.detection import compiled
+from te_core.mechanisms.shortening.files import is_tracked_text
 from te_core.mechanisms.shortening.records import Origin, Short, Subject, View
-from te_core.mechanisms.shortening.signs import compiled
-from te_core.mechanisms.shortening.tracked import is_tracked_text
 from te_core.model import Call, ToolKind
 from te_core.text import strip_ansi
 
@@ -50,7 +50,7 @@ def shorten(
     if text.count("\n") > MAX_LINES:
         return None
     subject = _subject(text, origin, view or View())
-    if source.is_diff(subject.text) or is_tracked_text(data, checkout):
+    if detection.is_diff(subject.text) or is_tracked_text(data, checkout):
         return None
     formats = _formats(subject, origin)
     if not formats:
@@ -128,9 +128,11 @@ def _formats(subject: Subject, origin: Origin) -> Sequence[str]:
 
     if checks.has_totals(subject.lines[-12:]):
         return _BY_LINE
-    if source.is_source(subject.lines) and not (origin.checking and checks.is_run(subject.lines)):
+    if detection.is_source(subject.lines) and not (
+        origin.checking and checks.is_run(subject.lines)
+    ):
         return () if origin.known else ("searches",)
-    if not origin.known and source.is_document(subject.lines):
+    if not origin.known and detection.is_document(subject.lines):
         return tuple(name for name in _BY_LINE if name not in ("checks", "logs", "ends"))
     return _BY_LINE
 

@@ -1,4 +1,4 @@
-"""The kinds of rule-made fact. Each module has the same three functions, and words its own line."""
+"""List the rules that find facts. Each module has the same three functions, and a `say`."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Blocked hosts: fetches from them fail with a network error."""
+"""Learn which hosts are blocked: fetches from them fail with a network error."""
 
 from __future__ import annotations
 
@@ -8,9 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from te_core.calls.output import inspected
 from te_core.mechanisms.facts import vetting
 from te_core.mechanisms.facts.commands import Ran, installs
-from te_core.mechanisms.facts.records import Fact, Kind, Saw, Sighting, Verdict, fact_id
-from te_core.mechanisms.facts.wording import listed
-from te_core.shell import Intent, Piece
+from te_core.mechanisms.facts.records import Fact, Kind, Saw, Sighting, Verdict, fact_id, listed
+from te_core.shell import Intent, SimpleCommand
 
 NAMED = 3
 _SSH = re.compile(r"connect to host ([\w.-]{1,100}\w) port (\d{1,5})\b", re.ASCII)
@@ -20,26 +19,26 @@ _ADDRESS = re.compile(r"(?:://(?:[^\s/@]{1,200}@)?|\bgit@|host=['\"])([\w.-]{1,1
 
 def see(ran: Ran) -> Iterator[Sighting]:
     if ran.error and ran.error.kind.is_network:
-        piece = ran.error.piece
-        named, asked = _hosts([ran.error.name]), _hosts_in(piece)
+        cmd = ran.error.cmd
+        named, asked = _hosts([ran.error.name]), _hosts_in(cmd)
         if (ssh := _SSH.search(ran.error.line)) and _hosts([ssh[1]]):
             # With its port, since the same host may well answer over HTTPS.
-            yield Sighting(Saw.BLOCKED, name=f"{ssh[1].lower()}:{ssh[2]}", value=piece.program)
+            yield Sighting(Saw.BLOCKED, name=f"{ssh[1].lower()}:{ssh[2]}", value=cmd.program)
         elif asked:
             # Of several, only the one that the error names is known to have failed.
             blamed = [host for host in asked if host in named] or asked[: len(asked) == 1]
             yield from (Sighting(Saw.BLOCKED, name=host) for host in blamed)
-        elif "://" not in piece.text and (piece.program == "git" or installs(piece)):
+        elif "://" not in cmd.text and (cmd.program == "git" or installs(cmd)):
             found = named or _hosts(_ADDRESS.findall(ran.error.line))
             for host in (found or _hosts(_ADDRESS.findall(inspected(ran.call.output))))[:1]:
-                yield Sighting(Saw.BLOCKED, name=host, value=piece.program)
+                yield Sighting(Saw.BLOCKED, name=host, value=cmd.program)
     elif ran.succeeded:
-        for piece in ran.pieces:
-            if piece.intent is Intent.FETCH or installs(piece):
-                hosts = _hosts_in(piece)
+        for cmd in ran.cmds:
+            if cmd.intent is Intent.FETCH or installs(cmd):
+                hosts = _hosts_in(cmd)
                 yield from (Sighting(Saw.REACHED, name=host) for host in hosts)
-                if not hosts and "://" not in piece.text:
-                    yield Sighting(Saw.REACHED, value=piece.program)
+                if not hosts and "://" not in cmd.text:
+                    yield Sighting(Saw.REACHED, value=cmd.program)
 
 
 def born(seen: Sequence[Sighting]) -> Iterator[Fact]:
@@ -71,10 +70,10 @@ def _top(fact: Fact) -> list[str]:
     return sorted(hosts, key=lambda host: (-fact.counts[host], host))[:NAMED]
 
 
-def _hosts_in(piece: Piece) -> list[str]:
-    found = [host for word in piece.arguments for host in _ADDRESS.findall(word)]
-    if not found and piece.intent is Intent.FETCH and piece.program != "git":
-        found = [word.partition("/")[0] for word in piece.arguments[-1:]]
+def _hosts_in(cmd: SimpleCommand) -> list[str]:
+    found = [host for word in cmd.arguments for host in _ADDRESS.findall(word)]
+    if not found and cmd.intent is Intent.FETCH and cmd.program != "git":
+        found = [word.partition("/")[0] for word in cmd.arguments[-1:]]
     return _hosts(found)
 
 

@@ -1,4 +1,4 @@
-"""Test-label shape: a runner loads a label only without some prefix, or with dots for `::`."""
+"""Learn how a runner wants test labels: without some prefix, or with dots for `::`."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _NOT_LOADED = re.compile(r"No module named|Failed to import test|has no attribut
 
 
 def see(ran: Ran) -> Iterator[Sighting]:
-    checks = [piece for piece in ran.pieces if piece.is_check]
+    checks = [cmd for cmd in ran.cmds if cmd.is_check]
     if len(checks) != 1 or (form := form_of(checks[0])) is None:
         return
     if ran.tests_ran:

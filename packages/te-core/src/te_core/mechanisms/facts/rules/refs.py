@@ -1,4 +1,4 @@
-"""No other git refs: probes for remotes, branches or stashes come back empty."""
+"""Learn that there are no other git refs: remotes, branches or stashes come back empty."""
 
 from __future__ import annotations
 
@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from te_core.mechanisms.facts.commands import Ran
-from te_core.mechanisms.facts.records import Fact, Kind, Saw, Sighting, Verdict, fact_id
-from te_core.mechanisms.facts.wording import listed
-from te_core.shell import Intent, Piece, Role, is_absolute, role
+from te_core.mechanisms.facts.records import Fact, Kind, Saw, Sighting, Verdict, fact_id, listed
+from te_core.shell import Intent, Role, SimpleCommand, is_absolute, role
 
 _KINDS = ("remotes", "remote branches", "other branches", "stashes")
 _PASSING_ON = ("cat", "head", "tail", "sort")
@@ -22,18 +21,18 @@ _SIGNS = re.compile(
 
 
 def see(ran: Ran) -> Iterator[Sighting]:
-    gits = [piece for piece in ran.pieces if piece.program == "git"]
+    gits = [cmd for cmd in ran.cmds if cmd.program == "git"]
     if not gits or any(map(_elsewhere, gits)) or ran.reading.failed:
         return
-    probes = [piece for piece in gits if piece.intent is Intent.GIT_REFS]
-    others = [piece for piece in ran.pieces if piece not in probes]
+    probes = [cmd for cmd in gits if cmd.intent is Intent.GIT_REFS]
+    others = [cmd for cmd in ran.cmds if cmd not in probes]
     if (probes or all(role(p) is not Role.READ for p in gits)) and _SIGNS.search(ran.call.output):
         yield Sighting(Saw.REFS)
         return
     # With any other command's output mixed in, silence and results cannot be told apart.
-    if not probes or not all(map(_adds_nothing, others)) or any(map(_redirected, ran.pieces)):
+    if not probes or not all(map(_adds_nothing, others)) or any(map(_redirected, ran.cmds)):
         return
-    echoed = {" ".join(piece.arguments).strip() for piece in others if piece.program == "echo"}
+    echoed = {" ".join(cmd.arguments).strip() for cmd in others if cmd.program == "echo"}
     lines = {line.strip() for line in ran.call.output.splitlines()} - echoed - {""}
     if all(map(_NOTHING.fullmatch, lines)):
         yield from (Sighting(Saw.NO_REFS, name=_kind(probe)) for probe in probes)
@@ -56,22 +55,22 @@ def say(fact: Fact) -> str:
     return f"Git has listed no {kinds} in this repository."
 
 
-def _kind(probe: Piece) -> str:
+def _kind(probe: SimpleCommand) -> str:
     if probe.subcommand != "branch":
         return "remotes" if probe.subcommand == "remote" else "stashes"
     remote = not {"-r", "-rv", "--remotes"}.isdisjoint(probe.arguments)
     return "remote branches" if remote else "other branches"
 
 
-def _elsewhere(piece: Piece) -> bool:
-    options = piece.words[: len(piece.words) - len(piece.arguments)]
+def _elsewhere(cmd: SimpleCommand) -> bool:
+    options = cmd.words[: len(cmd.words) - len(cmd.arguments)]
     moved = any(word == "-C" or word.startswith("--git-dir") for word in options)
-    return moved or is_absolute(piece.directory)
+    return moved or is_absolute(cmd.directory)
 
 
-def _adds_nothing(piece: Piece) -> bool:
-    return role(piece) is Role.SETUP or (piece.operator == "|" and piece.program in _PASSING_ON)
+def _adds_nothing(cmd: SimpleCommand) -> bool:
+    return role(cmd) is Role.SETUP or (cmd.operator == "|" and cmd.program in _PASSING_ON)
 
 
-def _redirected(piece: Piece) -> bool:
-    return any(redirect.writes for redirect in piece.redirects)
+def _redirected(cmd: SimpleCommand) -> bool:
+    return any(redirect.writes for redirect in cmd.redirects)

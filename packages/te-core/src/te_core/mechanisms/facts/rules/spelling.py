@@ -1,4 +1,4 @@
-"""Command spelling: one form hits an environment error, and another does the same job."""
+"""Learn how to spell a command: one form hits an environment error, and another does the job."""
 
 from __future__ import annotations
 
@@ -9,9 +9,17 @@ from attrs import evolve
 
 from te_core.calls import EnvError, Trouble
 from te_core.mechanisms.facts.commands import TOOL_INTENTS, Ran, form_of, installs, variables
-from te_core.mechanisms.facts.records import Fact, Form, Kind, Saw, Sighting, Verdict, fact_id
-from te_core.mechanisms.facts.wording import listed
-from te_core.shell import Ecosystem, Intent, Piece, is_activation
+from te_core.mechanisms.facts.records import (
+    Fact,
+    Form,
+    Kind,
+    Saw,
+    Sighting,
+    Verdict,
+    fact_id,
+    listed,
+)
+from te_core.shell import Ecosystem, Intent, SimpleCommand, is_activation
 
 _INTENTS = (Intent.TESTS, Intent.BUILD, *TOOL_INTENTS)
 _ANY_ECOSYSTEM = {Ecosystem.NONE.value, Ecosystem.MAKE.value}
@@ -20,20 +28,20 @@ _DIAGNOSTIC = re.compile(r"\.\w{1,5}[:(]\d+[:,]")
 
 
 def see(ran: Ran) -> Iterator[Sighting]:
-    pieces = [piece for piece in ran.pieces if piece.intent in _INTENTS and not piece.dry]
-    for piece in ran.pieces:
-        form = form_of(piece) if piece.intent in _INTENTS else None
-        if ran.error and piece is ran.error.piece:
+    cmds = [cmd for cmd in ran.cmds if cmd.intent in _INTENTS and not cmd.dry]
+    for cmd in ran.cmds:
+        form = form_of(cmd) if cmd.intent in _INTENTS else None
+        if ran.error and cmd is ran.error.cmd:
             if form and _is_the_forms_fault(ran.error):
-                anywhere = form.bare and ran.error.name == piece.words[0]
+                anywhere = form.bare and ran.error.name == cmd.words[0]
                 form = evolve(form, directory="") if anywhere else form
                 yield Sighting(Saw.FAILED, form, value=ran.error.kind.value)
-        elif piece in pieces and _worked(ran, piece, pieces):
-            if form and not variables(piece):
+        elif cmd in cmds and _worked(ran, cmd, cmds):
+            if form and not variables(cmd):
                 yield Sighting(Saw.WORKED, form)
-            if installs(piece):
+            if installs(cmd):
                 yield Sighting(Saw.INSTALLED)
-    if any(map(is_activation, ran.pieces)):
+    if any(map(is_activation, ran.cmds)):
         yield Sighting(Saw.ACTIVATED)
 
 
@@ -87,33 +95,33 @@ def say(pairs: Sequence[tuple[Fact, Form | None]]) -> str:
 
 
 def _is_the_forms_fault(error: EnvError) -> bool:
-    piece = error.piece
-    if error.kind.is_network or "PATH" in variables(piece):
+    cmd = error.cmd
+    if error.kind.is_network or "PATH" in variables(cmd):
         return False
     if error.kind is Trouble.MISSING_MODULE and error.name.startswith("."):
         return False  # a relative import, which is the code's own
-    if piece.intent not in TOOL_INTENTS:
+    if cmd.intent not in TOOL_INTENTS:
         return True
     # What an interpreter's script goes on to miss says nothing about the interpreter's name.
     if error.kind is Trouble.MISSING_COMMAND:
-        return error.name in (piece.words[0], piece.program)
+        return error.name in (cmd.words[0], cmd.program)
     return error.kind in (Trouble.MISSING_MODULE, Trouble.PERMISSION)
 
 
-def _worked(ran: Ran, piece: Piece, pieces: Sequence[Piece]) -> bool:
-    after_error = ran.error is not None and ran.error.piece in ran.pieces[: ran.pieces.index(piece)]
-    if piece.background or (piece.operator == "||" and not after_error):
+def _worked(ran: Ran, cmd: SimpleCommand, cmds: Sequence[SimpleCommand]) -> bool:
+    after_error = ran.error is not None and ran.error.cmd in ran.cmds[: ran.cmds.index(cmd)]
+    if cmd.background or (cmd.operator == "||" and not after_error):
         return False
-    if piece.intent is Intent.TESTS:
-        blamed = ran.error.piece if ran.error else None
-        tests = [p for p in pieces if p.intent is Intent.TESTS and p is not blamed]
+    if cmd.intent is Intent.TESTS:
+        blamed = ran.error.cmd if ran.error else None
+        tests = [p for p in cmds if p.intent is Intent.TESTS and p is not blamed]
         # Of several runs that failed together, only the first is known to have started.
-        return ran.tests_ran and (ran.succeeded or piece is tests[0])
+        return ran.tests_ran and (ran.succeeded or cmd is tests[0])
     if ran.reading.failed:
         # A checker that points at a line of a file has run.
-        alone = len(pieces) == 1 and piece.intent is Intent.BUILD and ran.error is None
+        alone = len(cmds) == 1 and cmd.intent is Intent.BUILD and ran.error is None
         return alone and bool(_DIAGNOSTIC.search(ran.reading.error_line))
-    return ran.error is None or (after_error and piece.operator != "&&")
+    return ran.error is None or (after_error and cmd.operator != "&&")
 
 
 def _last_outcome(form: Form, trouble: str, seen: Sequence[Sighting]) -> Saw | None:

@@ -1,4 +1,4 @@
-"""Required variable: the output asks for one by name, and a run that sets it succeeds.
+"""Learn a required variable: the output asks for it by name, and a run that sets it succeeds.
 
 A tool that may not write to its cache names no variable, so there the remedy has to name one.
 """
@@ -35,15 +35,15 @@ _REDIRECTING = re.compile(
 
 
 def see(ran: Ran) -> Iterator[Sighting]:
-    running = [piece for piece in ran.pieces if role(piece) is Role.RUN]
+    running = [cmd for cmd in ran.cmds if role(cmd) is Role.RUN]
     if not running:
-        for piece in ran.pieces:
-            for name, value in piece.assignments if piece.program == "export" else ():
+        for cmd in ran.cmds:
+            for name, value in cmd.assignments if cmd.program == "export" else ():
                 if _is_name(name):
                     yield Sighting(Saw.EXPORTED, None, name, _storable(name, value))
         return
-    piece = next((piece for piece in running if piece.is_check), running[-1])
-    form, values = form_of(piece), variables(piece)
+    cmd = next((cmd for cmd in running if cmd.is_check), running[-1])
+    form, values = form_of(cmd), variables(cmd)
     asked = _asked_for(ran.call.output) if ran.reading.failed else []
     for name in asked:
         if name in values:

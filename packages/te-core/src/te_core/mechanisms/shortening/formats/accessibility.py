@@ -8,8 +8,8 @@ from __future__ import annotations
 import json
 from typing import Any
 
+from te_core.mechanisms.shortening.detection import names
 from te_core.mechanisms.shortening.records import Short, View, counted
-from te_core.mechanisms.shortening.signs import names
 
 _Node = dict[str, Any]
 MAX_INDENT = 40

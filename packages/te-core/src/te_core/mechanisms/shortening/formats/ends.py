@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from itertools import accumulate, pairwise
 
+from te_core.mechanisms.shortening.detection import is_trouble, names
 from te_core.mechanisms.shortening.records import Short, Subject, counted
-from te_core.mechanisms.shortening.signs import is_trouble, names
 from te_core.text import both_ends
 
 MIN_CHARS = 10_000

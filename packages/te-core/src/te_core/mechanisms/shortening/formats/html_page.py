@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from html.parser import HTMLParser
 
+from te_core.mechanisms.shortening.detection import compiled, names
 from te_core.mechanisms.shortening.records import Short, Subject
-from te_core.mechanisms.shortening.signs import compiled, names
 
 MAX_CHARS = 4_000_000
 MAX_TAGS = 100_000

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from te_core.mechanisms.shortening import source
+from te_core.mechanisms.shortening import detection
+from te_core.mechanisms.shortening.detection import compiled, is_stamped
 from te_core.mechanisms.shortening.formats import accessibility, tables
 from te_core.mechanisms.shortening.records import Short, Subject, counted
-from te_core.mechanisms.shortening.signs import compiled, is_stamped
 
 MAX_DEPTH = 60
 # Decimal keeps every digit of a number as it was written.
@@ -46,7 +46,7 @@ def _holds_source(text: str) -> bool:
         return False
     long_lines = (line for line in text.split("\n") if line.count("\\n") >= 5)
     inner = [part for line in long_lines for part in line.replace("\\t", "\t").split("\\n")]
-    return bool(compiled(r"@@ -\d+(?:,\d+)? \+\d").search(text)) or source.is_source(inner)
+    return bool(compiled(r"@@ -\d+(?:,\d+)? \+\d").search(text)) or detection.is_source(inner)
 
 
 class _Writer:

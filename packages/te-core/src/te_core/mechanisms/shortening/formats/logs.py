@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-from te_core.mechanisms.shortening.formats import templates
-from te_core.mechanisms.shortening.formats.ends import with_gaps
-from te_core.mechanisms.shortening.formats.templates import Group
-from te_core.mechanisms.shortening.records import Short, Subject, counted
-from te_core.mechanisms.shortening.signs import (
+from te_core.mechanisms.shortening.detection import (
     compiled,
     has_level,
     is_stamped,
@@ -14,6 +10,10 @@ from te_core.mechanisms.shortening.signs import (
     names_place,
     sample,
 )
+from te_core.mechanisms.shortening.formats import templates
+from te_core.mechanisms.shortening.formats.ends import with_gaps
+from te_core.mechanisms.shortening.formats.templates import Group
+from te_core.mechanisms.shortening.records import Short, Subject, counted
 from te_core.text import both_ends
 
 END_LINES = 3

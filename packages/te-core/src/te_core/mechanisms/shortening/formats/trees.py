@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 
+from te_core.mechanisms.shortening.detection import compiled, mostly
 from te_core.mechanisms.shortening.records import Short, Subject, counted
-from te_core.mechanisms.shortening.signs import compiled, mostly
 
 _BRANCH = r"((?:\[INFO\] )?)([│| \xa0]{0,300})(?:[├└]─[─┬]?|[+\\`|]-{1,3}) (?=\S)"
 _REPEATS = (" deduped", " (*)")

@@ -1,4 +1,4 @@
-"""What is rendered at ingest time, so that session starts and commands only have to read."""
+"""Hold the facts as an ingest rendered them, so that hooks and commands only have to read."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Block:
     proposed: tuple[Line, ...] = ()
 
     def under(self, settings: Settings) -> Block:
-        """Without the lines of a source that is switched off."""
+        """Drop the lines of a source that `settings` switches off."""
         return Block(
             self.rules if uses_rules(settings) else (),
             self.proposed if uses_proposer(settings) else (),

@@ -1,4 +1,4 @@
-"""What a shell command is read into."""
+"""Define the records that a command line is parsed into."""
 
 from __future__ import annotations
 
@@ -43,8 +43,8 @@ class Redirect:
 
 
 @frozen(kw_only=True)
-class Piece:
-    """One simple command. Remarks show `cd a && X=1 timeout 9 uv run pytest -q t.py > log`."""
+class SimpleCommand:
+    """One program with its words. Examples: `cd a && X=1 timeout 9 uv run pytest -q t.py > log`."""
 
     text: str
     """As written, without a heredoc's body: `X=1 timeout 9 uv run pytest -q t.py > log`."""
@@ -63,16 +63,16 @@ class Piece:
     assignments: tuple[tuple[str, str], ...] = ()
     """Its own `NAME=value` prefixes, or what it sets if it is an `export`."""
     exported: tuple[tuple[str, str], ...] = ()
-    """What earlier pieces of the command put into its environment."""
+    """What earlier commands of the command put into its environment."""
     redirects: tuple[Redirect, ...] = ()
     stdin: str = ""
     """The body of its heredoc or here-string."""
     operator: str = ""
-    """What joins it to the piece before: `&&`, `||`, `|`, `&` or `;` (a line break too)."""
+    """What joins it to the command before: `&&`, `||`, `|`, `&` or `;` (a line break too)."""
     directory: str = ""
     """Where it runs: relative to the top, empty at the top, absolute outside it: `a`."""
     activation: str = ""
-    """The environment that an earlier piece switched on, as in `source .venv/bin/activate`."""
+    """The environment that an earlier command switched on, as in `source .venv/bin/activate`."""
     intent: Intent = Intent.NONE
     ecosystem: Ecosystem = Ecosystem.NONE
     spelling: str = ""
@@ -109,7 +109,7 @@ class Piece:
 
 
 def quoted(word: str) -> str:
-    """`word` for a form. Unlike `shlex.quote`, it leaves `~`, `$HOME` and Windows paths usable."""
+    """Quote `word`. Unlike `shlex.quote`, it leaves `~`, `$HOME` and Windows paths usable."""
     if word and _SPECIAL.isdisjoint(word):
         return word
     return "'" + word.replace("'", "'\\''") + "'"

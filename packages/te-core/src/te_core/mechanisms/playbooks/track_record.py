@@ -1,4 +1,4 @@
-"""How a playbook fares in use, and when it is to be suspended."""
+"""Track how a playbook fares in use, and decide when to suspend it."""
 
 from __future__ import annotations
 
@@ -75,7 +75,10 @@ def trouble(playbook: Playbook, uses: Sequence[Use]) -> str:
 
 
 def _dearer(playbook: Playbook, uses: Sequence[Use]) -> str:
-    """Cost alone also rises with a long conversation or another agent, so requests must agree."""
+    """Say how turns have become dearer with the playbook, if they have.
+
+    Cost alone also rises with a long conversation or another agent, so requests must agree.
+    """
     hosts = {use.host for use in uses}
     same = [turn for turn in playbook.evidence if hosts == {turn.host}]
     before = same or playbook.evidence

@@ -1,4 +1,4 @@
-"""The ways in which payloads and logs go wrong."""
+"""Make the damaged payloads and logs that the suite tries."""
 
 from __future__ import annotations
 

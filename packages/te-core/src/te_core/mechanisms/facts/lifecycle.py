@@ -1,4 +1,4 @@
-"""The life of facts: one session at a time, from candidate to active to retired. All pure."""
+"""Move facts from candidate to active to retired, one session at a time. No I/O."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ def replay(
     proposed: Sequence[Proposal] = (),
     barred: Mapping[str, float] | None = None,
 ) -> Knowledge:
-    """`known` after `sessions`. A fact may not be born before its time in `barred`."""
+    """Apply `sessions` to `known`. A fact may not be created before its time in `barred`."""
     barred, since = barred or {}, {proposal.id: proposal.since for proposal in proposed}
     standing = (
         t

@@ -1,4 +1,4 @@
-"""What the model and the person are told."""
+"""Word playbooks and their index for the model, and notices for the person."""
 
 from __future__ import annotations
 
@@ -57,17 +57,17 @@ def script_call(playbook: Playbook) -> str:
 
 
 def script_parameters(playbook: Playbook) -> list[str]:
-    """A list comes last, where it can take the remaining arguments."""
+    """Order a script's parameters. A list comes last, to take the remaining arguments."""
     return sorted(playbook.parameters, key=lambda name: name.endswith("..."))
 
 
 def fits(playbook: Playbook) -> bool:
-    """Whether it is within its limit under any name."""
+    """Whether a playbook is within its token limit under any name."""
     return tokens(for_model(evolve(playbook, name="n" * MAX_NAME, script=""))) <= MAX_TOKENS
 
 
 def index(names: Sequence[str], total: int, archive: bool, command: Callable[[str], str]) -> str:
-    """What exists, with as many of `names` as there is room for. Empty if nothing does."""
+    """Word the index, with as many of `names` as fit. Empty if there is nothing to list."""
 
     def text(listed: int, spell: Callable[[str], str], note: str = "") -> str:
         lines = [f"[TokenEconomizer memory]{note}"]
