@@ -9,7 +9,7 @@ from pathlib import Path
 from click.testing import CliRunner
 
 from support.bench import FakeAgent
-from te_core import Capability, CatalogItem, Entry, Environment, ItemKind, Tier, hookimpl
+from te_core import Capability, CatalogItem, Entry, Environment, ItemKind, Request, Tier, hookimpl
 from te_core.cli.app import App
 from te_core.cli.group import te
 from te_core.hosts import Plugins
@@ -66,6 +66,10 @@ def run(home, words):
     result = CliRunner().invoke(te, words.split(), obj=app, catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return result.stdout
+
+
+def request_ids(records):
+    return sorted({record.id for record in records if isinstance(record, Request)})
 
 
 def fixture_text(name, home):

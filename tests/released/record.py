@@ -16,9 +16,20 @@ import tempfile
 from pathlib import Path
 
 from released import surface
-from released.home import COMMANDS, FIXTURES, HOME, ITEMS, OWN_SETTINGS, START, Agent, run
+from released.home import (
+    COMMANDS,
+    FIXTURES,
+    HOME,
+    ITEMS,
+    OWN_SETTINGS,
+    START,
+    Agent,
+    request_ids,
+    run,
+)
 from support.bench import MODEL, Bench, shell
-from te_core import Compaction, EventKind, ModelReply, Source, Usage, model
+from te_core import Bookmark, Compaction, EventKind, ModelReply, Source, Usage, model
+from te_core.hosts import Plugins
 
 TRAP = (
     shell("pytest", "bash: pytest: command not found", 127),
@@ -33,6 +44,12 @@ TEST_RUN = "\n".join(
 )
 SCRIPTS = ("bump", "package", "verify")
 DAY = 86400
+SAMPLE_LOGS = {
+    "claude": ("projects/*/b27358db*.jsonl", "projects/*/0bd49f10*.jsonl"),
+    "codex": ("0.177.3/subagent", "0.177.3/compaction"),
+    "copilot": ("1.0.83/resume*", "1.0.102/compact*"),
+    "pi": ("sessions/resumed.jsonl", "sessions/fix-1.10.0.jsonl"),
+}
 
 
 def use_for_months(bench):
@@ -114,6 +131,25 @@ def dump(database):
     yield f"PRAGMA user_version = {connection.execute('PRAGMA user_version').fetchone()[0]};"
 
 
+def cursors(samples):
+    """For sample logs of each agent: a cursor from the middle, and the requests on both sides."""
+    for name, patterns in SAMPLE_LOGS.items():
+        host = Plugins().host(name)
+        for path in sorted(path for pattern in patterns for path in (samples / name).glob(pattern)):
+            for log in host.logs_at(path):
+                records = list(host.read_log(log, {}))
+                marks = [n for n, record in enumerate(records) if isinstance(record, Bookmark)]
+                middle = marks[(len(marks) - 1) // 2]
+                yield {
+                    "host": name,
+                    "path": path.relative_to(samples).as_posix(),
+                    "session": log.session_id,
+                    "cursor": dict(records[middle].cursor),
+                    "before": request_ids(records[:middle]),
+                    "after": request_ids(records[middle:]),
+                }
+
+
 def public_names(guide):
     table = guide.partition("### Public API")[2].partition("\n### ")[0]
     for module, names in re.findall(r"(?m)^\| `(te_core[\w.]*)` \| (.*?) \|", table):
@@ -147,6 +183,7 @@ def main(release, folder):
     save("printed.json", json.dumps(printed, indent=1))
     save("settings.json", json.dumps(settings, indent=1))
     save("surface.txt", "\n".join(surface.lines(public_names(guide))))
+    save("cursors.jsonl", "\n".join(map(json.dumps, cursors(release / "tests/fixtures"))))
     shutil.copytree(release / "examples/te-example", FIXTURES / "te-example", dirs_exist_ok=True)
 
 
