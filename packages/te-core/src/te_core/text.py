@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import re
+from functools import cache
 from pathlib import Path
+
+compiled = cache(re.compile)
+"""Compile a pattern when it is first used: most calls and results need few of them."""
 
 CHARS_PER_TOKEN = 4
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")

@@ -7,11 +7,10 @@ from te_core.calls.environment import (
     cd_failed,
     environment_error,
 )
-from te_core.calls.output import MAX_OUTPUT, Summary, summary, tests_ran
+from te_core.calls.output import Summary, summary, tests_ran
 from te_core.calls.reading import Reading, ended_green, is_scratch, read_call
 
 __all__ = [
-    "MAX_OUTPUT",
     "EnvError",
     "Reading",
     "Summary",

@@ -7,10 +7,10 @@ from enum import Enum
 
 from attrs import frozen
 
-from te_core.calls.output import compiled, inspected, lines_with, summarise
+from te_core.calls.output import inspected, lines_with, summarise
 from te_core.secrets import mask
 from te_core.shell import Intent, Role, SimpleCommand, program_name, role
-from te_core.text import one_line
+from te_core.text import compiled, one_line
 
 
 class Trouble(str, Enum):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 import zlib
 
-from te_core.calls.output import MAX_LINE, compiled, lines_with
+from te_core.calls.output import MAX_LINE, lines_with
 from te_core.secrets import mask
-from te_core.text import one_line
+from te_core.text import compiled, one_line
 
 MAX_ERROR_LINE = 200
 MAX_DETAILS = 24

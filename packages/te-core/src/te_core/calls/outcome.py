@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from attrs import frozen
 
 from te_core.calls.errors import has_markers, shell_complains
-from te_core.calls.output import MAX_LINE, compiled, inspected, summarise
+from te_core.calls.output import MAX_LINE, inspected, summarise
 from te_core.model import Call
 from te_core.shell import Ecosystem, Intent, Role, SimpleCommand, printed_files, role, written_files
+from te_core.text import compiled
 
 _BROKEN_PIPE = 141
 _CHECKS_PENDING = 8

@@ -2,18 +2,13 @@
 
 from __future__ import annotations
 
-import re
-from functools import cache
-
 from attrs import frozen
 
-from te_core.text import strip_ansi
+from te_core.text import compiled, strip_ansi
 
 MAX_OUTPUT = 20_000
 MAX_LINE = 400
 
-compiled = cache(re.compile)
-"""Patterns are compiled when first used: most calls need few of them."""
 _SOME = r"[1-9]\d{0,8}"
 _COUNTS = r"(?:\d{1,9} [a-z]{1,12}(?: [a-z]{1,8})?, ){0,8}"
 # A task runner or a container may put its own label before each line.

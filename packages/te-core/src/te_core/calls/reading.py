@@ -9,7 +9,7 @@ from attrs import frozen
 from te_core.calls.environment import cd_failed
 from te_core.calls.errors import MAX_DETAILS, describe, identify
 from te_core.calls.outcome import checks_in, judge
-from te_core.calls.output import MAX_LINE, compiled, inspected, summarise
+from te_core.calls.output import MAX_LINE, inspected, summarise
 from te_core.model import Call, ToolKind
 from te_core.shell import (
     UNNAMED,
@@ -22,6 +22,7 @@ from te_core.shell import (
     restored_files,
     written_files,
 )
+from te_core.text import compiled
 
 _LOG = r"\.(?:log|out|err|tmp|temp|bak|orig|rej|pid|swp|prof|cov|stdout|stderr)(?:\.\d+)?$"
 _OUTSIDE = r"(?i)/(?:tmp|temp|var/folders|dev)/|^[$%]\{?(?:env:)?(?:tmp|temp)|^\$\(mktemp"
@@ -34,6 +35,8 @@ _SOURCE = r"(?:\.[A-Za-z][\w-]*|(?:^|/)(?:[A-Z]\w*file|LICENSE|README)|(?:^|/)(?
 
 @frozen(kw_only=True)
 class Reading:
+    """What one finished call did, and how it ended."""
+
     edits: tuple[str, ...] = ()
     """The files that it did change, relative to the top. Logs and temporary files are left out."""
     changed: bool = False

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from te_core.documents import read
 from te_core.model import Environment, Refusal
-from te_core.ownership.journal import Exclusion, Holding, Journal
+from te_core.ownership.journal import Exclusion, Journal, OwnedFile
 from te_core.processes import run_git
 from te_core.safe_files import remove_leftovers, write_atomic
 
@@ -98,7 +98,7 @@ def _git(folder: Path, *arguments: str) -> str:
     return done.stdout
 
 
-def prepare(journal: Journal, holding: Holding) -> None:
+def prepare(journal: Journal, holding: OwnedFile) -> None:
     """Get ready to create a file. Everything is in the journal before it exists."""
     if is_abandoned(holding):
         raise Refusal(f"{holding.checkout} no longer exists.")
@@ -138,7 +138,7 @@ def sweep(journal: Journal) -> None:
     journal.save()
 
 
-def is_abandoned(holding: Holding) -> bool:
+def is_abandoned(holding: OwnedFile) -> bool:
     return holding.checkout is not None and not os.path.isdir(holding.checkout)
 
 

@@ -24,6 +24,8 @@ class Damaged(Refusal):
 
 @frozen(kw_only=True)
 class Claim:
+    """One entry of ours, with the host and purpose that it was written for."""
+
     host: str
     purpose: str
     label: str
@@ -35,7 +37,7 @@ class Claim:
 
 
 @define(kw_only=True)
-class Holding:
+class OwnedFile:
     """One file with something of ours in it."""
 
     path: str
@@ -62,7 +64,7 @@ class Exclusion:
 @define(kw_only=True)
 class Contents:
     version: int
-    holdings: list[Holding]
+    holdings: list[OwnedFile]
     folders: list[str] = Factory(list)
     """Those that we created. Several of our files may lie in one."""
     exclusions: list[Exclusion] = Factory(list)
@@ -77,16 +79,16 @@ class Journal:
         self.path = path
         self.contents = self._decode(read(path))
 
-    def find(self, path: Path) -> Holding | None:
+    def find(self, path: Path) -> OwnedFile | None:
         name, location = str(path.absolute()), _location(path)
         holdings = self.contents.holdings
         return next((one for one in holdings if one.path == name or one.location == location), None)
 
-    def holding(self, path: Path, kind: Kind, checkout: Path | None) -> Holding:
+    def holding(self, path: Path, kind: Kind, checkout: Path | None) -> OwnedFile:
         """The file's record, which is begun if it has none."""
         found = self.find(path)
         if found is None:
-            found = Holding(path=str(path.absolute()), location=_location(path), kind=kind)
+            found = OwnedFile(path=str(path.absolute()), location=_location(path), kind=kind)
             self.contents.holdings.append(found)
         found.kind = kind
         if checkout:

@@ -24,7 +24,7 @@ from te_core.documents import Format, Scaffold
 from te_core.model import Refusal, SettingsFile
 from te_core.ownership import checkouts
 from te_core.ownership.claims import Applied, Change, Goal, decide, recover
-from te_core.ownership.journal import Holding, Journal
+from te_core.ownership.journal import Journal, OwnedFile
 from te_core.safe_files import leftovers, remove_leftovers, write_atomic
 
 _ATTEMPTS = 8
@@ -35,7 +35,7 @@ class _Rewritten(Exception):
     """Another program has written the file since it was read."""
 
 
-def change(journal: Journal, holding: Holding, file: SettingsFile, goal: Goal) -> Applied:
+def change(journal: Journal, holding: OwnedFile, file: SettingsFile, goal: Goal) -> Applied:
     if holding.checkout:
         checkouts.refuse_links(file.path, Path(holding.checkout))
     for attempt in range(_ATTEMPTS):
@@ -47,7 +47,7 @@ def change(journal: Journal, holding: Holding, file: SettingsFile, goal: Goal) -
     raise Refusal(f"{file.path} keeps being rewritten by another program. Try again.")
 
 
-def _attempt(journal: Journal, holding: Holding, file: SettingsFile, goal: Goal) -> Applied:
+def _attempt(journal: Journal, holding: OwnedFile, file: SettingsFile, goal: Goal) -> Applied:
     content, data = _read(file.path, file.format)
     holding.claims = recover(holding.claims, data, interrupted=bool(leftovers(file.path)))
     journal.save()
@@ -91,7 +91,7 @@ def _expect(path: Path, content: bytes | None) -> None:
 
 
 def _carry_out(
-    journal: Journal, holding: Holding, file: SettingsFile, plan: Change, content: bytes | None
+    journal: Journal, holding: OwnedFile, file: SettingsFile, plan: Change, content: bytes | None
 ) -> None:
     path = file.path
     is_ours = holding.created == os.path.realpath(path)

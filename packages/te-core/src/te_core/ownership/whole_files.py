@@ -9,7 +9,7 @@ from te_core import safe_files
 from te_core.documents import read
 from te_core.model import Refusal
 from te_core.ownership import checkouts
-from te_core.ownership.journal import Claim, Holding, Journal
+from te_core.ownership.journal import Claim, Journal, OwnedFile
 
 
 def check(path: Path, text: str, checkout: Path | None) -> None:
@@ -22,7 +22,7 @@ def check(path: Path, text: str, checkout: Path | None) -> None:
         checkouts.refuse_tracked(path)
 
 
-def write(journal: Journal, holding: Holding, claim: Claim, text: str) -> None:
+def write(journal: Journal, holding: OwnedFile, claim: Claim, text: str) -> None:
     path = Path(holding.path)
     if claim not in holding.claims:
         holding.claims.append(claim)
@@ -33,7 +33,7 @@ def write(journal: Journal, holding: Holding, claim: Claim, text: str) -> None:
     safe_files.write_own_file(path, text)
 
 
-def give_up(holding: Holding, picks: Callable[[Claim], bool]) -> None:
+def give_up(holding: OwnedFile, picks: Callable[[Claim], bool]) -> None:
     """Drop claims, and the file with the last of them, unless it has become somebody else's."""
     path = Path(holding.path)
     staying = [claim for claim in holding.claims if not picks(claim)]
@@ -43,7 +43,7 @@ def give_up(holding: Holding, picks: Callable[[Claim], bool]) -> None:
     holding.claims = staying
 
 
-def _is_in_reach(holding: Holding) -> bool:
+def _is_in_reach(holding: OwnedFile) -> bool:
     try:
         if holding.checkout:
             checkouts.refuse_links(Path(holding.path), Path(holding.checkout))

@@ -14,13 +14,15 @@ from te_core.documents import values
 from te_core.model import Entry, Refusal, SettingsFile
 from te_core.ownership import checkouts, settings, whole_files
 from te_core.ownership.claims import Applied, Goal, decide, recover
-from te_core.ownership.journal import Claim, Damaged, Holding, Journal, set_aside
+from te_core.ownership.journal import Claim, Damaged, Journal, OwnedFile, set_aside
 from te_core.safe_files import locked, private_dir
 
 _LOCK_SECONDS = 20
 
 
 class Ownership:
+    """Writes our entries into other programs' files, and takes exactly those out again."""
+
     def __init__(self, root: Path) -> None:
         self._root = root
         self._journal = root / "ownership.json"
@@ -152,7 +154,7 @@ class Ownership:
         except Refusal:
             return None
 
-    def _find(self, path: Path) -> Holding | None:
+    def _find(self, path: Path) -> OwnedFile | None:
         journal = self._reading()
         return journal.find(path) if journal else None
 
@@ -191,7 +193,7 @@ def _as_journalled(entry: Entry) -> Entry:
     return Entry(tuple(entry.path), json.loads(json.dumps(entry.value, default=dict)), entry.member)
 
 
-def _release(journal: Journal, holding: Holding, picks: Callable[[Claim], bool]) -> None:
+def _release(journal: Journal, holding: OwnedFile, picks: Callable[[Claim], bool]) -> None:
     if checkouts.is_abandoned(holding):
         holding.claims = []
     elif holding.kind == "whole":

@@ -10,22 +10,19 @@ from te_core.shell.files import (
 )
 from te_core.shell.lexer import MAX_CHARS, MAX_TOKENS
 from te_core.shell.paths import is_absolute, program_name, relative_path
-from te_core.shell.reader import MAX_COMMANDS, MAX_NESTING, MOVES, is_activation, parse
-from te_core.shell.records import Ecosystem, Intent, Redirect, SimpleCommand
+from te_core.shell.reader import MAX_COMMANDS, is_activation, parse
+from te_core.shell.records import Ecosystem, Intent, SimpleCommand
 from te_core.shell.roles import Role, may_poll, only_looks, polls, role, waits
 from te_core.shell.runners import RUNNERS, Runner
 
 __all__ = [
     "MAX_CHARS",
     "MAX_COMMANDS",
-    "MAX_NESTING",
     "MAX_TOKENS",
-    "MOVES",
     "RUNNERS",
     "UNNAMED",
     "Ecosystem",
     "Intent",
-    "Redirect",
     "Role",
     "Runner",
     "SimpleCommand",

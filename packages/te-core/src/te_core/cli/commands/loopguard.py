@@ -12,7 +12,7 @@ from te_core.cli.app import App, json_option, pass_app, progress, say, say_json
 from te_core.cli.named_logs import named_logs
 from te_core.hosts import Host
 from te_core.mechanisms.loopguard.deciding import Act
-from te_core.mechanisms.loopguard.replay import Moment, Replay, Replayed, replay_logs
+from te_core.mechanisms.loopguard.replay import Intervention, Replay, Replayed, replay_logs
 from te_core.mechanisms.loopguard.thresholds import PRESETS
 from te_core.model import Refusal
 
@@ -114,7 +114,7 @@ def _print(host: Host, preset: str, replayed: Replayed) -> None:
         previous = place
 
 
-def _described(moment: Moment) -> str:
+def _described(moment: Intervention) -> str:
     segment = moment.segment
     counts = f"{segment.failures} failure(s), {segment.repeats} repeat(s)"
     if moment.act is Act.ASK:

@@ -25,7 +25,9 @@ _INSTALLS = frozenset(("install", "i", "ci", "add", "sync", "restore", "download
 
 
 @frozen(kw_only=True)
-class Ran:
+class ShellRun:
+    """A finished shell call, with the environment error that it hit, if any."""
+
     call: Call
     reading: Reading
     error: EnvError | None
@@ -40,7 +42,7 @@ class Ran:
         return not self.reading.failed and self.error is None
 
 
-def ran(call: Call, reading: Reading) -> Ran:
+def read_run(call: Call, reading: Reading) -> ShellRun:
     error = None
     if reading.failed:
         error = environment_error(reading.pieces, call.output)
@@ -49,7 +51,7 @@ def ran(call: Call, reading: Reading) -> Ran:
         error = environment_error(reading.pieces, call.output)
         error = error if error and error.name in error.cmd.words[:1] else None
     tested = reading.check and tests_ran(call.output)
-    return Ran(call=call, reading=reading, error=error, tests_ran=tested)
+    return ShellRun(call=call, reading=reading, error=error, tests_ran=tested)
 
 
 def form_of(cmd: SimpleCommand) -> Form | None:

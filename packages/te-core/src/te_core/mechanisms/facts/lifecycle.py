@@ -32,6 +32,8 @@ class State(str, Enum):
 
 @frozen(kw_only=True)
 class Tracked:
+    """A fact with its state, and counts of the sessions for and against it."""
+
     fact: Fact
     born: float
     last_seen: float = 0
@@ -100,7 +102,7 @@ def _advance(
     evidence = past.evidence
     tracked = {t.fact.id: t for t in known.tracked}
     earlier = dict(tracked)
-    for fact in (fact for rule in RULES.values() for fact in rule.born(evidence.sightings)):
+    for fact in (fact for rule in RULES.values() for fact in rule.suggest(evidence.sightings)):
         old = tracked.get(fact.id)
         if old and old.state is not State.RETIRED:
             tracked[fact.id] = evolve(old, fact=_absorbed(old.fact, fact))

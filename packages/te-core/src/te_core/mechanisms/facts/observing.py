@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from attrs import evolve
 
 from te_core.calls import Reading, cd_failed, read_call
-from te_core.mechanisms.facts.commands import ran
+from te_core.mechanisms.facts.commands import read_run
 from te_core.mechanisms.facts.records import Digest, Evidence, Saw, Sighting, condensed
 from te_core.mechanisms.facts.rules import RULES, hosts
 from te_core.model import Call, Compaction, Interruption, Session, ToolKind
@@ -39,8 +39,8 @@ def observe(batch: Session, top: str) -> Evidence:
         digest = _joined(digest, _digest(reading))
         written.update(map(_stem, reading.edits))
         if reading.pieces and not cd_failed(call.output):
-            outcome = ran(call, reading)
-            seen = (sighting for rule in RULES.values() for sighting in rule.see(outcome))
+            outcome = read_run(call, reading)
+            seen = (sighting for rule in RULES.values() for sighting in rule.observe(outcome))
             sightings += filter(None, (_lasting(sighting, written) for sighting in seen))
     return Evidence(sightings=condensed(sightings), digest=digest)
 
@@ -77,7 +77,7 @@ def _fetched(call: Call) -> Iterator[Sighting]:
     same = evolve(
         call, kind=ToolKind.SHELL, command=command, output=output, exit_code=int(call.is_error)
     )
-    return hosts.see(ran(same, read_call(same)))
+    return hosts.observe(read_run(same, read_call(same)))
 
 
 def _flags(batch: Session) -> Iterator[str]:

@@ -56,6 +56,8 @@ class Saw(str, Enum):
 
 @frozen
 class Sighting:
+    """One thing that a call showed, such as a form that failed."""
+
     saw: Saw
     form: Form | None = None
     name: str = ""

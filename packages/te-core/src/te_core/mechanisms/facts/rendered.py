@@ -28,6 +28,8 @@ class Line:
 
 @frozen
 class Block:
+    """The facts that a session is given at its start."""
+
     rules: tuple[Line, ...] = ()
     proposed: tuple[Line, ...] = ()
 

@@ -13,11 +13,11 @@ from te_core.text import tokens
 
 MAX_LINE = 300
 _MERGED = 3
-_SAY = {
-    Kind.LABEL: labels.say,
-    Kind.VARIABLE: variables.say,
-    Kind.REFS: refs.say,
-    Kind.HOSTS: hosts.say,
+_DESCRIBE = {
+    Kind.LABEL: labels.describe,
+    Kind.VARIABLE: variables.describe,
+    Kind.REFS: refs.describe,
+    Kind.HOSTS: hosts.describe,
 }
 
 
@@ -65,8 +65,8 @@ def _ranked(known: Knowledge) -> list[Tracked]:
 
 def _sentence(known: Knowledge, fact: Fact) -> str:
     if fact.kind is Kind.SPELLING:
-        return spelling.say([(fact, known.best_option(fact))])
-    return fact.name if fact.kind is Kind.PROPOSED else _SAY[fact.kind](fact)
+        return spelling.describe([(fact, known.best_option(fact))])
+    return fact.name if fact.kind is Kind.PROPOSED else _DESCRIBE[fact.kind](fact)
 
 
 def _rule_lines(known: Knowledge, firing: Sequence[Fact]) -> Iterator[list[Line]]:
@@ -81,12 +81,12 @@ def _rule_lines(known: Knowledge, firing: Sequence[Fact]) -> Iterator[list[Line]
         for start in range(0, len(group), _MERGED):
             pairs = group[start : start + _MERGED]
             yield [
-                Line(spelling.say(pairs[:size]), tuple(fact.id for fact, _ in pairs[:size]))
+                Line(spelling.describe(pairs[:size]), tuple(fact.id for fact, _ in pairs[:size]))
                 for size in range(len(pairs), 0, -1)
             ]
     # Of several values for one variable, the newest is named.
     firing = sorted(firing, key=lambda f: (list(Kind).index(f.kind), bool(f.value)))
     newest = {(f.kind, f.name if f.kind is Kind.VARIABLE else f.id): f for f in firing}
     for fact in newest.values():
-        if fact.kind in _SAY:
+        if fact.kind in _DESCRIBE:
             yield [Line(_sentence(known, fact), (fact.id,))]

@@ -6,9 +6,9 @@ from enum import Enum
 
 from attrs import evolve, frozen
 
-from te_core.mechanisms.loopguard.observing import Seen
+from te_core.mechanisms.loopguard.observing import ObservedCall
 from te_core.mechanisms.loopguard.thresholds import Counters, Limits
-from te_core.mechanisms.loopguard.watch import Verdict, Watch, redirected
+from te_core.mechanisms.loopguard.watch import TurnState, Verdict, redirected
 
 
 class Act(str, Enum):
@@ -41,7 +41,9 @@ class Decision:
         return f"{self.rule.value}@{self.verdict.confidence:.2f}"
 
 
-def decide(watch: Watch, seen: Seen, limits: Limits, now: float) -> tuple[Watch, Decision | None]:
+def decide(
+    watch: TurnState, seen: ObservedCall, limits: Limits, now: float
+) -> tuple[TurnState, Decision | None]:
     """Decide whether to ask the judge, redirect the agent or tell the person.
 
     `watch` already counts `seen`. Whoever follows `Act.ASK` must note it in `watch.pacing`.

@@ -10,7 +10,7 @@ from te_core.context import Context
 from te_core.mechanisms.loopguard.thresholds import (
     HISTORY,
     Counters,
-    Usual,
+    UsualTurn,
     configured,
     limits_of,
     usual_of,
@@ -33,7 +33,7 @@ def add(ctx: Context, turns: Iterable[tuple[float, Counters]]) -> None:
         ctx.store.execute(sql, ctx.repo.key, ctx.host.name, HISTORY)
 
 
-def usual(ctx: Context) -> Usual:
+def usual(ctx: Context) -> UsualTurn:
     sql = f"SELECT calls, failures, repeats, churn, files {_NEWEST_FIRST} LIMIT ?"
     rows = ctx.store.rows(sql, ctx.repo.key, ctx.host.name, HISTORY)
     return usual_of([Counters(*row) for row in rows], configured(ctx.settings).envelope_pct)

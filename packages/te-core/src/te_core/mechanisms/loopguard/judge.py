@@ -6,7 +6,7 @@ import re
 
 from te_core import modelcalls
 from te_core.context import Context
-from te_core.mechanisms.loopguard.watch import Check, Verdict, Watch
+from te_core.mechanisms.loopguard.watch import Check, TurnState, Verdict
 from te_core.secrets import mask
 from te_core.text import printable
 
@@ -48,7 +48,7 @@ _GIVES_UP = (
 )
 
 
-def briefing(watch: Watch, envelope: float) -> str:
+def briefing(watch: TurnState, envelope: float) -> str:
     segment = watch.segment.counters
     stale = watch.edited_since_check and watch.check is not Check.NONE
     return "\n".join(

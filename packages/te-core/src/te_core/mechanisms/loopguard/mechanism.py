@@ -13,9 +13,9 @@ from te_core.context import Context
 from te_core.mechanism import Job, Mechanism, Status
 from te_core.mechanisms.loopguard import history, judge, replay
 from te_core.mechanisms.loopguard.deciding import Act, Decision, Rule, decide
-from te_core.mechanisms.loopguard.observing import Seen, observe
+from te_core.mechanisms.loopguard.observing import ObservedCall, observe
 from te_core.mechanisms.loopguard.thresholds import Counters, configured, limits_of
-from te_core.mechanisms.loopguard.watch import ABANDON_SECONDS, Pacing, Watch, counted
+from te_core.mechanisms.loopguard.watch import ABANDON_SECONDS, Pacing, TurnState, with_call
 from te_core.model import (
     NOTHING,
     Answer,
@@ -29,7 +29,7 @@ from te_core.model import (
 )
 from te_core.store import Scope, SessionRecord, StoredValue, sessions
 
-WATCH = StoredValue("loopguard", Watch, Scope.SESSION)
+WATCH = StoredValue("loopguard", TurnState, Scope.SESSION)
 JUDGE = "judge"
 REDIRECT = "redirect"
 STUCK = "stuck"
@@ -45,7 +45,7 @@ def _run_judge(ctx: Context, arguments: Mapping[str, Any]) -> None:
     verdict = judge.consult(ctx, arguments["prompt"])
     with ctx.store.transaction():
         # With no record there is nobody to answer: the session has been erased.
-        watch = ctx.load(WATCH) if ctx.session else Watch()
+        watch = ctx.load(WATCH) if ctx.session else TurnState()
         pacing = watch.pacing.answered(arguments["ticket"], verdict)
         if pacing is not watch.pacing:
             ctx.save(WATCH, evolve(watch, pacing=pacing))
@@ -106,14 +106,16 @@ def _on_call(ctx: Context, session: SessionRecord, call: Call) -> Answer:
     if watch.noticed:
         return NOTHING
     seen = observe(call, str(ctx.repo.checkout), watch.segment.edits)
-    watch, answer = counted(watch, seen), NOTHING
+    watch, answer = with_call(watch, seen), NOTHING
     if watch.segment.failures:  # without one, no rule can hold
         watch, answer = _weigh(ctx, session, watch, seen)
     ctx.save(WATCH, watch)
     return answer
 
 
-def _weigh(ctx: Context, session: SessionRecord, watch: Watch, seen: Seen) -> tuple[Watch, Answer]:
+def _weigh(
+    ctx: Context, session: SessionRecord, watch: TurnState, seen: ObservedCall
+) -> tuple[TurnState, Answer]:
     usual = watch.usual
     if usual is None or usual.pct != configured(ctx.settings).envelope_pct:
         usual = history.usual(ctx)
@@ -133,7 +135,7 @@ def _weigh(ctx: Context, session: SessionRecord, watch: Watch, seen: Seen) -> tu
 
 
 def _answer(
-    ctx: Context, session: SessionRecord, decision: Decision, seen: Seen, calls: int
+    ctx: Context, session: SessionRecord, decision: Decision, seen: ObservedCall, calls: int
 ) -> Answer:
     if decision.act is Act.REDIRECT:
         return Answer(
@@ -157,12 +159,12 @@ def _on_stop(ctx: Context, session: SessionRecord, interrupted: bool) -> None:
     ctx.save(WATCH, _next_turn(watch, 0))
 
 
-def _next_turn(watch: Watch, turn: int) -> Watch:
+def _next_turn(watch: TurnState, turn: int) -> TurnState:
     """Start watching a new turn. Nothing carries over, except a question to the judge."""
-    return Watch(turn=turn, pacing=Pacing(inquiry=watch.pacing.outdated().inquiry))
+    return TurnState(turn=turn, pacing=Pacing(inquiry=watch.pacing.outdated().inquiry))
 
 
-def redirect(decision: Decision, seen: Seen) -> str:
+def redirect(decision: Decision, seen: ObservedCall) -> str:
     """Word a redirect. It quotes no output, which whoever wrote the repository controls."""
     segment = decision.segment
     if decision.verdict and decision.verdict.redirect:

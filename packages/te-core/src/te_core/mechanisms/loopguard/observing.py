@@ -26,7 +26,7 @@ _CAUSE = re.compile(
 
 
 @frozen(kw_only=True)
-class Seen:
+class ObservedCall:
     """A call as the guard keeps it: with no secret, and nothing from a file or a result."""
 
     identity: str = ""
@@ -47,14 +47,14 @@ class Seen:
     """False where it was refused, or is still running."""
 
 
-def observe(call: Call, top: str, edited: Collection[str] = ()) -> Seen:
+def observe(call: Call, top: str, edited: Collection[str] = ()) -> ObservedCall:
     """Read a call made in the checkout at `top`, in a turn that has so far edited `edited`."""
     reading = read_call(call, top, edited)
     failed = reading.failed and not reading.polling
     cause = _CAUSE.search(reading.error_line) if failed else None
     # A shell tool's other arguments, such as a time-out, do not make it another command.
     given = call.command.strip() if call.kind is ToolKind.SHELL else call.arguments
-    return Seen(
+    return ObservedCall(
         identity=_digest(call.tool, call.cwd, given or call.command, *call.paths),
         action=one_line(mask(_action(call, reading, top)[:_MASKED_CHARS]), ACTION_CHARS),
         signature=_digest(reading.signature) if failed else "",

@@ -11,18 +11,18 @@ from te_core.batches import read_batches
 from te_core.config import Settings
 from te_core.hosts import Host
 from te_core.mechanisms.loopguard.deciding import Act, decide
-from te_core.mechanisms.loopguard.observing import Seen, observe
+from te_core.mechanisms.loopguard.observing import ObservedCall, observe
 from te_core.mechanisms.loopguard.thresholds import (
     HISTORY,
     PRESETS,
     Counters,
     Limits,
-    Usual,
+    UsualTurn,
     configured,
     limits_of,
     usual_of,
 )
-from te_core.mechanisms.loopguard.watch import Verdict, Watch, counted
+from te_core.mechanisms.loopguard.watch import TurnState, Verdict, with_call
 from te_core.model import Call, Interruption, Log, Prompt, Purpose, Refusal, Request, Step
 
 _PRODUCTIVE = Verdict(stuck=False, confidence=1)
@@ -32,14 +32,14 @@ _PRODUCTIVE = Verdict(stuck=False, confidence=1)
 class LoggedTurn:
     number: int
     """Within its session, from 1."""
-    calls: tuple[tuple[float, Seen], ...]
+    calls: tuple[tuple[float, ObservedCall], ...]
     """Each with its time."""
     whole: bool
     """The log shows its prompt, and that it stopped by itself."""
 
 
 @frozen(kw_only=True)
-class Moment:
+class Intervention:
     """A point at which the guard would have acted."""
 
     session: str
@@ -55,7 +55,7 @@ class Moment:
 @define
 class _OpenTurn:
     prompted: bool = False
-    calls: list[tuple[float, Seen]] = field(factory=list)
+    calls: list[tuple[float, ObservedCall]] = field(factory=list)
     edited: set[str] = field(factory=set)
     requested: bool = False
     unanswered: bool = False
@@ -89,18 +89,20 @@ def logged_turns(steps: Iterable[Step], top: str) -> Iterator[LoggedTurn]:
         yield turn.closed(number)
 
 
-def play(turn: LoggedTurn, limits: Limits, session: str = "") -> tuple[Watch, list[Moment]]:
+def play(
+    turn: LoggedTurn, limits: Limits, session: str = ""
+) -> tuple[TurnState, list[Intervention]]:
     """Replay one turn. The judge is taken to answer "productive", which changes only the pacing."""
-    watch, moments = Watch(), []
+    watch, moments = TurnState(), []
     for at, seen in turn.calls:
-        watch, decision = decide(counted(watch, seen), seen, limits, at)
+        watch, decision = decide(with_call(watch, seen), seen, limits, at)
         if decision is None:
             continue
         if decision.act is Act.ASK:
             pacing = watch.pacing.asked("", watch.calls, at).answered("", _PRODUCTIVE)
             watch = evolve(watch, pacing=pacing)
         moments.append(
-            Moment(
+            Intervention(
                 session=session,
                 turn=turn.number,
                 call=watch.calls,
@@ -116,7 +118,7 @@ def play(turn: LoggedTurn, limits: Limits, session: str = "") -> tuple[Watch, li
 
 def green_turns(turns: Iterable[LoggedTurn], settings: Settings) -> list[tuple[float, Counters]]:
     """The counters of those that ended green, each with the time of its last call."""
-    limits = limits_of(settings, Usual())
+    limits = limits_of(settings, UsualTurn())
     played = ((turn, play(turn, limits)[0]) for turn in turns if turn.whole)
     return [(turn.calls[-1][0], watch.counters) for turn, watch in played if watch.is_green]
 
@@ -130,7 +132,7 @@ class Replay:
     working_turns: int = 0
     """Those that made a call."""
     calls: int = 0
-    moments: list[Moment] = field(factory=list)
+    moments: list[Intervention] = field(factory=list)
     greens: deque[Counters] = field(factory=lambda: deque(maxlen=HISTORY))
 
     @property
@@ -147,7 +149,7 @@ class Replay:
         if turn.whole and watch.is_green:
             self.greens.append(watch.counters)
 
-    def of(self, act: Act) -> Sequence[Moment]:
+    def of(self, act: Act) -> Sequence[Intervention]:
         return [moment for moment in self.moments if moment.act is act]
 
     def turns_with(self, act: Act) -> int:

@@ -35,7 +35,7 @@ class Counters:
 
 
 @frozen(kw_only=True)
-class Usual:
+class UsualTurn:
     """The 90th percentiles of the green turns' counters."""
 
     samples: int = 0
@@ -60,8 +60,8 @@ def percentile(values: Iterable[float], pct: float) -> float:
     return round(below + (above - below) * share, 9)
 
 
-def usual_of(greens: Sequence[Counters], pct: float) -> Usual:
-    return Usual(
+def usual_of(greens: Sequence[Counters], pct: float) -> UsualTurn:
+    return UsualTurn(
         samples=len(greens),
         pct=pct,
         length_at_pct=percentile((turn.calls for turn in greens), pct),
@@ -136,7 +136,7 @@ def configured(settings: Settings) -> Thresholds:
     return evolve(preset, **pinned) if pinned else preset
 
 
-def limits_of(settings: Settings, usual: Usual) -> Limits:
+def limits_of(settings: Settings, usual: UsualTurn) -> Limits:
     thresholds, envelope = configured(settings), None
     if usual.samples >= thresholds.envelope_min_samples:
         envelope = round(usual.length_at_pct * thresholds.envelope_margin, 9)
@@ -149,7 +149,7 @@ def limits_of(settings: Settings, usual: Usual) -> Limits:
     )
 
 
-def _adapted(preset: Thresholds, usual: Usual, pinned: Mapping[str, float]) -> Thresholds:
+def _adapted(preset: Thresholds, usual: UsualTurn, pinned: Mapping[str, float]) -> Thresholds:
     length = math.ceil(round(_SHARE_OF_USUAL * usual.calls, 9))
     errors = pinned.get("error_outputs", max(preset.error_outputs, math.ceil(usual.failures) + 1))
     learned: dict[str, Any] = {

@@ -6,8 +6,8 @@ from enum import Enum
 
 from attrs import evolve, field, frozen
 
-from te_core.mechanisms.loopguard.observing import Seen
-from te_core.mechanisms.loopguard.thresholds import Counters, Usual
+from te_core.mechanisms.loopguard.observing import ObservedCall
+from te_core.mechanisms.loopguard.thresholds import Counters, UsualTurn
 
 LEAST_GAP = 5
 WIDEST_GAP = 20
@@ -40,6 +40,8 @@ class Inquiry:
 
 @frozen(kw_only=True)
 class Pacing:
+    """When the judge may next be asked, and its open question."""
+
     inquiry: Inquiry | None = None
     asked_at: int = 0
     """The turn's length at the last question, or 0."""
@@ -98,12 +100,14 @@ class Segment:
         edits = [number for number in self.edits.values() if number]
         return Counters(self.calls, self.failures, self.repeats, max(edits, default=0), len(edits))
 
-    def streak(self, seen: Seen) -> int:
+    def streak(self, seen: ObservedCall) -> int:
         return self.streaks.get(_streak_key(seen), 0)
 
 
 @frozen(kw_only=True)
-class Watch:
+class TurnState:
+    """What the guard remembers of the current turn."""
+
     turn: int = 0
     segment: Segment = field(factory=Segment)
     earlier: Counters = field(factory=Counters)
@@ -114,7 +118,7 @@ class Watch:
     redirects: int = 0
     noticed: bool = False
     pacing: Pacing = field(factory=Pacing)
-    usual: Usual | None = None
+    usual: UsualTurn | None = None
     """Read from the history when first needed, so that most calls do without it."""
 
     @property
@@ -140,7 +144,7 @@ class Watch:
         return self.calls > 0 and not red and not self.noticed
 
 
-def counted(watch: Watch, seen: Seen) -> Watch:
+def with_call(watch: TurnState, seen: ObservedCall) -> TurnState:
     check, edited, pacing = watch.check, watch.edited_since_check or bool(seen.edits), watch.pacing
     if seen.check:
         check = {True: Check.PASSED, False: Check.FAILED, None: Check.UNKNOWN}[seen.passed]
@@ -157,7 +161,7 @@ def counted(watch: Watch, seen: Seen) -> Watch:
     )
 
 
-def redirected(watch: Watch) -> Watch:
+def redirected(watch: TurnState) -> TurnState:
     return evolve(
         watch,
         segment=Segment(edits=dict.fromkeys(watch.segment.edits, 0)),
@@ -167,7 +171,7 @@ def redirected(watch: Watch) -> Watch:
     )
 
 
-def _extended(segment: Segment, seen: Seen) -> Segment:
+def _extended(segment: Segment, seen: ObservedCall) -> Segment:
     signatures = segment.signatures
     repeat = seen.signature in signatures
     if seen.signature:
@@ -183,7 +187,7 @@ def _extended(segment: Segment, seen: Seen) -> Segment:
     )
 
 
-def _streaks(streaks: dict[str, int], seen: Seen) -> dict[str, int]:
+def _streaks(streaks: dict[str, int], seen: ObservedCall) -> dict[str, int]:
     if seen.changed:
         streaks = {}
     elif seen.polling:
@@ -194,7 +198,7 @@ def _streaks(streaks: dict[str, int], seen: Seen) -> dict[str, int]:
     return _bumped(streaks, (_streak_key(seen),) if seen.signature else (), MAX_STREAKS)
 
 
-def _streak_key(seen: Seen) -> str:
+def _streak_key(seen: ObservedCall) -> str:
     return seen.identity + seen.signature + (_OF_A_CHECK if seen.check else "")
 
 
@@ -208,7 +212,7 @@ def _bumped(counts: dict[str, int], keys: tuple[str, ...], limit: int) -> dict[s
     return dict(list(counts.items())[-limit:])
 
 
-def _line(seen: Seen) -> str:
+def _line(seen: ObservedCall) -> str:
     tags = (
         seen.polling and "waiting",
         not (seen.ran or seen.polling) and "no outcome",

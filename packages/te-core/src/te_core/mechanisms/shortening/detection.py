@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-import re
-from functools import cache
-
-compiled = cache(re.compile)
-"""Patterns are compiled when first used: most results need few of them."""
+from te_core.text import compiled
 
 GLANCE = 400
 """Only so much of a line is searched, which bounds every pattern's work."""

@@ -14,8 +14,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from te_core import repos
-from te_core.mechanisms.shortening.detection import compiled
 from te_core.model import Environment
+from te_core.text import compiled
 
 # A file of any other name is taken for source, tracked or not.
 _OUTPUT_NAME = r".*\.(?:log(?:\.[\w-]+)*|txt|out|output|err|stdout|stderr|tap|jsonl?|ndjson|har)$"

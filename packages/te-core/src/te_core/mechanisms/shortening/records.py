@@ -29,6 +29,8 @@ class Origin:
 
 @frozen(kw_only=True)
 class Subject:
+    """A result, as a format is given it."""
+
     text: str
     """As a terminal would show it: without colour or overwritten progress. No line is missing."""
     lines: list[str]

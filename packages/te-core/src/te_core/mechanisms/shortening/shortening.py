@@ -7,11 +7,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from te_core.mechanisms.shortening import detection, files
-from te_core.mechanisms.shortening.detection import compiled
 from te_core.mechanisms.shortening.files import is_tracked_text
 from te_core.mechanisms.shortening.records import Origin, Short, Subject, View
 from te_core.model import Call, ToolKind
-from te_core.text import strip_ansi
+from te_core.text import compiled, strip_ansi
 
 MAX_BYTES = 16 * 1024 * 1024
 MAX_LINES = 1_000_000

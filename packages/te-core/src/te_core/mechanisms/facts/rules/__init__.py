@@ -1,20 +1,20 @@
-"""List the rules that find facts. Each module has the same three functions, and a `say`."""
+"""List the rules that find facts. Each module has the same three functions, and a `describe`."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
-from te_core.mechanisms.facts.commands import Ran
+from te_core.mechanisms.facts.commands import ShellRun
 from te_core.mechanisms.facts.records import Fact, Kind, Sighting, Verdict
 from te_core.mechanisms.facts.rules import hosts, labels, refs, spelling, variables
 
 
 class Rule(Protocol):
-    def see(self, ran: Ran) -> Iterator[Sighting]:
+    def observe(self, run: ShellRun) -> Iterator[Sighting]:
         """What one call shows. Only vetted tokens go into a sighting."""
 
-    def born(self, seen: Sequence[Sighting]) -> Iterator[Fact]:
+    def suggest(self, seen: Sequence[Sighting]) -> Iterator[Fact]:
         """The facts that one session's sightings suggest."""
 
     def judge(self, fact: Fact, seen: Sequence[Sighting], given: bool) -> Verdict:

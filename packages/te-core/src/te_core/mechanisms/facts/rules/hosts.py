@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from te_core.calls.output import inspected
 from te_core.mechanisms.facts import vetting
-from te_core.mechanisms.facts.commands import Ran, installs
+from te_core.mechanisms.facts.commands import ShellRun, installs
 from te_core.mechanisms.facts.records import Fact, Kind, Saw, Sighting, Verdict, fact_id, listed
 from te_core.shell import Intent, SimpleCommand
 
@@ -17,11 +17,11 @@ _VIA = "via "
 _ADDRESS = re.compile(r"(?:://(?:[^\s/@]{1,200}@)?|\bgit@|host=['\"])([\w.-]{1,100})")
 
 
-def see(ran: Ran) -> Iterator[Sighting]:
-    if ran.error and ran.error.kind.is_network:
-        cmd = ran.error.cmd
-        named, asked = _hosts([ran.error.name]), _hosts_in(cmd)
-        if (ssh := _SSH.search(ran.error.line)) and _hosts([ssh[1]]):
+def observe(run: ShellRun) -> Iterator[Sighting]:
+    if run.error and run.error.kind.is_network:
+        cmd = run.error.cmd
+        named, asked = _hosts([run.error.name]), _hosts_in(cmd)
+        if (ssh := _SSH.search(run.error.line)) and _hosts([ssh[1]]):
             # With its port, since the same host may well answer over HTTPS.
             yield Sighting(Saw.BLOCKED, name=f"{ssh[1].lower()}:{ssh[2]}", value=cmd.program)
         elif asked:
@@ -29,11 +29,11 @@ def see(ran: Ran) -> Iterator[Sighting]:
             blamed = [host for host in asked if host in named] or asked[: len(asked) == 1]
             yield from (Sighting(Saw.BLOCKED, name=host) for host in blamed)
         elif "://" not in cmd.text and (cmd.program == "git" or installs(cmd)):
-            found = named or _hosts(_ADDRESS.findall(ran.error.line))
-            for host in (found or _hosts(_ADDRESS.findall(inspected(ran.call.output))))[:1]:
+            found = named or _hosts(_ADDRESS.findall(run.error.line))
+            for host in (found or _hosts(_ADDRESS.findall(inspected(run.call.output))))[:1]:
                 yield Sighting(Saw.BLOCKED, name=host, value=cmd.program)
-    elif ran.succeeded:
-        for cmd in ran.cmds:
+    elif run.succeeded:
+        for cmd in run.cmds:
             if cmd.intent is Intent.FETCH or installs(cmd):
                 hosts = _hosts_in(cmd)
                 yield from (Sighting(Saw.REACHED, name=host) for host in hosts)
@@ -41,7 +41,7 @@ def see(ran: Ran) -> Iterator[Sighting]:
                     yield Sighting(Saw.REACHED, value=cmd.program)
 
 
-def born(seen: Sequence[Sighting]) -> Iterator[Fact]:
+def suggest(seen: Sequence[Sighting]) -> Iterator[Fact]:
     blocked = [s for s in seen if s.saw is Saw.BLOCKED]
     # A tool that picks its own host does not say so when it gets through, so it is noted too.
     counts = {s.name: 1 for s in blocked} | {_VIA + s.value: 1 for s in blocked if s.value}
@@ -60,7 +60,7 @@ def judge(fact: Fact, seen: Sequence[Sighting], given: bool) -> Verdict:
     )
 
 
-def say(fact: Fact) -> str:
+def describe(fact: Fact) -> str:
     hosts = listed([f"`{host}`" for host in _top(fact)])
     return f"Fetches from {hosts} fail here with a network error."
 

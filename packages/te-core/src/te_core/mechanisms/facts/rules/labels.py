@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from te_core.calls import argument_mistake
 from te_core.mechanisms.facts import vetting
-from te_core.mechanisms.facts.commands import Ran, form_of
+from te_core.mechanisms.facts.commands import ShellRun, form_of
 from te_core.mechanisms.facts.records import Fact, Kind, Saw, Sighting, Verdict, fact_id
 
 _COLONS = "::"
@@ -17,25 +17,25 @@ _LABEL = re.compile(r"[A-Za-z_][\w./:-]{0,199}", re.ASCII)
 _NOT_LOADED = re.compile(r"No module named|Failed to import test|has no attribute|not found")
 
 
-def see(ran: Ran) -> Iterator[Sighting]:
-    checks = [cmd for cmd in ran.cmds if cmd.is_check]
+def observe(run: ShellRun) -> Iterator[Sighting]:
+    checks = [cmd for cmd in run.cmds if cmd.is_check]
     if len(checks) != 1 or (form := form_of(checks[0])) is None:
         return
-    if ran.tests_ran:
+    if run.tests_ran:
         saw = Saw.LABEL_LOADED
-    elif ran.reading.failed and ran.error is None and _did_not_load(ran):
+    elif run.reading.failed and run.error is None and _did_not_load(run):
         saw = Saw.LABEL_FAILED
     else:
         return
     labels = [word.removeprefix("./") for word in checks[0].arguments]
     for label in list(filter(_LABEL.fullmatch, labels))[:_MAX_LABELS]:
         # Beside a label that loads, the runner reports one that does not as one more error.
-        unloaded = ran.tests_ran and "_FailedTest" in ran.call.output
+        unloaded = run.tests_ran and "_FailedTest" in run.call.output
         if not unloaded and not vetting.holds_secret(label):
             yield Sighting(saw, form, label)
 
 
-def born(seen: Sequence[Sighting]) -> Iterator[Fact]:
+def suggest(seen: Sequence[Sighting]) -> Iterator[Fact]:
     for at, bad in enumerate(seen):
         if bad.saw is not Saw.LABEL_FAILED or bad.form is None:
             continue
@@ -58,15 +58,15 @@ def judge(fact: Fact, seen: Sequence[Sighting], given: bool) -> Verdict:
     )
 
 
-def say(fact: Fact) -> str:
+def describe(fact: Fact) -> str:
     assert fact.form
     if fact.name == _COLONS:
         return f"Test labels for {fact.form.shown} load here when joined with `.`, not with `::`."
     return f"Test labels for {fact.form.shown} load here only without a leading `{fact.name}`."
 
 
-def _did_not_load(ran: Ran) -> bool:
-    return argument_mistake(ran.call.output) or bool(_NOT_LOADED.search(ran.reading.error_line))
+def _did_not_load(run: ShellRun) -> bool:
+    return argument_mistake(run.call.output) or bool(_NOT_LOADED.search(run.reading.error_line))
 
 
 def _has_shape(label: str, shape: str) -> bool:

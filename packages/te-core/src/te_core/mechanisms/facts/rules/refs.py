@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from te_core.mechanisms.facts.commands import Ran
+from te_core.mechanisms.facts.commands import ShellRun
 from te_core.mechanisms.facts.records import Fact, Kind, Saw, Sighting, Verdict, fact_id, listed
 from te_core.shell import Intent, Role, SimpleCommand, is_absolute, role
 
@@ -20,27 +20,27 @@ _SIGNS = re.compile(
 )
 
 
-def see(ran: Ran) -> Iterator[Sighting]:
-    gits = [cmd for cmd in ran.cmds if cmd.program == "git"]
-    if not gits or any(map(_elsewhere, gits)) or ran.reading.failed:
+def observe(run: ShellRun) -> Iterator[Sighting]:
+    gits = [cmd for cmd in run.cmds if cmd.program == "git"]
+    if not gits or any(map(_elsewhere, gits)) or run.reading.failed:
         return
     probes = [cmd for cmd in gits if cmd.intent is Intent.GIT_REFS]
-    others = [cmd for cmd in ran.cmds if cmd not in probes]
-    if (probes or all(role(p) is not Role.READ for p in gits)) and _SIGNS.search(ran.call.output):
+    others = [cmd for cmd in run.cmds if cmd not in probes]
+    if (probes or all(role(p) is not Role.READ for p in gits)) and _SIGNS.search(run.call.output):
         yield Sighting(Saw.REFS)
         return
     # With any other command's output mixed in, silence and results cannot be told apart.
-    if not probes or not all(map(_adds_nothing, others)) or any(map(_redirected, ran.cmds)):
+    if not probes or not all(map(_adds_nothing, others)) or any(map(_redirected, run.cmds)):
         return
     echoed = {" ".join(cmd.arguments).strip() for cmd in others if cmd.program == "echo"}
-    lines = {line.strip() for line in ran.call.output.splitlines()} - echoed - {""}
+    lines = {line.strip() for line in run.call.output.splitlines()} - echoed - {""}
     if all(map(_NOTHING.fullmatch, lines)):
         yield from (Sighting(Saw.NO_REFS, name=_kind(probe)) for probe in probes)
     else:
         yield Sighting(Saw.REFS)
 
 
-def born(seen: Sequence[Sighting]) -> Iterator[Fact]:
+def suggest(seen: Sequence[Sighting]) -> Iterator[Fact]:
     if counts := {s.name: 1 for s in seen if s.saw is Saw.NO_REFS}:
         yield Fact(id=fact_id(Kind.REFS), kind=Kind.REFS, high_stakes=True, counts=counts)
 
@@ -50,7 +50,7 @@ def judge(fact: Fact, seen: Sequence[Sighting], given: bool) -> Verdict:
     return Verdict(relevant=empty or found, needed=empty, confirmed=empty, contradicted=found)
 
 
-def say(fact: Fact) -> str:
+def describe(fact: Fact) -> str:
     kinds = listed([kind for kind in _KINDS if kind in fact.counts], "or")
     return f"Git has listed no {kinds} in this repository."
 

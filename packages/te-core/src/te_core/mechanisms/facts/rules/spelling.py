@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve
 
 from te_core.calls import EnvError, Trouble
-from te_core.mechanisms.facts.commands import TOOL_INTENTS, Ran, form_of, installs, variables
+from te_core.mechanisms.facts.commands import TOOL_INTENTS, ShellRun, form_of, installs, variables
 from te_core.mechanisms.facts.records import (
     Fact,
     Form,
@@ -27,25 +27,25 @@ _MISSING = Trouble.MISSING_COMMAND.value
 _DIAGNOSTIC = re.compile(r"\.\w{1,5}[:(]\d+[:,]")
 
 
-def see(ran: Ran) -> Iterator[Sighting]:
-    cmds = [cmd for cmd in ran.cmds if cmd.intent in _INTENTS and not cmd.dry]
-    for cmd in ran.cmds:
+def observe(run: ShellRun) -> Iterator[Sighting]:
+    cmds = [cmd for cmd in run.cmds if cmd.intent in _INTENTS and not cmd.dry]
+    for cmd in run.cmds:
         form = form_of(cmd) if cmd.intent in _INTENTS else None
-        if ran.error and cmd is ran.error.cmd:
-            if form and _is_the_forms_fault(ran.error):
-                anywhere = form.bare and ran.error.name == cmd.words[0]
+        if run.error and cmd is run.error.cmd:
+            if form and _is_the_forms_fault(run.error):
+                anywhere = form.bare and run.error.name == cmd.words[0]
                 form = evolve(form, directory="") if anywhere else form
-                yield Sighting(Saw.FAILED, form, value=ran.error.kind.value)
-        elif cmd in cmds and _worked(ran, cmd, cmds):
+                yield Sighting(Saw.FAILED, form, value=run.error.kind.value)
+        elif cmd in cmds and _worked(run, cmd, cmds):
             if form and not variables(cmd):
                 yield Sighting(Saw.WORKED, form)
             if installs(cmd):
                 yield Sighting(Saw.INSTALLED)
-    if any(map(is_activation, ran.cmds)):
+    if any(map(is_activation, run.cmds)):
         yield Sighting(Saw.ACTIVATED)
 
 
-def born(seen: Sequence[Sighting]) -> Iterator[Fact]:
+def suggest(seen: Sequence[Sighting]) -> Iterator[Fact]:
     for at, failure in enumerate(seen):
         if failure.saw is not Saw.FAILED or (failed := failure.form) is None:
             continue
@@ -83,7 +83,7 @@ def judge(fact: Fact, seen: Sequence[Sighting], given: bool) -> Verdict:
     )
 
 
-def say(pairs: Sequence[tuple[Fact, Form | None]]) -> str:
+def describe(pairs: Sequence[tuple[Fact, Form | None]]) -> str:
     """One line for facts that share an environment, each with the form to name in its place."""
     failing = listed([fact.form.shown for fact, _ in pairs if fact.form])
     working = list(dict.fromkeys(form.shown for _, form in pairs if form))
@@ -108,20 +108,20 @@ def _is_the_forms_fault(error: EnvError) -> bool:
     return error.kind in (Trouble.MISSING_MODULE, Trouble.PERMISSION)
 
 
-def _worked(ran: Ran, cmd: SimpleCommand, cmds: Sequence[SimpleCommand]) -> bool:
-    after_error = ran.error is not None and ran.error.cmd in ran.cmds[: ran.cmds.index(cmd)]
+def _worked(run: ShellRun, cmd: SimpleCommand, cmds: Sequence[SimpleCommand]) -> bool:
+    after_error = run.error is not None and run.error.cmd in run.cmds[: run.cmds.index(cmd)]
     if cmd.background or (cmd.operator == "||" and not after_error):
         return False
     if cmd.intent is Intent.TESTS:
-        blamed = ran.error.cmd if ran.error else None
+        blamed = run.error.cmd if run.error else None
         tests = [p for p in cmds if p.intent is Intent.TESTS and p is not blamed]
         # Of several runs that failed together, only the first is known to have started.
-        return ran.tests_ran and (ran.succeeded or cmd is tests[0])
-    if ran.reading.failed:
+        return run.tests_ran and (run.succeeded or cmd is tests[0])
+    if run.reading.failed:
         # A checker that points at a line of a file has run.
-        alone = len(cmds) == 1 and cmd.intent is Intent.BUILD and ran.error is None
-        return alone and bool(_DIAGNOSTIC.search(ran.reading.error_line))
-    return ran.error is None or (after_error and cmd.operator != "&&")
+        alone = len(cmds) == 1 and cmd.intent is Intent.BUILD and run.error is None
+        return alone and bool(_DIAGNOSTIC.search(run.reading.error_line))
+    return run.error is None or (after_error and cmd.operator != "&&")
 
 
 def _last_outcome(form: Form, trouble: str, seen: Sequence[Sighting]) -> Saw | None:

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 
 from te_core.calls.output import inspected, lines_with
 from te_core.mechanisms.facts import vetting
-from te_core.mechanisms.facts.commands import Ran, form_of, variables
+from te_core.mechanisms.facts.commands import ShellRun, form_of, variables
 from te_core.mechanisms.facts.records import Fact, Kind, Saw, Sighting, Verdict, fact_id
 from te_core.secrets import looks_secret
 from te_core.shell import Role, role
@@ -34,31 +34,31 @@ _REDIRECTING = re.compile(
 )
 
 
-def see(ran: Ran) -> Iterator[Sighting]:
-    running = [cmd for cmd in ran.cmds if role(cmd) is Role.RUN]
+def observe(run: ShellRun) -> Iterator[Sighting]:
+    running = [cmd for cmd in run.cmds if role(cmd) is Role.RUN]
     if not running:
-        for cmd in ran.cmds:
+        for cmd in run.cmds:
             for name, value in cmd.assignments if cmd.program == "export" else ():
                 if _is_name(name):
                     yield Sighting(Saw.EXPORTED, None, name, _storable(name, value))
         return
     cmd = next((cmd for cmd in running if cmd.is_check), running[-1])
     form, values = form_of(cmd), variables(cmd)
-    asked = _asked_for(ran.call.output) if ran.reading.failed else []
+    asked = _asked_for(run.call.output) if run.reading.failed else []
     for name in asked:
         if name in values:
             yield Sighting(Saw.VALUE_REFUSED, form, name, _storable(name, values[name]))
         yield Sighting(Saw.ASKED, form, name)
-    if ran.reading.failed and form and not values and not ran.tests_ran:
-        lines = lines_with(inspected(ran.call.output), "permitted", "denied", "ead-only")
+    if run.reading.failed and form and not values and not run.tests_ran:
+        lines = lines_with(inspected(run.call.output), "permitted", "denied", "ead-only")
         if any(map(_DENIED.search, lines[:50])):
             yield Sighting(Saw.DENIED, form)
-    if ran.succeeded or ran.tests_ran:
+    if run.succeeded or run.tests_ran:
         for name in [name for name in values if _is_name(name) and name not in asked][:_MAX_NAMES]:
             yield Sighting(Saw.VALUE_WORKED, form, name, _storable(name, values[name]))
 
 
-def born(seen: Sequence[Sighting]) -> Iterator[Fact]:
+def suggest(seen: Sequence[Sighting]) -> Iterator[Fact]:
     for at, sighting in enumerate(seen):
         for asked in _requests(sighting, seen[at + 1 :]):
             for value in _working_values(asked, seen[at + 1 :]):
@@ -80,7 +80,7 @@ def judge(fact: Fact, seen: Sequence[Sighting], given: bool) -> Verdict:
     )
 
 
-def say(fact: Fact) -> str:
+def describe(fact: Fact) -> str:
     subject = f"{fact.form.shown} needs" if fact.form else "Commands need"
     line = f"{subject} the variable `{fact.name}` here"
     return f"{line}; `{fact.name}={fact.value}` works." if fact.value else f"{line}."

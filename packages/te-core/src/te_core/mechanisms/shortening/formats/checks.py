@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
-from te_core.mechanisms.shortening.detection import GLANCE, compiled, mostly, names_place, sample
+from te_core.mechanisms.shortening.detection import GLANCE, mostly, names_place, sample
 from te_core.mechanisms.shortening.formats import logs, noise
 from te_core.mechanisms.shortening.records import Short, Subject, counted
+from te_core.text import compiled
 
 _PASS, _PROGRESS, _FRAME, _START, _KEEP = "passing line", "progress line", "runner frame", "?", ""
 _REPORTS = r"=+ (?:FAILURES|ERRORS) =|---- \S+ stdout ----$"

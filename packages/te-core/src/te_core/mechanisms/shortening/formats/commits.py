@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from te_core.mechanisms.shortening.detection import compiled
 from te_core.mechanisms.shortening.records import Short, Subject
+from te_core.text import compiled
 
 _HEADING = (
     r"(?m)^commit ([0-9a-f]{12})[0-9a-f]{28,52}( \(.{1,500}\))?\n(?:Merge: (.{1,200})\n)?"

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from html.parser import HTMLParser
 
-from te_core.mechanisms.shortening.detection import compiled, names
+from te_core.mechanisms.shortening.detection import names
 from te_core.mechanisms.shortening.records import Short, Subject
+from te_core.text import compiled
 
 MAX_CHARS = 4_000_000
 MAX_TAGS = 100_000

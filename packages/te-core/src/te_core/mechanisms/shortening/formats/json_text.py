@@ -8,9 +8,10 @@ from decimal import Decimal
 from typing import Any
 
 from te_core.mechanisms.shortening import detection
-from te_core.mechanisms.shortening.detection import compiled, is_stamped
+from te_core.mechanisms.shortening.detection import is_stamped
 from te_core.mechanisms.shortening.formats import accessibility, tables
 from te_core.mechanisms.shortening.records import Short, Subject, counted
+from te_core.text import compiled
 
 MAX_DEPTH = 60
 # Decimal keeps every digit of a number as it was written.

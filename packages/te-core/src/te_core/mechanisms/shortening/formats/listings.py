@@ -5,8 +5,9 @@ from __future__ import annotations
 import json
 from collections import defaultdict
 
-from te_core.mechanisms.shortening.detection import compiled, mostly
+from te_core.mechanisms.shortening.detection import mostly
 from te_core.mechanisms.shortening.records import Short, Subject
+from te_core.text import compiled
 
 _PATH = r"(?!\w+://)[\w./@+~()\[\]$=,-]*/[\w.@+~()\[\]$=,-]+/?$"
 MIN_SIBLINGS = 3

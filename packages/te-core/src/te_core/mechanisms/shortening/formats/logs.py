@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from te_core.mechanisms.shortening.detection import (
-    compiled,
     has_level,
     is_stamped,
     is_trouble,
@@ -14,7 +13,7 @@ from te_core.mechanisms.shortening.formats import templates
 from te_core.mechanisms.shortening.formats.ends import with_gaps
 from te_core.mechanisms.shortening.formats.templates import Group
 from te_core.mechanisms.shortening.records import Short, Subject, counted
-from te_core.text import both_ends
+from te_core.text import both_ends, compiled
 
 END_LINES = 3
 MIN_STAMPED, MIN_PLAIN, MIN_TROUBLE = 6, 20, 30

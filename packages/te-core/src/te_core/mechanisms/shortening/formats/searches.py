@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from te_core.mechanisms.shortening.detection import compiled, mostly
+from te_core.mechanisms.shortening.detection import mostly
 from te_core.mechanisms.shortening.records import Short, Subject
+from te_core.text import compiled
 
 _MATCH = r"((?:[A-Za-z]:)?(?=[^\s:]{0,300}[./\\])[^\s:\[]{0,300}[A-Za-z_][^\s:]{0,20}:\d+):"
 _UNNUMBERED = r"([\w.@+-]{0,100}/[\w./@+-]{1,300}):(?!//)"

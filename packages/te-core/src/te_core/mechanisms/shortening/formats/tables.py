@@ -11,9 +11,10 @@ from typing import Any
 
 from attrs import frozen
 
-from te_core.mechanisms.shortening.detection import compiled, is_trouble
+from te_core.mechanisms.shortening.detection import is_trouble
 from te_core.mechanisms.shortening.formats.unusual import far_values, rare_values
 from te_core.mechanisms.shortening.records import counted
+from te_core.text import compiled
 
 MIN_ROWS = 3
 WHOLE_ROWS, WHOLE_CHARS = 100, 8000

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
-from te_core.mechanisms.shortening.detection import GLANCE, compiled, is_stamped, is_trouble
+from te_core.mechanisms.shortening.detection import GLANCE, is_stamped, is_trouble
 from te_core.mechanisms.shortening.formats.unusual import far_values, rare_values
+from te_core.text import compiled
 
 ANY = "<*>"
 MAX_SHAPES = 60_000

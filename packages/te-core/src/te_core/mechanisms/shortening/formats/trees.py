@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 
-from te_core.mechanisms.shortening.detection import compiled, mostly
+from te_core.mechanisms.shortening.detection import mostly
 from te_core.mechanisms.shortening.records import Short, Subject, counted
+from te_core.text import compiled
 
 _BRANCH = r"((?:\[INFO\] )?)([│| \xa0]{0,300})(?:[├└]─[─┬]?|[+\\`|]-{1,3}) (?=\S)"
 _REPEATS = (" deduped", " (*)")
