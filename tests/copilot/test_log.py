@@ -1,11 +1,13 @@
 """Reading Copilot's logs and its usage store."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pytest
 from attrs import astuple
 
+from te_copilot import plugin
 from te_core import Bookmark, Compaction, Interruption, Prompt, Purpose, Request, ToolKind, Usage
 from te_core.batches import read_sessions
 
@@ -248,3 +250,111 @@ def test_every_log_of_the_corpus_parses(host, corpus):
     shell = [call for each in found for call in each.calls if call.kind is ToolKind.SHELL]
     assert shell
     assert all(call.command and call.exit_code is not None for call in shell)
+
+
+def old_log(*script):
+    """A log from before the store, in which a number stands for a reply with that much output."""
+    start = {"sessionId": "s1", "selectedModel": "gpt-5.5", "context": {"cwd": "/app"}}
+    rows = [("session.start", start)]
+    for step in script:
+        if isinstance(step, int):
+            rows += [("assistant.turn_start", {}), ("assistant.message", {"outputTokens": step})]
+        else:
+            rows.append(step)
+    return [
+        {"type": kind, "data": data, "id": str(n), "timestamp": 1_780_000_000 + n}
+        for n, (kind, data) in enumerate(rows)
+    ]
+
+
+def shutdown(count, tokens, output):
+    usage = {"inputTokens": tokens, "outputTokens": output}
+    metrics = {"gpt-5.5": {"requests": {"count": count}, "usage": usage}} if count else {}
+    return "session.shutdown", {"modelMetrics": metrics}
+
+
+def message(**data):
+    return "assistant.message", data
+
+
+RESUME, TURN = ("session.resume", {}), ("assistant.turn_start", {})
+SAME_ID = TURN, message(apiCallId="same")
+RUNS = {
+    "each run has its own totals": (
+        (10, shutdown(1, 100, 10), RESUME, 20, 30, shutdown(2, 900, 50)),
+        (3, 1000, 60),
+    ),
+    "totals run on": (
+        (10, shutdown(1, 100, 10), RESUME, 20, 30, shutdown(3, 1000, 60)),
+        (3, 1000, 60),
+    ),
+    "two runs with equal totals": (
+        (10, shutdown(1, 100, 10), RESUME, 10, shutdown(1, 100, 10)),
+        (2, 200, 20),
+    ),
+    "a run without a request": (
+        (10, shutdown(1, 100, 10), RESUME, shutdown(0, 0, 0), RESUME, 5, shutdown(2, 300, 15)),
+        (2, 300, 15),
+    ),
+    "a shutdown written twice": ((10, shutdown(1, 100, 10), shutdown(1, 100, 10)), (1, 100, 10)),
+    "killed and then resumed": ((10, 20, RESUME, 5, shutdown(1, 700, 5)), (3, 700, 35)),
+    "resumed and then killed": ((10, shutdown(1, 100, 10), RESUME, 20, 30), (3, 100, 60)),
+    "a shutdown without totals": ((10, 20, shutdown(0, 0, 0)), (2, 0, 30)),
+    "totals start again at a summary": (
+        (10, 20, ("session.compaction_start", {}), 5, shutdown(1, 400, 5)),
+        (3, 400, 35),
+    ),
+    "a reply in several messages": (
+        (
+            *(TURN, message(apiCallId="a"), message(apiCallId="a", outputTokens=7)),
+            *(TURN, message(outputTokens=9), message(outputTokens=9, chunkIndex=1)),
+        ),
+        (2, 0, 16),
+    ),
+    "a gateway's constant id, and no output in the replies": (
+        (*SAME_ID * 2, shutdown(2, 100, 10), RESUME, *SAME_ID * 4, shutdown(4, 900, 50)),
+        (6, 1000, 60),
+    ),
+}
+
+
+@pytest.mark.parametrize("after_each_row", [False, True])
+@pytest.mark.parametrize("name", RUNS)
+def test_runs_of_an_old_version_add_up(host, home, name, after_each_row):
+    script, expected = RUNS[name]
+    rows, ingests = old_log(*script), Ingests(host, home)
+    for end in range(1 if after_each_row else len(rows), len(rows) + 1):
+        home.write_log(rows[:end])
+        ingests.ingest()
+    assert tuple(ingests.spent[key] for key in ("requests", "input", "output")) == expected
+
+
+def test_a_reply_without_a_model_has_the_one_last_chosen(host, home):
+    change = "session.model_change", {"newModel": "claude-haiku-4.5"}
+    home.write_log(old_log(1, change, 2, TURN, message(model="o3", outputTokens=3)))
+    models = [request.model for request in session(host, home).requests]
+    assert models == ["gpt-5.5", "claude-haiku-4.5", "o3"]
+
+
+def test_a_log_of_the_flat_layout_counts_once_beside_the_folder_made_from_it(host, home):
+    rows = old_log(10)
+    home.write("session-state/s1.jsonl", "".join(json.dumps(row) + "\n" for row in rows))
+    assert session(host, home).usage.output == 10
+    home.write_log(old_log(10, 20))
+    assert session(host, home).usage.output == 30
+
+
+@pytest.mark.parametrize("read_before", [False, True])
+def test_a_session_whose_log_is_deleted_keeps_its_requests(host, home, read_before):
+    name = "1.0.83/mcp-subagent"
+    path, ingests = home.add(name), Ingests(host, home)
+    if read_before:
+        ingests.ingest()
+    shutil.rmtree(path.parent)
+    ingests.ingest()
+    assert ingests.spent.items() <= EXPECTED[name].items()
+    assert host.logs_at(home.folder) == [host.locate(home.env, path.parent.name, str(path))]
+
+
+def test_it_compacts_at_four_fifths_of_the_models_limit():
+    assert plugin.te_compacts_at(70_000) == 56_000

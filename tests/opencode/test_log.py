@@ -217,3 +217,63 @@ def test_the_corpus_gives_the_totals_of_its_step_records(corpus):
 def test_token_counts_written_as_text_are_read():
     tokens = {"input": "3", "output": "5", "reasoning": "2", "cache": {"read": "7", "write": "11"}}
     assert usage_of(tokens) == Usage(input=3, cache_read=7, cache_write=11, output=7)
+
+
+def test_an_undone_request_counts_unless_it_was_read_before(env):
+    database = samples.load_database("2.2.5", env.home / "copy.db")
+    log = next(plugin.te_logs_at(database))
+    *before, mark = plugin.te_read_log(log, {})
+    change(database, "DELETE FROM session_message WHERE seq = 61")
+
+    after = of(Request, plugin.te_read_log(log, {}))
+
+    assert Usage.total(r.usage for r in after) == Usage.total(r.usage for r in of(Request, before))
+    assert sum(request.count for request in after) == len(of(Request, before))
+    assert of(Request, plugin.te_read_log(log, mark.cursor)) == []
+
+
+def test_a_subagent_whose_parent_is_gone_counts_as_a_subagent(env, database, version):
+    *_, parent, child = samples.sessions(version)
+    change(database, f"DELETE FROM session{'_v2' * (version[0] == '2')} WHERE id = ?", parent)
+
+    records = list(plugin.te_read_log(plugin.te_locate(env, child, ""), {}))
+
+    assert child in [log.session_id for log in plugin.te_logs(env)]
+    assert [r.agent for r in of(Request, records)] == ["explore"] * samples.sessions(version)[
+        child
+    ]["requests"]
+    assert of(Prompt, records) == []
+
+
+@pytest.mark.parametrize(("cost", "expected"), [(0.5, 0.5), (0, None), ("x", None)])
+def test_a_request_has_its_logged_cost_tier_and_searches(env, cost, expected):
+    database = samples.load_database("2.2.5", env.home / "copy.db")
+    log = next(plugin.te_logs_at(database))
+    search = {"type": "tool", "name": "web_search", "state": {"status": "completed"}}
+    data = {"tokens": {"input": 5}, "cost": cost, "native": {"serviceTier": "priority"}}
+    data["content"] = [search | {"executed": True}, search | {"executed": False}]
+    add_message(database, "2.2.5", log.session_id, "msg_x", "assistant", data)
+
+    first, *_, last = of(Request, plugin.te_read_log(log, {}))
+
+    assert (last.logged_usd, last.tier, last.searches) == (expected, "priority", 1)
+    assert (first.logged_usd > 0, first.tier, first.searches) == (True, "", 0)
+
+
+def test_copies_and_other_programs_files_in_a_folder_add_no_session(env, database, version):
+    expected = [log.session_id for log in plugin.te_logs(env)]
+    samples.load_database(version, database.with_name("opencode-beta.db"))
+    for table in ("session", "message"):
+        change(database.with_name("chat.db"), f"CREATE TABLE {table} (id)")
+    database.with_name("auth.json").write_text("{}")
+    export = {"info": {"id": expected[0]}, "messages": []}
+    database.with_name("export.json").write_text(json.dumps(export))
+
+    assert [log.session_id for log in plugin.te_logs_at(database.parent)] == expected
+
+
+@pytest.mark.parametrize(
+    ("window", "expected"), [(1_000_000, 850_000), (60_000, 44_000), (20_000, 17_000)]
+)
+def test_it_compacts_a_buffer_below_the_window(window, expected):
+    assert plugin.te_compacts_at(window) == expected

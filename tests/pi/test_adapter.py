@@ -9,6 +9,7 @@ import pytest
 from te_core import (
     Answer,
     Call,
+    Catalog,
     Channel,
     Environment,
     Finished,
@@ -220,3 +221,47 @@ def test_every_request_and_call_of_the_corpus_is_read_once(corpus):
         calls = {call.id: call for call in records(file, Call)}
         assert len(calls) == sum(m.get("role") == "toolResult" for m in messages)
         assert all(call.command for call in calls.values() if call.tool == "bash")
+
+
+@pytest.mark.parametrize(
+    ("total", "expected"), [(0.25, 0.25), (0, None), (-1, None), ("x", None), (None, None)]
+)
+def test_a_request_has_the_cost_that_pi_logged_unless_it_is_unknown(tmp_path, total, expected):
+    usage = {"input": 10, "cost": {"total": total}}
+    summary = {"type": "compaction", "id": "b", "usage": usage}
+    path = write_log(tmp_path / "s.jsonl", reply("a", None, 10, usage=usage), summary)
+    assert [request.logged_usd for request in records(path, Request)] == [expected, expected]
+
+
+def test_a_request_has_the_model_that_answered_whatever_id_the_gateway_gave(tmp_path):
+    asked = {"model": "openrouter/auto", "responseId": "same"}
+    replies = reply("a", None, 10, responseModel="gpt-5.5", **asked), reply("b", "a", 10, **asked)
+    first, second = records(write_log(tmp_path / "s.jsonl", *replies), Request)
+    assert (first.model, second.model) == ("gpt-5.5", "openrouter/auto")
+    assert first.id != second.id
+
+
+def test_a_printed_copy_of_a_session_and_other_files_are_no_sessions(tmp_path):
+    saved = write_log(tmp_path / "2026-01-01_s1.jsonl", reply("a", None, 10))
+    printed = {"type": "message_end", "message": reply("a", None, 10)["message"]}
+    write_log(tmp_path / "stdout.jsonl", printed)
+    unsaved = write_log(tmp_path / "unsaved.jsonl", printed, session="s2")
+    (tmp_path / "run-history.jsonl").write_text(json.dumps(reply("a", None, 10)))
+    assert [log.path for log in plugin.te_logs_at(tmp_path)] == [str(saved), str(unsaved)]
+
+
+def test_a_logged_catalog_is_not_taken_for_what_was_sent():
+    assert [found.sent for found in records(SESSIONS / "mcp.jsonl", Catalog)] == [False]
+
+
+@pytest.mark.parametrize(
+    ("model", "window", "expected"),
+    [
+        ("claude-sonnet-5", 1_000_000, 983_616),
+        ("gpt-5.5", 922_000, 255_616),
+        ("gpt-4.1", 1_000_000, 983_616),
+        ("tiny", 8_000, 4_000),
+    ],
+)
+def test_it_compacts_a_reserve_below_its_own_idea_of_the_window(model, window, expected):
+    assert plugin.te_compacts_at(model, window) == expected

@@ -10,8 +10,9 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from te_copilot import paths
 from te_copilot.usage import COUNTS, usage_of
-from te_core import Purpose, Request
+from te_core import Log, Purpose, Request
 from te_core.logfiles import as_text, seconds
 
 _SELECT = (
@@ -43,13 +44,35 @@ def session_of(database: Path, agent_id: str) -> str:
     return as_text(found[0][0]) if found else ""
 
 
-def _query(database: Path | None, sql: str, value: str) -> list[Any]:
+def sessions(database: Path) -> list[Log]:
+    """Each session that made a request, with the path where its log is or was."""
+    folders = dict(_query(database, "SELECT id, cwd FROM sessions"))
+    found = _query(
+        database,
+        "SELECT session_id, min(created_at), max(created_at), count(*)"
+        " FROM assistant_usage_events GROUP BY session_id",
+    )
+    return [
+        Log(
+            session_id=session_id,
+            path=str(path),
+            cwd=as_text(folders.get(session_id)),
+            started=seconds(first),
+            modified=seconds(last),
+            size=count,
+        )
+        for session_id, first, last, count in found
+        if (path := paths.log_path(database.parent, as_text(session_id)))
+    ]
+
+
+def _query(database: Path | None, sql: str, *values: str) -> list[Any]:
     if database is None:
         return []
     try:
         address = f"{database.absolute().as_uri()}?mode=ro"
         with closing(sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True)) as connection:
-            return connection.execute(sql, (value,)).fetchall()
+            return connection.execute(sql, values).fetchall()
     except (sqlite3.Error, UnicodeError):
         return []
 

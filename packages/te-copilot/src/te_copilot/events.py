@@ -39,7 +39,7 @@ def te_decode(name: str, payload: Payload, env: Environment) -> list[Event]:
         if not (session_id and is_call):
             return []
         agent = own_id
-    log = paths.log_path(env, session_id)
+    log = paths.log_path(paths.home(env), session_id)
     event = Event(
         kind=EventKind.END,
         session_id=session_id,
@@ -94,7 +94,7 @@ def _main_session(own_id: str, payload: Payload, env: Environment) -> str:
 
 
 def _has_folder(env: Environment, session_id: str) -> bool:
-    log = paths.log_path(env, session_id)
+    log = paths.log_path(paths.home(env), session_id)
     return log is not None and os.path.isdir(log.parent)
 
 

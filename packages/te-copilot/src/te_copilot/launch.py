@@ -55,7 +55,7 @@ def _options(arguments: Sequence[str]) -> dict[str, str]:
 
 def _resumed(env: Environment, flag: str, wanted: str) -> Log | None:
     """The session that Copilot will take up, unless it is chosen by name or from a list."""
-    found = logs.te_logs(env)
+    found = [log for log in logs.te_logs(env) if Path(log.path).exists()]
     if flag == "--continue":
         found = [log for log in found if Path(log.cwd) == env.cwd] or found
     else:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from te_copilot import paths
+from te_copilot import database, paths
 from te_core import Environment, Log, Refusal, hookimpl
 from te_core.logfiles import as_dict, as_text, files_under, last_rows, rows, seconds
 
@@ -16,18 +16,28 @@ _FORKED = re.compile(r"Forked from .*\(([\w-]+)\) as .*\(([\w-]+)\)\.", re.DOTAL
 
 @hookimpl
 def te_logs(env: Environment) -> list[Log]:
-    return list(_logs_among(sorted(paths.home(env).glob(f"{paths.SESSIONS}/*/{paths.EVENTS}"))))
+    folder = paths.home(env) / paths.SESSIONS
+    # Early versions kept each session in one file, and later ones make a folder from it.
+    files = [*sorted(folder.glob("*.jsonl")), *sorted(folder.glob(f"*/{paths.EVENTS}"))]
+    logs = {log.session_id: log for log in _logs_among(files)}
+    return _with_deleted(list(logs.values()), [paths.home(env) / paths.DATABASE])
 
 
 @hookimpl
 def te_logs_at(path: Path) -> list[Log]:
-    return list(_logs_among(files_under(path, "*.jsonl")))
+    logs = list(_logs_among(files_under(path, "*.jsonl")))
+    databases = [file for file in files_under(path, paths.DATABASE) if file.name == paths.DATABASE]
+    return _with_deleted(logs, databases)
 
 
 @hookimpl
 def te_locate(env: Environment, session_id: str, log_path: str) -> Log | None:
-    files = [Path(path) for path in (log_path, paths.log_path(env, session_id)) if path]
-    return next((log for log in _logs_among(files) if log.session_id == session_id), None)
+    home = paths.home(env)
+    files = [Path(path) for path in (log_path, paths.log_path(home, session_id)) if path]
+    found = next((log for log in _logs_among(files) if log.session_id == session_id), None)
+    if found or any(file.parent.is_dir() for file in files):  # a new session has a folder first
+        return found
+    return next((log for log in te_logs(env) if log.session_id == session_id), None)
 
 
 def uses_own_key(env: Environment) -> bool:
@@ -50,6 +60,13 @@ def forked_from(path: Path, session_id: str) -> str:
             if forked and forked[2] == session_id:
                 return forked[1]
     return ""
+
+
+def _with_deleted(logs: list[Log], databases: Iterable[Path]) -> list[Log]:
+    """Add the sessions whose log is gone, but whose requests are still in a database."""
+    known = {log.session_id for log in logs}
+    stored = (log for file in databases for log in database.sessions(file))
+    return logs + [log for log in stored if log.session_id not in known]
 
 
 def _logs_among(files: Iterable[Path]) -> Iterator[Log]:

@@ -21,11 +21,11 @@ def home(env: Environment) -> Path:
     return env.folder("COPILOT_HOME", ".copilot")
 
 
-def log_path(env: Environment, session_id: str) -> Path | None:
-    """Where that session's log is or would be. None for an id that is no folder's name."""
+def log_path(folder: Path, session_id: str) -> Path | None:
+    """Where a session's log belongs in a home folder. None if the id is no folder's name."""
     if not session_id.replace("-", "").replace("_", "").isalnum() or len(session_id) > 128:
         return None
-    return home(env) / SESSIONS / session_id / EVENTS
+    return folder / SESSIONS / session_id / EVENTS
 
 
 def database_beside(log: Path) -> Path | None:

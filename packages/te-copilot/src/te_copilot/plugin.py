@@ -39,3 +39,9 @@ def te_host() -> HostInfo:
         stop_hint="Press Esc twice to interrupt it.",
         prune_noun="MCP servers",
     )
+
+
+@hookimpl
+def te_compacts_at(window: int) -> int:
+    """Copilot starts a summary in the background at four fifths of the model's limit."""
+    return window * 4 // 5

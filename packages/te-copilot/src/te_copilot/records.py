@@ -37,15 +37,15 @@ def te_read_log(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
         log.session_id,
         database.requests(paths.database_beside(path), log.session_id),
         stored_until=seconds(cursor.get("stored_until")),
+        replies_until=seconds(cursor.get("replies_until")),
     )
     conversation = _Conversation(log.session_id)
     read_offset, read_until = as_count(cursor.get("offset")), seconds(cursor.get("until"))
     offset, until = 0, 0.0
 
     def bookmark() -> Bookmark:
-        return Bookmark(
-            cursor={"offset": offset, "until": until, "stored_until": counter.stored_until}
-        )
+        counted = {"stored_until": counter.stored_until, "replies_until": counter.replies_until}
+        return Bookmark(cursor={"offset": offset, "until": until, **counted})
 
     for row, at, end in _own_rows(path):
         yield from counter.stored_before(at)
@@ -59,7 +59,7 @@ def te_read_log(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
             if step:
                 yield step
         offset, until = end, max(until, at)
-    yield from counter.stored_since()
+    yield from counter.rest()
     yield bookmark()
 
 
@@ -77,7 +77,7 @@ def te_last_request(log: Log) -> Request | None:
 def _own_rows(path: Path) -> Iterator[tuple[Row, float, int]]:
     """Rows with their time and end. A fork opens with copies that are older than its own start."""
     copied_before = 0.0
-    for number, (row, end) in enumerate(rows(path)):
+    for number, (row, end) in enumerate(rows(path) if path.exists() else ()):
         at = seconds(row.get("timestamp"))
         if number == 0 and row.get("type") == "session.start":
             copied_before = at

@@ -1,8 +1,8 @@
-"""Count each request once, from three sources that overlap.
+"""Count each request once, from sources that overlap.
 
-The database has a row for each request. Newer logs have a record for each too. Older logs have only
-running totals, written when a process shuts down, and those count only for a run of the program
-that neither other source itemises.
+A run lasts from a start or resume to the program's exit. Its requests come from the first of these
+that it has: the database's rows, or the usage records of newer logs; the totals written at its
+shutdown; and the replies in the log, which in some versions give their output tokens.
 
 The sources share no id. So a request is named by its place: the n-th of one agent in one run.
 """
@@ -15,14 +15,15 @@ from collections.abc import Iterable, Iterator
 
 from attrs import astuple, evolve
 
+from te_copilot.replies import Replies
 from te_core import Purpose, Request, Usage
 from te_core.adapting import token_count
 from te_core.logfiles import Row, as_count, as_dict, as_text, seconds
 
 COUNTS = ("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens")
 _MAX_RUN_REQUESTS = 20_000
-_Totals = dict[tuple[str, str], tuple[int, Usage]]
-"""Requests and their usage, by agent and model."""
+_Totals = dict[tuple[str, str], Request]
+"""The sums that a shutdown gives, by agent and model."""
 
 
 def usage_of(counts: object) -> Usage:
@@ -55,13 +56,18 @@ def logged_request(row: Row) -> Request | None:
 class RequestCounter:
     """Gives each request of a session once. Every row of its log passes through `read`, in order.
 
-    `stored_until` carries over between readings: the time of the last row taken from the database.
+    Two times carry over between readings: `stored_until` is that of the last row taken from the
+    database, and `replies_until` that of the last reply that was counted by its output alone.
     """
 
-    def __init__(self, session_id: str, stored: Iterable[Request], stored_until: float) -> None:
+    def __init__(
+        self, session_id: str, stored: Iterable[Request], stored_until: float, replies_until: float
+    ) -> None:
         self.stored_until = self._known_until = stored_until
+        self.replies_until = replies_until
         self._session_id = session_id
         self._stored = deque(stored)
+        self._replies = Replies()
         self._totals: _Totals = {}
         self._begin_run(0)
 
@@ -74,37 +80,37 @@ class RequestCounter:
             if not self._known_until or request.at > self._known_until:
                 yield from named
 
-    def stored_since(self) -> Iterator[Request]:
-        """Those past the log's end. After a shutdown they wait for their run to be logged."""
-        return self.stored_before(0 if self._over else math.inf)
-
     def read(self, row: Row, at: float) -> list[Request]:
-        kind, data = row.get("type"), as_dict(row.get("data"))
+        kind, found = row.get("type"), []
         if request := logged_request(row):
             return self._itemise(request, self._in_log)
         if kind in ("session.start", "session.resume"):
+            found = self._output_only(self._replies.take())
             self._begin_run(at)
-        elif kind == "assistant.message" and (call := as_text(data.get("apiCallId"))):
-            self._responses[call] = as_text(row.get("agentId"))
         elif kind == "session.compaction_start":
             self._compacted = True
         elif kind == "session.shutdown":
-            now = _totals(data)
-            added = _difference(now, self._totals if self._carries_on(now) else {})
-            self._totals, self._over = now, True
-            return [] if self._itemised else list(self._totalled(added, at))
-        return []
+            found, self._over = self._shutdown(as_dict(row.get("data")), at), True
+        self._replies.read(row, at)
+        return found
+
+    def rest(self) -> Iterator[Request]:
+        """What is left at the log's end. After a shutdown, newer requests wait for their run."""
+        yield from self.stored_before(0 if self._over else math.inf)
+        for request in self._output_only(self._replies.take()):
+            self.replies_until = max(self.replies_until, request.at)
+            yield request
 
     def _begin_run(self, at: float) -> None:
         self._began = at
         self._itemised = bool(self._known_until) and self._known_until >= at
         self._compacted = self._over = False
-        self._responses: dict[str, str] = {}
         self._in_database: Counter[str] = Counter()
         self._in_log: Counter[str] = Counter()
 
-    def _name(self, series: str, number: int) -> str:
-        return f"{self._session_id}:{self._began:.3f}:{series}:{number}"
+    def _named(self, request: Request, series: str, source: Counter[str]) -> Request:
+        source[series] += 1
+        return evolve(request, id=f"{self._session_id}:{self._began:.3f}:{series}:{source[series]}")
 
     def _itemise(self, request: Request, source: Counter[str]) -> list[Request]:
         """The request under its name, unless the other source has got that far already."""
@@ -112,53 +118,89 @@ class RequestCounter:
         series = request.agent if is_work else request.purpose.value
         self._itemised |= is_work
         given = max(self._in_database[series], self._in_log[series])
-        source[series] += 1
-        if source[series] <= given or request.usage == Usage():  # zeros: nothing was reported
+        named = self._named(request, series, source)
+        # All zeros mean that the provider reported nothing.
+        return [] if source[series] <= given or request.usage == Usage() else [named]
+
+    def _was_given(self, reply: Request) -> bool:
+        return reply.usage.output > 0 and 0 < reply.at <= self.replies_until
+
+    def _output_only(self, replies: Iterable[Request]) -> list[Request]:
+        """The requests that no other source covers, of which only the output is known."""
+        if self._itemised:
             return []
-        return [evolve(request, id=self._name(series, source[series]))]
+        named = [self._named(reply, reply.agent, self._in_log) for reply in replies]
+        return [reply for reply in named if reply.usage.output and not self._was_given(reply)]
 
-    def _carries_on(self, now: _Totals) -> bool:
-        """Totals run on over a resume, but some versions start them again at a compaction."""
-        before, after = (sum(count for count, _ in t.values()) for t in (self._totals, now))
-        return after >= before + (len(self._responses) if self._compacted else 0)
+    def _shutdown(self, shutdown: Row, at: float) -> list[Request]:
+        now, replies = _totals(shutdown, at), self._replies.take()
+        before = self._totals if _is_cumulative(now, self._totals, replies) else {}
+        self._totals = now or self._totals
+        if self._itemised or not (added := _difference(now, before)):
+            return self._output_only(replies)
+        found = []
+        for agent in dict.fromkeys(total.agent for total in added):
+            totals = [total for total in added if total.agent == agent]
+            own = [r for r in replies if r.agent == agent or not shutdown.get("agentMetrics")]
+            # Totals that began again at a compaction cover the run's last requests only.
+            missed = max(len(own) - sum(t.count for t in totals), 0) if self._compacted else 0
+            found += self._output_only(own[:missed])
+            given = list(filter(self._was_given, own[missed:]))
+            for total in totals:
+                # The log does not name every reply's model, so the last total takes what is left.
+                mine = [r for r in given if r.model == total.model or total is totals[-1]]
+                given = [r for r in given if r.model != total.model]
+                found += self._from_total(total, mine)
+        return found
 
-    def _totalled(self, added: _Totals, at: float) -> Iterator[Request]:
-        """One record for each total, and empty ones that take the names of its other requests.
-
-        Those keep a later reading, which has the database, from counting the same requests again.
-        """
-        # Totals that began again at a compaction cover the run's last requests only.
-        passed = Counter(self._responses.values() if self._compacted else ())
-        for (agent, _), (count, _) in added.items():
-            passed[agent] = max(passed[agent] - count, 0)
-        for (agent, model), (count, usage) in added.items():
-            first = passed[agent] + 1
-            passed[agent] += count
-            name = self._name(agent, first)
-            total = Request(id=name, at=at, model=model, usage=usage, agent=agent, count=count)
-            yield total
-            empty = evolve(total, usage=Usage(), count=0, purpose=Purpose.ASIDE)
-            for number in range(first + 1, first + min(count, _MAX_RUN_REQUESTS)):
-                yield evolve(empty, id=self._name(agent, number))
+    def _from_total(self, total: Request, given: list[Request]) -> Iterator[Request]:
+        """A total as records, less the replies in it that an earlier reading has counted."""
+        empty = evolve(total, usage=Usage(), count=0, purpose=Purpose.ASIDE)
+        total = evolve(total, usage=_less(total.usage, Usage.total(r.usage for r in given)))
+        for _ in given:
+            # Each still lacks its input. An even share keeps it from being priced as a long one.
+            share = Usage(*(tokens // max(total.count, 1) for tokens in astuple(total.usage)))
+            total = evolve(total, usage=_less(total.usage, share), count=max(total.count - 1, 0))
+            name = self._named(empty, total.agent, self._in_log).id
+            yield evolve(empty, id=f"{name}:input", usage=share)
+        # Empty records take the names of its other requests, which keeps a later reading that has
+        # the database from counting them again.
+        for number in range(min(total.count, _MAX_RUN_REQUESTS)):
+            yield self._named(empty if number else total, total.agent, self._in_log)
 
 
-def _difference(now: _Totals, before: _Totals) -> _Totals:
-    added = {}
-    for key, (count, usage) in now.items():
-        old_count, old = before.get(key, (0, Usage()))
-        more = Usage(*(max(a - b, 0) for a, b in zip(astuple(usage), astuple(old), strict=True)))
-        if more != Usage():
-            added[key] = (max(count - old_count, 1), more)
+def _totals(shutdown: Row, at: float) -> _Totals:
+    totals = {}
+    for name, share in (as_dict(shutdown.get("agentMetrics")) or {"main": shutdown}).items():
+        agent = "" if name == "main" else name
+        for model, metrics in as_dict(as_dict(share).get("modelMetrics")).items():
+            count = as_count(as_dict(as_dict(metrics).get("requests")).get("count"))
+            usage = usage_of(as_dict(metrics).get("usage"))
+            total = Request(id="", at=at, model=model, usage=usage, agent=agent, count=count)
+            totals[agent, model] = total
+    return totals
+
+
+def _is_cumulative(now: _Totals, before: _Totals, replies: list[Request]) -> bool:
+    """Whether totals include the earlier ones. Some versions start again at a resume or summary."""
+    old, new = (Usage.total(total.usage for total in t.values()) for t in (before, now))
+    if new.context < old.context or new.output < old.output:
+        return False
+    if output := sum(reply.usage.output for reply in replies):
+        return new.output - output >= old.output
+    # A reply or two may be missing from the count, so the nearer of the two readings wins.
+    old_count, new_count = (sum(total.count for total in t.values()) for t in (before, now))
+    return new_count - len(replies) >= old_count / 2
+
+
+def _difference(now: _Totals, before: _Totals) -> list[Request]:
+    added = []
+    for key, total in now.items():
+        old = before.get(key) or evolve(total, usage=Usage(), count=0)
+        if (more := _less(total.usage, old.usage)) != Usage():
+            added.append(evolve(total, usage=more, count=max(total.count - old.count, 1)))
     return added
 
 
-def _totals(shutdown: Row) -> _Totals:
-    agents = as_dict(shutdown.get("agentMetrics")) or {"main": shutdown}
-    return {
-        ("" if agent == "main" else agent, model): (
-            as_count(as_dict(as_dict(metrics).get("requests")).get("count")),
-            usage_of(as_dict(metrics).get("usage")),
-        )
-        for agent, share in agents.items()
-        for model, metrics in as_dict(as_dict(share).get("modelMetrics")).items()
-    }
+def _less(whole: Usage, part: Usage) -> Usage:
+    return Usage(*(max(a - b, 0) for a, b in zip(astuple(whole), astuple(part), strict=True)))

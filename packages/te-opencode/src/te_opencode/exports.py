@@ -9,23 +9,16 @@ from pathlib import Path
 
 from attrs import frozen
 
-from te_core import Refusal, Usage
+from te_core import Refusal
 from te_core.logfiles import Row, as_dict, as_list, as_text, parse_row
-from te_opencode.messages import Message, milliseconds
-from te_opencode.usage import usage_of
+from te_opencode.messages import Message, SessionInfo, from_json, session_info
 
 MAX_BYTES = 512 * 1024 * 1024
 
 
-@frozen(kw_only=True)
+@frozen
 class Export:
-    id: str
-    parent: str
-    directory: str
-    created: int
-    updated: int
-    totals: Usage
-    """2.x's own sums, which include the title request. Empty for 1.x."""
+    session: SessionInfo
     messages: list[Message]
 
 
@@ -43,25 +36,10 @@ def load(path: Path) -> Export | None:
     info = as_dict(document.get("info"))
     if not as_text(info.get("id")) or not isinstance(document.get("messages"), list):
         return None
-    times, location = as_dict(info.get("time")), as_dict(info.get("location"))
-    return Export(
-        id=info["id"],
-        parent=as_text(info.get("parentID")),
-        directory=as_text(info.get("directory") or location.get("directory")),
-        created=milliseconds(times.get("created")),
-        updated=milliseconds(times.get("updated")),
-        totals=usage_of(info.get("tokens")) if location else Usage(),
-        messages=list(_messages(info["id"], document)),
-    )
+    return Export(session_info(info), list(_messages(info["id"], document)))
 
 
 def _messages(session_id: str, document: Row) -> Iterator[Message]:
     for place, entry in enumerate(map(as_dict, document["messages"])):
-        data = as_dict(entry.get("info")) or entry
-        yield Message(
-            as_text(data.get("id")) or f"{session_id}/{place}",
-            milliseconds(as_dict(data.get("time")).get("created")),
-            as_text(data.get("role") or data.get("type")),
-            data,
-            [as_dict(part) for part in as_list(entry.get("parts"))],
-        )
+        parts = [as_dict(part) for part in as_list(entry.get("parts"))]
+        yield from_json(as_dict(entry.get("info")) or entry, f"{session_id}/{place}", parts)

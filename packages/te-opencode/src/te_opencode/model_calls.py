@@ -7,7 +7,8 @@ import re
 from te_core import Environment, Finished, Invocation, ModelReply, Question, Usage, hookimpl
 from te_core.logfiles import Row, as_dict, as_text, parse_row
 from te_core.text import one_line
-from te_opencode import command_line, database, install, logs, paths
+from te_opencode import command_line, install, logs, paths
+from te_opencode.store import opened
 from te_opencode.usage import usage_of
 
 AGENT = "te-aside"
@@ -82,7 +83,7 @@ def te_task(env: Environment, prompt: str, model: str) -> Invocation:
 
 def _holds_logins(env: Environment) -> bool:
     for path in paths.databases(env)[:1]:
-        with database.opened(path) as store:
+        with opened(path) as store:
             return store.holds_logins()
     return False
 

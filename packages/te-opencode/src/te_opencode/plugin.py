@@ -43,3 +43,9 @@ def te_host() -> HostInfo:
         ),
         default_rank=50,
     )
+
+
+@hookimpl
+def te_compacts_at(window: int) -> int:
+    """2.x keeps 15% of the window free, and at least 16,000 tokens of all but the smallest."""
+    return window - max(window * 15 // 100, 16_000 if window >= 32_000 else 0)

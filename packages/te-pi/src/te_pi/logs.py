@@ -1,4 +1,4 @@
-"""Finding session files. Each starts with a header row that names the session."""
+"""Find session files. Each starts with a header row that names the session."""
 
 from __future__ import annotations
 
@@ -35,16 +35,24 @@ def _readable(paths: list[Path]) -> Iterator[Log]:
                 yield log
 
 
+def _without_copies(paths: list[Path]) -> list[Log]:
+    """The logs in these files. What `--mode json` printed repeats a session under other ids."""
+    logs = list(_readable(paths))
+    own = {log.path: log.session_id for log in logs if f"_{log.session_id}.jsonl" in log.path}
+    saved = set(own.values())
+    return [log for log in logs if log.path in own or log.session_id not in saved]
+
+
 @hookimpl
 def te_logs(env: Environment) -> list[Log]:
     files = {file for folder in session_folders(env) for file in files_under(folder, "*.jsonl")}
-    return list(_readable(sorted(files)))
+    return _without_copies(sorted(files))
 
 
 @hookimpl
 def te_logs_at(path: Path) -> list[Log]:
     if path.is_dir():
-        return list(_readable(files_under(path, "*.jsonl")))
+        return _without_copies(files_under(path, "*.jsonl"))
     return [log] if (log := _log(path)) else []
 
 

@@ -39,3 +39,11 @@ def te_host() -> HostInfo:
         compaction_styles=(CompactionStyle(cached=False, result_chars=2000, keeps=20_000),),
         default_rank=40,
     )
+
+
+@hookimpl
+def te_compacts_at(model: str, window: int) -> int:
+    """Pi keeps a reserve free, and takes the window of GPT-5 and later to end at 272,000."""
+    if "gpt-" in model and "gpt-4" not in model:
+        window = min(window, 272_000)
+    return max(window - 16_384, window // 2)

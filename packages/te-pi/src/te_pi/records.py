@@ -1,4 +1,4 @@
-"""Reading a session file. Its rows form a tree, and every branch was paid for."""
+"""Read a session file as records. Its rows form a tree, and every branch was paid for."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ from te_core.logfiles import (
 )
 from te_pi.calls import read_call
 from te_pi.catalog import catalog, unusual_skill_files
-from te_pi.usage import usage_of
+from te_pi.usage import cost_of, usage_of
 
 _SPLIT_TURN = "\n\n---\n\n**Turn Context (split turn):**"
 _SKILL_PROMPT = re.compile(r'<skill name="([^"\n]+)"')
@@ -100,7 +100,7 @@ def _records(row: Row, state: _Cursor, waiting: dict[str, object]) -> Iterator[R
         state.skills.update(unusual_skill_files(message))
         if not state.has_catalog:  # later system rows are patches, such as a tool found by search
             state.has_catalog = True
-            yield catalog(message)
+            yield catalog(message)  # never `sent`: Pi logs it before the bridge prunes it
     elif kind in ("message", "message_end"):  # the second is what `--mode json` prints
         if message.get("role") == "assistant":
             state.model = as_text(message.get("model")) or state.model
@@ -162,7 +162,9 @@ def _subagents(result: Row, key: str, at: float, state: _Cursor) -> Iterator[Rec
 
 def _request(holder: Row, key: str, at: float, model: str = "") -> Iterator[Request]:
     if used := usage_of(holder.get("usage")):
-        yield Request(id=key, at=at, model=as_text(holder.get("model")) or model, usage=used)
+        # A router or a fallback answers with another model than the one that was asked for.
+        model = as_text(holder.get("responseModel")) or as_text(holder.get("model")) or model
+        yield Request(id=key, at=at, model=model, usage=used, logged_usd=cost_of(holder["usage"]))
 
 
 def _summary_requests(summary: str, state: _Cursor) -> int:

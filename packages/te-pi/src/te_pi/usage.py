@@ -1,6 +1,8 @@
-"""Pi's usage objects, which are the same for every provider."""
+"""Read Pi's token counts and cost, which have the same form for every provider."""
 
 from __future__ import annotations
+
+import math
 
 from te_core import Usage
 from te_core.adapting import token_count
@@ -19,3 +21,9 @@ def usage_of(value: object) -> Usage | None:
         cache_write_1h=min(token_count(given.get("cacheWrite1h")), written),
     )
     return found if found.context or found.output else None
+
+
+def cost_of(value: object) -> float | None:
+    """The dollars in a usage object. Pi writes 0 for a model whose price it does not know."""
+    total = as_dict(as_dict(value).get("cost")).get("total")
+    return total if isinstance(total, int | float) and 0 < total < math.inf else None
