@@ -22,12 +22,12 @@ from attrs import evolve
 
 from _corpus import FOLDERS
 from te_core.accounting.pricing import Prices
+from te_core.accounting.records import TurnCost
+from te_core.accounting.turns import cost_turns
 from te_core.batches import read_sessions
 from te_core.calls import read_call
-from te_core.costs.records import TurnCost
-from te_core.costs.savings.comparison import MIN_SESSIONS, Comparison, Outcome, compare
-from te_core.costs.turns import cost_turns
 from te_core.hosts import Plugins
+from te_core.reports.comparison import MIN_SESSIONS, Comparison, Outcome, compare
 
 TARGET = 0.05
 SHARES = (0.1, 0.25, 0.5)

@@ -63,5 +63,5 @@ def test_a_signed_out_agent_is_told_from_other_failures():
 
 
 def test_a_budget_never_gives_a_window_that_the_agent_would_ignore():
-    entries = [plugin.te_budget_entries(ENV, ENV.home, n) for n in (1000, 80_000)]
+    entries = [plugin.te_setting("context_budget", n, ENV, ENV.home) for n in (1000, 80_000)]
     assert [entry.value for (entry,) in entries] == [100_000, 115_000]

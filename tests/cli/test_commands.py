@@ -21,7 +21,7 @@ def test_status_of_a_new_repository_has_its_fixed_wording_and_creates_nothing(bo
         " repository ~/sample-app, identified by its path (a git repository with no remote)",
         " state ~/.tokeneconomizer/repos/sample-app-KEY/claude",
         " config microskills=off toolprune=auto loopguard=nudge repomap=off mode=auto shadow=False",
-        " sessions 0 ingested, 0 effective tokens, plugin overhead 0 (0.0%)",
+        " sessions 0 read, costing $0.00; te's own model calls $0.00 (0.0%)",
         " microskills 0 fact(s) injected at session start (0 sessions learned from)",
         " toolprune 0 sessions (0 prompts) observed, catalog: none yet; "
         "proposed tools: -; applied: -",

@@ -124,9 +124,7 @@ def test_a_small_or_warm_conversation_draws_no_cold_notice(by_file, size, idle, 
 
 
 def test_an_agent_without_a_switch_has_the_person_told_when_to_compact(no_switch):
-    assert (
-        "told to /compact at 80,000" in no_switch.te("config", "set", "context_budget=80000").stdout
-    )
+    assert "told to /compact" in no_switch.te("config", "set", "context_budget=80000").stdout
     no_switch.start()
     answers = grow(no_switch, 79_000, 81_000, 90_000, 20_000, 85_000)
     assert [len(told([a], "context_budget")) for a in answers] == [0, 1, 0, 0, 1]

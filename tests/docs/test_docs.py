@@ -9,7 +9,6 @@ import pytest
 
 from te_core import Capability, config
 from te_core.cli.group import te
-from te_core.config.keys import LEAN
 from te_core.hosts import Plugins
 
 PROJECT = Path(__file__).parents[2]
@@ -89,9 +88,8 @@ def test_the_commands_page_has_every_command():
 
 
 def test_the_settings_page_has_every_key_with_its_defaults():
-    defaults = config.Settings()
     expected = {
-        key: [str(getattr(defaults, key)).lower(), LEAN.get(key, "")] for key in config.KEYS
+        name: [str(key.standard).lower(), key.lean or ""] for name, key in config.all_keys().items()
     }
     rows = [row for row in table("docs/settings.md")[2:] if len(row) == 4]
     assert {row[0]: row[1:3] for row in rows} == expected

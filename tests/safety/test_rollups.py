@@ -10,7 +10,8 @@ from te_core.mechanisms.facts.tables import learned_from
 from te_core.store import rollups
 
 DAY = 86400
-DROPPED = {"turns", "messages", "replacements", "slots", "meters", "charges", "turn_costs", "terms"}
+DROPPED = {"turns", "messages", "replacements", "slots", "meters", "charges", "turn_costs"}
+DROPPED |= {"starts"}
 
 
 class DatedAgent(FullAgent):

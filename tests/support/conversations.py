@@ -2,12 +2,16 @@
 
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
+from te_core import Capability, HostInfo, hookimpl
+from te_core.accounting.meter import CallNote, Tally
+from te_core.accounting.notes import note_call
 from te_core.accounting.pricing import Prices
-from te_core.costs.meter import CallNote
-from te_core.costs.notes import note_call
-from te_core.costs.replay import Trace
-from te_core.costs.tally import Tally
+from te_core.accounting.replay import Replay, Trace
+from te_core.config import Settings
+from te_core.hosts import Plugins
+from te_core.levers import LEVERS
 from te_core.model import Call, Compaction, Prompt, Request, ToolKind, Usage
 
 MODEL = "claude-sonnet-4-5"
@@ -65,7 +69,35 @@ class Talk:
         return sum(Prices().effective(request.model, request.usage) for request in requests)
 
     def trace(self, shortened=0.0):
-        return Trace.of(tally(self.steps, shortened).charges, Prices())
+        return Trace(tally(self.steps, shortened).charges, Prices())
+
+
+def host_with(**info):
+    class Agent:
+        @hookimpl
+        def te_host(self):
+            able = frozenset({Capability.BUDGET, Capability.REPLACE_RESULTS})
+            usual = {"title": "The Agent", "executable": "h", "capabilities": able}
+            return HostInfo(name="h", tested_versions=(), **usual | info)
+
+    return Plugins({"h": Agent()}).host("h")
+
+
+def replayed(trace, assumptions, host=None, **values):
+    """Apply levers, by their keys, with no anchor. The cost is in effective tokens."""
+    replay = Replay(
+        host=host or host_with(),
+        prices=trace.prices,
+        settings=Settings(anchor="off"),
+        assumptions=assumptions,
+    )
+    charges = trace.charges
+    for lever in LEVERS:
+        if value := values.get(lever.key.name):
+            charges = lever.apply(charges, value, replay)
+    added = sum(charge.added for charge in charges)
+    cost, usd = trace.cost_of(charges)
+    return SimpleNamespace(cost=cost, usd=usd, compactions=added)
 
 
 def tally(steps, shortened=0.0):

@@ -12,9 +12,9 @@ from te_claude.probe import te_probe
 from te_claude.records import te_last_request, te_read_log
 from te_claude.settings import (
     MIN_BUDGET,
-    te_budget_entries,
     te_prune_entries,
     te_research_files,
+    te_setting,
     te_settings_file,
 )
 from te_claude.statusline import te_status_line_setting, te_vitals

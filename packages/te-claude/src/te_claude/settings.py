@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import re
 from pathlib import Path
+from typing import Any
 
 from te_claude import paths
 from te_claude.catalog import is_hosted
@@ -66,7 +67,11 @@ def te_prune_entries(item: CatalogItem) -> list[Entry]:
 
 
 @hookimpl
-def te_budget_entries(env: Environment, checkout: Path, budget: int) -> list[Entry]:
+def te_setting(lever: str, value: Any, env: Environment, checkout: Path) -> list[Entry] | None:
+    return _budget(env, checkout, value) if lever == "context_budget" else None
+
+
+def _budget(env: Environment, checkout: Path, budget: int) -> list[Entry]:
     if _has_own_window(env, checkout):
         return []
     window = min(max(budget + _COMPACTION_MARGIN, _WINDOWS[0]), _WINDOWS[1])

@@ -11,11 +11,10 @@ from te_codex.paths import HOST
 from te_codex.probe import te_probe
 from te_codex.records import te_last_request, te_read_log
 from te_codex.settings import (
-    te_budget_entries,
     te_catalog_sources,
     te_distrust,
-    te_output_limit_entries,
     te_prune_entries,
+    te_setting,
     te_settings_file,
 )
 from te_codex.skills import COMMAND_SKILL, te_research_files

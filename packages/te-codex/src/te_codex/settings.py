@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import Any
 
 from te_codex import config, paths, skills
 from te_codex.packages import MULTI_AGENT, PACKAGES, SKILLS
@@ -20,6 +21,10 @@ _SCHEMA = {
         **dict.fromkeys(("model_auto_compact_token_limit", "tool_output_token_limit"), _TOKENS),
         "web_search": {"type": "string"},
     },
+}
+_LIMITS = {
+    "context_budget": "model_auto_compact_token_limit",
+    "tool_output_limit": "tool_output_token_limit",
 }
 _LARGEST_LIMIT = 2**31 - 1
 
@@ -61,14 +66,14 @@ def te_prune_entries(env: Environment, checkout: Path, item: CatalogItem) -> lis
 
 
 @hookimpl
-def te_budget_entries(env: Environment, budget: int) -> list[Entry]:
-    entry = Entry(("model_auto_compact_token_limit",), min(budget, _LARGEST_LIMIT))
-    return [] if _is_set(config.of_user(env), entry.path) else [entry]
-
-
-@hookimpl
-def te_output_limit_entries(limit: int) -> list[Entry]:
-    return [Entry(("tool_output_token_limit",), min(limit, _LARGEST_LIMIT))]
+def te_setting(lever: str, value: Any, env: Environment) -> list[Entry] | None:
+    if lever not in _LIMITS:
+        return None
+    entry = Entry((_LIMITS[lever],), min(value, _LARGEST_LIMIT))
+    own = config.of_user(env).get(_LIMITS[lever])
+    # The person may cut results shorter in one repository, but we never raise their limit.
+    lowers = lever == "tool_output_limit" and isinstance(own, int) and value < own
+    return [entry] if own is None or lowers else []
 
 
 @hookimpl

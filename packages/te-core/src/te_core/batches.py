@@ -40,10 +40,12 @@ def read_batches(host: Host, log: Log, cursor: Mapping[str, Any]) -> Iterator[Ba
     """The log from `cursor` on, in batches of bounded size. There is always at least one."""
     steps: dict[int, Step] = {}
     catalog: Catalog | None = None
+    sent: set[str] = set()
     weight = 0
     for record in host.read_log(log, cursor):
         if isinstance(record, Catalog):
             catalog = _joined(catalog, record)
+            sent.update(item.name for item in record.items if record.sent)
         elif isinstance(record, Bookmark):
             cursor = record.cursor
         else:
@@ -55,9 +57,9 @@ def read_batches(host: Host, log: Log, cursor: Mapping[str, Any]) -> Iterator[Ba
             elif isinstance(record, Request) and isinstance(known, Request):
                 steps[key] = _fuller(known, record)
         if weight > BATCH_CHARS and (isinstance(record, Bookmark) or weight > 3 * BATCH_CHARS):
-            yield Batch(_session(host, log, steps.values(), catalog), cursor, steps)
-            steps, catalog, weight = {}, None, 0
-    yield Batch(_session(host, log, steps.values(), catalog), cursor, steps, last=True)
+            yield Batch(_session(host, log, steps.values(), catalog, sent), cursor, steps)
+            steps, catalog, sent, weight = {}, None, set(), 0
+    yield Batch(_session(host, log, steps.values(), catalog, sent), cursor, steps, last=True)
 
 
 def read_sessions(host: Host, logs: Iterable[Log]) -> Iterator[Session]:
@@ -80,8 +82,12 @@ def oldest_first(logs: Iterable[Log]) -> list[Log]:
     return sorted(logs, key=lambda log: (log.started or log.modified, log.modified, log.path))
 
 
-def _session(host: Host, log: Log, steps: Iterable[Step], catalog: Catalog | None) -> Session:
-    return Session(host=host.name, log=log, steps=tuple(steps), catalog=catalog)
+def _session(
+    host: Host, log: Log, steps: Iterable[Step], catalog: Catalog | None, sent: Iterable[str] = ()
+) -> Session:
+    return Session(
+        host=host.name, log=log, steps=tuple(steps), catalog=catalog, sent=frozenset(sent)
+    )
 
 
 def _fuller(known: Request, repeat: Request) -> Request:

@@ -88,6 +88,10 @@ class Mechanism:
         """The person has set or unset `keys`. Returns notes for them. `reconcile` follows."""
         return ()
 
+    def after_settings(self, ctx: Context, keys: Sequence[str]) -> Sequence[str]:
+        """Notes on how that `reconcile` went."""
+        return ()
+
     def tidy(self, ctx: Context) -> None:
         """About once a day: drop what is past its retention, in every repository."""
 

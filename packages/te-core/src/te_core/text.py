@@ -29,6 +29,18 @@ def count(number: float) -> str:
     return f"{number / 1e9:.1f}B"
 
 
+def percent(share: float) -> str:
+    return f"{round(share * 100, 1) + 0.0:.1f}%"  # adding 0.0 turns -0.0 into 0.0
+
+
+def dollars(amount: float | None) -> str:
+    return "-" if amount is None else f"{'-' if amount <= -0.005 else ''}${abs(amount):,.2f}"
+
+
+def plural(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def both_ends(text: str, limit: int, marker: str = "\n…\n") -> str:
     """`text` in at most `limit` characters, with the middle left out."""
     if len(text) <= limit:

@@ -3,17 +3,34 @@
 from __future__ import annotations
 
 import difflib
+import importlib
 from collections.abc import Mapping
+from functools import cache
 from typing import Any
 
 from attrs import field, fields, frozen
 
-from te_core.config.values import Reader, choice, integer, names, number, size_or, switch, text
+from te_core.config.values import Reader, choice, integer, names, number, switch, text
 
 PIN_PREFIX = "loopguard."
 BOTH_SOURCES = "envfacts+distiller"
 # Each adapter's executable and extensions, for model calls: `<host>_cli`, `<host>_extensions`.
 HOST_KEYS: Mapping[str, Reader] = {"cli": text, "extensions": names}
+
+
+@frozen
+class Key:
+    """One setting: its name, the values that it takes, and its default under each profile."""
+
+    name: str
+    reader: Reader
+    standard: object
+    lean: object = None
+    """None means as under `standard`."""
+    off: object = "off"
+
+    def default(self, profile: str) -> object:
+        return self.standard if profile == "standard" or self.lean is None else self.lean
 
 
 def _key(default: object, reader: Reader, lean: object = None) -> Any:
@@ -50,7 +67,6 @@ class Settings:
 
     gauge: str = _key("notify", choice("off", "notify", "advise", on="notify"), "advise")
     context_limit: int = _key(140_000, integer(1000))
-    context_budget: str | int = _key("off", size_or("off", "auto"), "auto")
     anchor: str = _key("auto", choice("off", "on", "auto"))
     masking: str = _key("off", choice("off", "on"))
     research: str = _key("off", choice("off", "on"))
@@ -58,7 +74,6 @@ class Settings:
 
     compact: str = _key("off", choice("off", "on"), "on")
     compact_min_chars: int = _key(2000, integer(0))
-    tool_output_limit: int = _key(0, integer(0))
 
     playbooks: str = _key("off", choice("off", "on"), "on")
     archive_days: int = _key(90, integer(1))
@@ -76,11 +91,17 @@ class Settings:
     """Every key that a file or the environment set."""
     warnings: tuple[str, ...] = ()
 
+    def value(self, key: str) -> Any:
+        """The value of any key, a lever's included."""
+        if key in KEYS:
+            return getattr(self, key)
+        return self.explicit.get(key, all_keys()[key].default(self.profile))
 
-KEYS: Mapping[str, Reader] = {f.name: f.metadata["reader"] for f in fields(Settings) if f.metadata}
-LEAN: Mapping[str, object] = {
-    f.name: f.metadata["lean"] for f in fields(Settings) if f.metadata.get("lean")
+
+KEYS: Mapping[str, Key] = {
+    f.name: Key(f.name, standard=f.default, **f.metadata) for f in fields(Settings) if f.metadata
 }
+"""Those that are fields of `Settings`. `all_keys` has the levers' too."""
 THRESHOLDS: Mapping[str, Reader] = {
     "min_turns": integer(1),
     "gate_min_turns": integer(1),
@@ -96,7 +117,14 @@ THRESHOLDS: Mapping[str, Reader] = {
     "judge_confidence": number(0, 1),
     "exact_repeats": integer(0),
 }
-_READERS = {**KEYS, **{PIN_PREFIX + name: reader for name, reader in THRESHOLDS.items()}}
+_PINS = {PIN_PREFIX + name: reader for name, reader in THRESHOLDS.items()}
+
+
+@cache
+def all_keys() -> Mapping[str, Key]:
+    """Each lever declares its own key. They lie above this package, so they are found by name."""
+    levers = importlib.import_module("te_core.levers").LEVERS
+    return {**KEYS, **{lever.key.name: lever.key for lever in levers}}
 
 
 def host_reader(key: str) -> Reader | None:
@@ -105,9 +133,11 @@ def host_reader(key: str) -> Reader | None:
 
 
 def reader_of(key: str) -> Reader:
-    if reader := _READERS.get(key) or host_reader(key):
+    if reader := _PINS.get(key) or host_reader(key):
         return reader
-    close = difflib.get_close_matches(key, _READERS, 1)
+    if known := KEYS.get(key) or all_keys().get(key):
+        return known.reader
+    close = difflib.get_close_matches(key, [*all_keys(), *_PINS], 1)
     raise ValueError(f"unknown setting {key!r}" + "".join(f"; did you mean {c}?" for c in close))
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from te_core.config.keys import KEYS, LEAN, PIN_PREFIX, Settings, host_reader, read_value
+from te_core.config.keys import KEYS, PIN_PREFIX, Settings, all_keys, host_reader, read_value
 from te_core.config.values import switch
 from te_core.model import Environment, Refusal
 
@@ -69,7 +69,7 @@ def _all_pairs(
         if not name.startswith("TE_") or not value:
             continue
         key = name[3:].lower()
-        if key in KEYS or host_reader(key):
+        if key in KEYS or host_reader(key) or key in all_keys():
             yield name, key, value
         elif name == _THRESHOLDS_VARIABLE:
             try:
@@ -82,8 +82,8 @@ def _all_pairs(
 
 def _build(values: dict[str, Any], warnings: list[str]) -> Settings:
     chosen = {key: value for key, value in values.items() if key in KEYS}
-    if chosen.get("profile") == "lean":
-        chosen = {**LEAN, **chosen}
+    if (profile := chosen.get("profile", "standard")) != "standard":
+        chosen = {name: key.default(profile) for name, key in KEYS.items()} | chosen
     if chosen.get("loopguard") == "stop":
         chosen["loopguard"] = "nudge"
         warnings.append("loopguard=stop behaves as nudge: a turn is never stopped")

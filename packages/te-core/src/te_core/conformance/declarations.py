@@ -13,7 +13,6 @@ from te_core.model import Capability, Environment, Finished, Question
 OWN_HOOK = {
     Capability.PRUNE_BY_FILE: "te_prune_entries",
     Capability.PRUNE_BY_LAUNCH: "te_launch",
-    Capability.OUTPUT_LIMIT: "te_output_limit_entries",
     Capability.MODEL_CALLS: "te_question",
 }
 # A hook, and those that it is useless without.
@@ -45,8 +44,10 @@ class Declarations(Base):
     def test_capabilities_match_the_hooks_implemented(self, host: Host) -> None:
         for capability, hook in OWN_HOOK.items():
             assert host.can(capability) == host.implements(hook), f"{capability} goes with {hook}"
-        by_file = host.implements("te_budget_entries")
-        assert host.can(Capability.BUDGET) or not by_file
+        assert host.can(Capability.BUDGET) or not host.implements("te_budget_entries")
+        by_file = host.implements("te_budget_entries") or host.implements("te_setting")
+        limits = host.implements("te_output_limit_entries") or host.implements("te_setting")
+        assert limits or not host.can(Capability.OUTPUT_LIMIT)
         assert by_file or host.implements("te_render") or not host.can(Capability.BUDGET)
 
     def test_no_hook_lacks_the_hooks_that_it_depends_on(self, host: Host) -> None:

@@ -201,6 +201,8 @@ class Session:
     log: Log
     steps: tuple[Step, ...] = ()
     catalog: Catalog | None = None
+    sent: frozenset[str] = frozenset()
+    """The items of that catalog that the log shows in the first request."""
 
     @property
     def prompts(self) -> list[Prompt]:

@@ -91,7 +91,7 @@ def on_start(runtime: Runtime, ctx: Context, event: Event) -> Answer:
         # A conversation that began without us has everything in its cached prefix.
         plan = new_plan(runtime, ctx)
         if event.source is Source.RESUME:
-            plan = Plan(budget=plan.budget, masking=plan.masking)
+            plan = Plan(budget=plan.budget, masking=plan.masking, settings=plan.settings)
         start = evolve(start, plan=plan)
     if start != stored:
         ctx.save(_START, start)

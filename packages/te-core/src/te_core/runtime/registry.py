@@ -6,49 +6,37 @@ import importlib
 from collections.abc import Callable
 from pathlib import Path
 
-from te_core.context import Context
+from te_core.levers import BY_KEY, LEVERS
 from te_core.mechanism import Mechanism
-from te_core.model import Call, Plan
+from te_core.model import Call
 
 NEED_NO_CHECKOUT = ("microskills",)
 """These also reconcile once a session's worktree is gone. The others read or write its files."""
 
 
-def saved_chars(call: Call, checkout: Path) -> int:
-    """What shortening would take off a result. The ledger stores it, for the simulator."""
-    from te_core.mechanisms.shortening.estimate import saved_chars
-
-    return saved_chars(call, checkout)
-
-
-def governed(ctx: Context) -> Plan:
-    """What the governor has in force for a session that starts now. Savings are counted by it."""
-    from te_core.mechanisms.context.in_force import in_force
-
-    return in_force(ctx)
-
-
 def mechanisms(on_error: Callable[[str, BaseException], None]) -> list[Mechanism]:
     """A mechanism that cannot be loaded is reported and left out."""
     found: list[Mechanism] = []
-    for package, name, arguments in (
-        ("costs", "Ledger", (saved_chars,)),
-        ("mechanisms.facts", "MicroSkills", ()),
-        ("mechanisms.pruning", "Pruner", ()),
-        ("mechanisms.loopguard", "LoopGuard", ()),
-        ("mechanisms.context", "Governor", (_advice,)),
-        ("mechanisms.shortening", "Shortener", ()),
-        ("mechanisms.playbooks", "Playbooks", ()),
-        ("mechanisms.repomap", "RepoMap", ()),
-        ("costs", "Savings", (governed,)),
+    for module, name, arguments in (
+        ("mechanisms.ledger.mechanism", "Ledger", (_saved_chars,)),
+        ("mechanisms.facts.mechanism", "MicroSkills", ()),
+        ("mechanisms.pruning.mechanism", "Pruner", ()),
+        ("mechanisms.loopguard.mechanism", "LoopGuard", ()),
+        ("mechanisms.context.mechanism", "Governor", (BY_KEY["context_budget"],)),
+        ("runtime.levers", "Levers", ()),
+        ("mechanisms.shortening.mechanism", "Shortener", ()),
+        ("mechanisms.playbooks.mechanism", "Playbooks", ()),
+        ("mechanisms.repomap.mechanism", "RepoMap", ()),
+        ("mechanisms.ledger.savings", "Savings", (LEVERS,)),
     ):
-        module = f"te_core.{package}.mechanism"
         try:
-            found.append(getattr(importlib.import_module(module), name)(*arguments))
+            found.append(getattr(importlib.import_module(f"te_core.{module}"), name)(*arguments))
         except Exception as error:
             on_error(module, error)
     return found
 
 
-def _advice() -> object:
-    return importlib.import_module("te_core.costs.advice")
+def _saved_chars(call: Call, checkout: Path) -> int:
+    from te_core.mechanisms.shortening.estimate import saved_chars  # slow, and no hook needs it
+
+    return saved_chars(call, checkout)

@@ -77,6 +77,10 @@ class Store:
         if version_of(db) == 0:
             db.close()
             return cls.in_memory(path)
+        if version_of(db) < latest():  # the next writer migrates the file itself
+            with contextlib.closing(db) as file:
+                file.backup(db := sqlite3.connect(":memory:", isolation_level=None))
+            migrate(db)
         return cls(db, path)
 
     @classmethod

@@ -39,8 +39,7 @@ _NAMES = "json_group_array(DISTINCT names.value) FROM tool_evidence, json_each(u
 MERGES = {
     "spending": f"SELECT ?1, day, model, sum(requests), {_USAGE}, sum(cache_write_1h), "
     f"sum_amounts(causes), sum_amounts(overlaps) FROM spending WHERE {_AMONG} GROUP BY day, model",
-    "accounts": "SELECT ?1, sum(bill), sum(net), sum(dollars), sum_amounts(saved), "
-    "sum_amounts(added), '', sum(members), sum(net_dollars) "
+    "accounts": "SELECT ?1, sum(members), sum_amounts(effective), sum_amounts(usd) "
     f"FROM accounts WHERE {_AMONG} GROUP BY 1",
     "overhead": f"SELECT repo, host, ?1, max(at), purpose, model, {_USAGE}, sum(effective) "
     f"FROM overhead WHERE {_AMONG} GROUP BY repo, host, purpose, model, {_DAY_OF_CALL}",
@@ -200,5 +199,5 @@ class _Amounts:
                 self._sums[name] += amount
 
     def finalize(self) -> str:
-        rounded = {name: round(amount, 6) for name, amount in self._sums.items()}
+        rounded = {name: round(amount, 9) for name, amount in self._sums.items()}
         return json.dumps(rounded, separators=(",", ":"))

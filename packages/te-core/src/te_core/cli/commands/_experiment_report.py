@@ -6,14 +6,14 @@ from pathlib import Path
 
 from attrs import asdict, frozen
 
+from te_core.accounting.intervals import points, ranged
+from te_core.accounting.records import MEASURED
 from te_core.cli.app import say
 from te_core.cli.commands._tables import say_table
-from te_core.costs.experiment.analysis import Contrast, contrast
-from te_core.costs.experiment.results import Cost, Results, Run
-from te_core.costs.experiment.running import Cap
-from te_core.costs.savings.wording import MEASURED, points, ranged
-from te_core.costs.wording import dollars, percent, plural
-from te_core.text import count
+from te_core.experiments.analysis import Contrast, contrast
+from te_core.experiments.results import Cost, Results, Run
+from te_core.experiments.running import Cap
+from te_core.text import count, dollars, percent, plural
 
 
 @frozen(kw_only=True)

@@ -14,8 +14,8 @@ from te_core import config, repos
 from te_core.accounting.pricing import Prices
 from te_core.accounting.pricing.prices import OVERRIDES
 from te_core.context import Context
-from te_core.costs.experiment.arms import Arm
-from te_core.costs.experiment.results import Cost
+from te_core.experiments.arms import Arm
+from te_core.experiments.results import Cost
 from te_core.hosts import Host, Plugins
 from te_core.mechanisms.pruning.applying import WAITER
 from te_core.model import Environment, Log, Refusal, Usage

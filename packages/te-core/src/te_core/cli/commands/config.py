@@ -41,7 +41,7 @@ def command(context: click.Context, as_json: bool) -> None:
 def show(app: App, as_json: bool) -> None:
     """Print the settings in force here, as JSON."""
     settings = app.runtime().settings(app.env, app.repo)
-    values = {key: getattr(settings, key) for key in config.KEYS}
+    values = {key: settings.value(key) for key in config.all_keys()}
     document: dict[str, object] = {"enabled": values.pop("enabled")}
     groups: dict[str, dict[str, object]] = {}
     for name, prefixes in _GROUPS.items():
@@ -105,6 +105,9 @@ def _change(
         if host.name in set_up or host is app.named_host:
             with ingest.exclusive(ctx):
                 ingest.reconcile(runtime, ctx)
+        for mechanism in runtime.mechanisms:
+            with runtime.guard(mechanism.name):
+                notes += mechanism.after_settings(ctx, keys)
     for note in dict.fromkeys(notes):
         say(f"note: {note}")
     for warning in runtime.settings(app.env, app.repo).warnings:

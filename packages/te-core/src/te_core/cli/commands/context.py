@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import click
 
+from te_core import readings
 from te_core.cli.app import App, json_option, pass_app, say, say_json
 from te_core.cli.commands import _session
-from te_core.mechanisms.context import readings
 from te_core.mechanisms.context.states import Gauge
 from te_core.text import count
 

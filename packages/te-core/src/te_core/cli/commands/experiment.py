@@ -18,16 +18,15 @@ from te_core.accounting.pricing import Prices
 from te_core.cli.app import App, assignments, json_option, pass_app, say, say_json
 from te_core.cli.commands._experiment_report import Report, say_run, spent_text
 from te_core.cli.commands._treatment import ArmRuntime, require_hooks
-from te_core.costs.experiment import arms, clones, results
-from te_core.costs.experiment.arms import Arm
-from te_core.costs.experiment.running import Cap, Runner, schedule
-from te_core.costs.experiment.tasks import MAX_SECONDS, Reader, Task, TaskFile
-from te_core.costs.experiment.workspace import Workspace
-from te_core.costs.wording import plural
+from te_core.experiments import arms, clones, results
+from te_core.experiments.arms import Arm
+from te_core.experiments.running import Cap, Runner, schedule
+from te_core.experiments.tasks import MAX_SECONDS, Reader, Task, TaskFile
+from te_core.experiments.workspace import Workspace
 from te_core.model import Refusal
 from te_core.safe_files import locked
 from te_core.secrets import mask
-from te_core.text import one_line
+from te_core.text import one_line, plural
 
 DEFAULT_USD = 10.0
 _AMOUNT = click.FloatRange(0, 1e15, min_open=True)

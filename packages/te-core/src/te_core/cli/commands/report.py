@@ -3,23 +3,18 @@
 from __future__ import annotations
 
 from datetime import datetime
-from importlib import import_module
 from pathlib import Path
 
 import click
 
 from te_core.cli.app import App, json_option, pass_app, say, say_json
-from te_core.cli.money.books import (
-    Selection,
-    open_books,
-    sample_books,
-    selection_options,
-    settings_of,
-)
+from te_core.cli.selection import refuse_unread, select, selection_options, settings_of
 from te_core.config import Settings
-from te_core.costs.assumptions import RECENT_REQUESTS
-from te_core.costs.report import GROUPS, build
 from te_core.model import Refusal
+from te_core.reports import documents
+from te_core.reports.report import GROUPS, build
+from te_core.reports.selection import Selection
+from te_core.reports.suggestions import advise
 
 PAGE_ENDINGS = (".html", ".htm")
 
@@ -60,44 +55,29 @@ def command(
     # In `--html a.jsonl b.jsonl`, the first log is taken for the page.
     if page and page.suffix.lower() not in PAGE_ENDINGS and page.is_file() and page.stat().st_size:
         raise Refusal(f"{page} exists and is no .html file; --html takes the page to write")
-    advised = bool(page) or as_json or not (as_csv or by)
-    selection = Selection(
-        paths=paths,
-        everywhere=everywhere,
-        since=since,
-        replayed=RECENT_REQUESTS if advised else 0,
-        shortening=advised,
-        meanwhile=lambda: _load_the_rest(terminal=not (page or as_json or as_csv)),
-    )
-    books = sample_books() if sample else open_books(app, selection)
-    from te_core.cli.money import documents
-    from te_core.costs.suggestions import advise
+    if sample:
+        from te_core.reports.sample import sample as invented
 
-    report = build(books.sessions, books.prices, books.overhead)
-    advice = advise(books.histories, Settings() if sample else settings_of(app), books.prices)
-    for warning in books.prices.warnings:
-        say(f"warning: {warning}", err=True)
+        found = invented()
+    else:
+        advised = bool(page) or as_json or not (as_csv or by)
+        found = select(app, paths, everywhere, Selection(since=since, replays=advised))
+    report = build(found.sessions, found.prices, found.overhead)
+    advice = advise(found.histories, Settings() if sample else settings_of(app), found.prices)
     if page:
-        from te_core.cli.money.page import write_page
+        from te_core.reports.page import write_page
 
-        write_page(page, books, report, advice)
+        write_page(page, found, report, advice)
         say(f"wrote {app.show(page)}", err=as_json or as_csv)
     if as_json:
-        say_json(documents.report_json(report, advice, [*books.prices.warnings, *books.problems]))
+        say_json(documents.report_json(report, advice, [*found.prices.warnings, *found.problems]))
     elif as_csv:
         click.echo(documents.report_csv(report, by), nl=False)
     elif not report.sessions:
         hint = "" if since or paths else " `te history import` reads the agents' logs."
-        say(f"No sessions to report on in {books.title}.{hint}")
+        say(f"No sessions to report on in {found.title}.{hint}")
     elif not page:
-        from te_core.cli.money.terminal import print_report
+        from te_core.reports.terminal import print_report
 
-        print_report(books, report, advice, by)
-    if books.problems:
-        raise Refusal("\n".join(["these logs were left out:", *books.problems]))
-
-
-def _load_the_rest(terminal: bool) -> None:
-    """What is needed only once the logs are read, and so need not hold up their reading."""
-    for name in ("mechanisms.pruning", "cli.money.terminal" if terminal else "cli.money.documents"):
-        import_module(f"te_core.{name}")
+        print_report(found, report, advice, by)
+    refuse_unread(found)

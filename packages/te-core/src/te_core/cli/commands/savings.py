@@ -6,45 +6,46 @@ from datetime import datetime
 
 import click
 
+from te_core.accounting import accounts
+from te_core.accounting.accounts import Scope, Statement
+from te_core.accounting.intervals import points, ranged
 from te_core.accounting.pricing import Prices
+from te_core.accounting.records import MEASURED, MODELLED
 from te_core.cli.app import App, json_option, pass_app, say, say_json
 from te_core.cli.commands._tables import say_table
-from te_core.cli.money.books import settings_of, start_of
-from te_core.costs.savings import holdout, wording
-from te_core.costs.savings.comparison import Comparison, compare
-from te_core.costs.savings.statement import Scope, Statement, draw_up
-from te_core.costs.savings.wording import MEASURED, MODELLED, ranged
-from te_core.costs.wording import dollars, percent, plural
-from te_core.text import count
-
-_DAY = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
+from te_core.cli.selection import DAY, settings_of
+from te_core.reports import holdout, savings
+from te_core.reports.comparison import Comparison, compare
+from te_core.reports.selection import Selection
+from te_core.text import dollars, percent, plural
 
 
 @click.command("savings")
 @click.option("--all", "everywhere", is_flag=True, help="Every repository.")
-@click.option("--since", type=_DAY, metavar="DATE", help="Sessions active from this day on.")
+@click.option("--since", type=DAY, metavar="DATE", help="Sessions active from this day on.")
 @json_option
 @pass_app
 def command(app: App, everywhere: bool, since: datetime | None, as_json: bool) -> None:
     """Show what te has saved so far, net of all that it added or spent.
 
-    It covers the ingested sessions that hooks saw, of every agent unless --host names one.
+    It covers the sessions that hooks saw, of every agent unless --host names one.
     """
     store, prices = app.runtime().store, Prices.load(app.root)
     scope = Scope(
         repo="" if everywhere else app.repo.key,
         host=app.named_host.name if app.named_host else "",
-        since=start_of(since),
+        since=Selection(since=since).start,
     )
-    statement, outcomes = draw_up(store, prices, scope), holdout.outcomes(store, scope)
+    statement = accounts.statement(store, prices, scope)
+    outcomes = holdout.outcomes(store, prices, scope)
     comparison = compare(outcomes) if outcomes or settings_of(app).holdout else None
     drawn = holdout.hosts(store, scope)
-    notes = [wording.compared(host.info) for host in app.hosts if host.name in drawn]
+    notes = [savings.compared(host.info) for host in app.hosts if host.name in drawn]
     for warning in prices.warnings:
         say(f"warning: {warning}", err=True)
     if as_json:
-        control = comparison and wording.comparison_json(comparison) | {"notes": notes}
-        say_json(wording.statement_json(statement) | {"holdout": control})
+        control = comparison and savings.comparison_json(comparison) | {"notes": notes}
+        say_json(savings.statement_json(statement) | {"holdout": control})
         return
     say(f"TokenEconomizer -- {'every repository' if everywhere else app.repo.label}")
     _say_statement(statement)
@@ -55,13 +56,12 @@ def command(app: App, everywhere: bool, since: datetime | None, as_json: bool) -
 
 
 def _say_statement(statement: Statement) -> None:
-    if not statement.bill:
-        say("No session that hooks saw has been ingested yet, so there is nothing to count.")
+    if not statement.bill.effective:
+        say("No session that hooks saw has ended yet, so there is nothing to count.")
         return
-    price = "" if statement.dollars is None else f", {dollars(statement.dollars)}"
     say(
-        f"{plural(statement.sessions, 'session')} that hooks saw: {count(statement.bill)} "
-        f"effective tokens{price}, te's own model calls included ({MEASURED})"
+        f"{plural(statement.sessions, 'session')} that hooks saw: {dollars(statement.bill.usd)}, "
+        f"te's own model calls included ({MEASURED})"
     )
     if not statement.lines:
         say("te has neither saved nor added anything in them.")
@@ -71,24 +71,26 @@ def _say_statement(statement: Statement) -> None:
         ("Mechanism", *columns, "Net", "Share", "Net is"),
         [
             (
-                *(line.name, count(line.saved) if line.is_estimated else "unknown"),
-                *map(count, (line.added, line.model_calls, line.net)),
-                *(percent(statement.share(line.net)), wording.basis_of(line)),
+                *(
+                    line.name,
+                    dollars(line.saved.usd) if savings.has_known_benefit(line) else "unknown",
+                ),
+                *(dollars(cost.usd) for cost in (line.added, line.model_calls, line.net)),
+                *(percent(statement.share(line.net)), savings.basis_of(line)),
             )
             for line in statement.lines
         ],
     )
-    net, usd = statement.net, statement.net_dollars
-    price = "" if usd is None else f" ({dollars(usd if net >= 0 else -usd)})"
+    net = statement.net
     say(
-        f"Net {'saving' if net >= 0 else 'loss'}: {count(abs(net))} effective tokens{price}, "
+        f"Net {'saving' if net.usd >= 0 else 'loss'}: {dollars(abs(net.usd))}, "
         f"{percent(abs(statement.share(net)))} of the bill ({MODELLED})"
     )
-    say("\n".join(wording.method(statement)))
+    say("\n".join(savings.method(statement)))
 
 
 def _say_comparison(comparison: Comparison, notes: list[str]) -> None:
-    say(f"\nHoldout ({MEASURED}): {wording.verdict(comparison)}.")
+    say(f"\nHoldout ({MEASURED}): {savings.verdict(comparison)}.")
     if comparison.saving:
         arms = {"Treated": comparison.treated, "Held out": comparison.held_out}
         say_table(
@@ -96,13 +98,13 @@ def _say_comparison(comparison: Comparison, notes: list[str]) -> None:
             [
                 (
                     *(name, f"{arm.sessions:,}", f"{arm.turns:,}"),
-                    *(count(arm.cost_per_turn or 0), percent(arm.green_share or 0)),
+                    *(dollars(arm.cost_per_turn_usd), percent(arm.green_share or 0)),
                 )
                 for name, arm in arms.items()
             ],
         )
         say(f"Saving per turn: {ranged(comparison.saving)}")
-        say(f"Change in green turns: {ranged(comparison.green_change, wording.points)} points")
+        say(f"Change in green turns: {ranged(comparison.green_change, points)} points")
         say("Brackets hold 95% intervals, from holding out other sessions at random.")
     for note in notes:
         say(note)

@@ -7,10 +7,10 @@ import sys
 import click
 
 from te_core.cli.app import App, pass_app, progress, say, say_rows
-from te_core.costs.summary import history_summary, sample_summary
 from te_core.hosts import Host
-from te_core.mechanisms.pruning.summary import expected_tokens, setup_rows
+from te_core.mechanisms.pruning.summary import setup_rows
 from te_core.model import Refusal
+from te_core.reports.summary import history_summary, sample_summary
 from te_core.runtime import history, launchers, setup
 from te_core.store import sessions
 
@@ -67,6 +67,6 @@ def _set_up(app: App, host: Host, yes: bool) -> int:
     say_rows([("history", f"{known} session(s) in {ctx.repo.label}, {imported.sessions} new")])
     say_rows([("warning", problem) for problem in imported.problems])
     if known:
-        say_rows([("", line) for line in history_summary(ctx, expected_tokens)])
+        say_rows([("", line) for line in history_summary(ctx)])
     say_rows(setup_rows(ctx))
     return known

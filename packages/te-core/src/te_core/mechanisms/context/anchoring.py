@@ -33,7 +33,7 @@ _READING_SECONDS = 5
 
 def is_on(settings: Settings) -> bool:
     if settings.anchor == "auto":
-        return settings.context_budget != "off"
+        return bool(settings.value("context_budget") != "off")
     return settings.anchor == "on"
 
 

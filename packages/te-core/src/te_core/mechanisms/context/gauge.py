@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from attrs import evolve, frozen
 
+from te_core.accounting.compaction import cold_return
+from te_core.accounting.lever import Lever
 from te_core.accounting.pricing import Prices
 from te_core.context import Context
-from te_core.mechanisms.context import anchoring, budget
-from te_core.mechanisms.context.advice import Adviser
-from te_core.mechanisms.context.readings import AN_HOUR, Reading
+from te_core.mechanisms.context import anchoring
 from te_core.mechanisms.context.states import Gauge, State
-from te_core.model import NOTHING, Answer, Capability, Event, EventKind, Injection, Notice, Usage
+from te_core.model import NOTHING, Answer, Event, EventKind, Injection, Notice, Usage
+from te_core.readings import AN_HOUR, Reading
 from te_core.store import Scope, StoredValue
-from te_core.text import count
+from te_core.text import count, dollars
 
 KIND = "gauge"
 FOR_PERSON = {
@@ -40,7 +41,7 @@ class _Told:
 _TOLD = StoredValue("context.told", _Told, Scope.SESSION)
 
 
-def tell(ctx: Context, event: Event, reading: Reading, adviser: Adviser) -> Answer:
+def tell(ctx: Context, event: Event, reading: Reading, budget: Lever) -> Answer:
     if not reading.size:
         return NOTHING
     told = before = ctx.load(_TOLD)
@@ -48,16 +49,16 @@ def tell(ctx: Context, event: Event, reading: Reading, adviser: Adviser) -> Answ
     if ctx.settings.gauge != "off":
         if gauge.has_left(told.state):
             told = evolve(told, state=gauge.state)
-            answer += _change(ctx, gauge)
+            answer += _change(ctx, gauge, budget.in_force(ctx) or 0)
         returning = event.kind in (EventKind.START, EventKind.PROMPT)
         large = gauge.state is not State.NORMAL
         if returning and large and reading.at != told.cold_since and _expired(reading, ctx.now):
             told = evolve(told, cold_since=reading.at)
-            answer += _notice("cold_cache", _cold(ctx, reading, adviser))
-    if not ctx.host.can(Capability.BUDGET) and (limit := budget.wanted(ctx)):
+            answer += _notice("cold_cache", _cold(ctx, reading))
+    if budget.unavailable(ctx.host.info) and (limit := budget.wanted(ctx)):
         if reading.size >= limit and not told.over_budget:
             answer += _notice(
-                budget.KIND,
+                budget.key.name,
                 f"the context has reached {count(reading.size)} tokens, and the budget is "
                 f"{count(limit)}. {ctx.host.info.title} cannot be set to compact sooner, so run "
                 "/compact now.",
@@ -68,12 +69,12 @@ def tell(ctx: Context, event: Event, reading: Reading, adviser: Adviser) -> Answ
     return answer
 
 
-def _change(ctx: Context, gauge: Gauge) -> Answer:
+def _change(ctx: Context, gauge: Gauge, limit: int) -> Answer:
     state = gauge.state
     fact = f"the context is at {gauge}: {state.value}."
     for_person, for_model = FOR_PERSON[state], FOR_MODEL[state]
     pressing = state in (State.PRESERVE, State.RESTART)
-    if pressing and gauge.used < (limit := budget.in_force(ctx)) <= gauge.limit:
+    if pressing and gauge.used < limit <= gauge.limit:
         for_person = f"The agent compacts it near {count(limit)}."
     answer = _notice(KIND, f"{fact} {for_person}")
     if ctx.settings.gauge != "advise":
@@ -88,14 +89,12 @@ def _expired(reading: Reading, now: float) -> bool:
     return bool(reading.at) and now - reading.at > (reading.cache_seconds or AN_HOUR)
 
 
-def _cold(ctx: Context, reading: Reading, adviser: Adviser) -> str:
+def _cold(ctx: Context, reading: Reading) -> str:
     prices = Prices.load(ctx.root)
-    weights, one_hour = prices.weights(reading.model), reading.cache_seconds == AN_HOUR
-    costs = adviser().cold_return(reading.size, reading.prefix, weights, one_hour)
+    costs = cold_return(reading.size, reading.prefix, reading.cache_seconds == AN_HOUR)
 
-    def price(effective: float) -> str:
-        dollars = prices.dollars(reading.model, Usage(input=round(effective)))
-        return f"${dollars:.2f}" if dollars else f"{count(effective)} effective tokens"
+    def price(usage: Usage) -> str:
+        return dollars(prices.dollars(reading.model, usage))
 
     minutes = round((ctx.now - reading.at) / 60)
     idle = f"{minutes} minutes" if minutes < 120 else f"{round(minutes / 60)} hours"

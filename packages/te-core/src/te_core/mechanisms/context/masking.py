@@ -6,12 +6,11 @@ from collections.abc import Collection, Sequence
 
 from attrs import frozen
 
-from te_core.accounting.pricing import Prices
+from te_core.accounting.compaction import cold_return
+from te_core.accounting.pricing import Prices, Weights
 from te_core.context import Context
-from te_core.mechanisms.context import budget
-from te_core.mechanisms.context.advice import Adviser
-from te_core.mechanisms.context.readings import AN_HOUR, Reading
 from te_core.model import NOTHING, Answer, Masking, PastResult
+from te_core.readings import AN_HOUR, Reading
 from te_core.store import Scope, StoredValue
 from te_core.text import CHARS_PER_TOKEN
 
@@ -43,18 +42,15 @@ class Batch:
 MASKED = StoredValue("context.masked", Masked, Scope.SESSION)
 
 
-def answer(
-    ctx: Context, results: Sequence[PastResult], reading: Reading, adviser: Adviser
-) -> Answer:
+def answer(ctx: Context, results: Sequence[PastResult], reading: Reading, limit: int) -> Answer:
     """What is masked stays so even once masking is off: undoing it would lose the cache too."""
     masked = ctx.load(MASKED)
-    limit = budget.wanted(ctx)
     due = reading.size >= FROM_SHARE * (limit or ctx.settings.context_limit)
     if due and ctx.treated and ctx.settings.masking == "on":
         batch = next_batch(results, set(masked.ids))
         # An agent may keep a five-minute cache warm by itself, so only an hour is proof.
         cold = ctx.now - max(reading.at, masked.at) > AN_HOUR
-        if batch and (cold or _pays(ctx, batch, results, reading, limit, adviser)):
+        if batch and (cold or _pays(ctx, batch, results, reading, limit)):
             present = {result.id for result in results}
             masked = Masked((*(i for i in masked.ids if i in present), *batch.ids), ctx.now)
             ctx.save(MASKED, masked)
@@ -85,20 +81,30 @@ def _pays(
     results: Sequence[PastResult],
     reading: Reading,
     limit: int,
-    adviser: Adviser,
 ) -> bool:
     weights = Prices.load(ctx.root).weights(reading.model)
     remaining: float = len(results)  # a session is taken to go on for as long as it has so far
     if limit and weights.cache_read and weights.cache_write:
         recent = results[-_RECENT_RESULTS:]
         growth = sum(r.chars for r in recent) / CHARS_PER_TOKEN / len(recent) + _STEP_TOKENS
-        costs = adviser().cold_return(limit, reading.prefix, weights)
-        fresh = costs.compacted / weights.cache_write
-        usual = break_even(fresh, limit, growth, costs.compacting / weights.cache_read)
+        costs = cold_return(limit, reading.prefix)
+        compaction = weights.cost(costs.compacting) / weights.cache_read
+        usual = break_even(costs.compacted.context, limit, growth, compaction)
         # A batch puts off a compaction, and so gains only while the context stays below `usual`.
         remaining = min(remaining, max(usual - reading.size + batch.cut / 2, 0) / growth)
     kept = (reading.first or 0) + batch.kept
-    return adviser().masking_pays(batch.cut, reading.size, weights, remaining, kept)
+    return masking_pays(batch.cut, reading.size, weights, remaining, kept)
+
+
+def masking_pays(cut: int, context: int, weights: Weights, remaining: float, kept: int = 0) -> bool:
+    """Whether taking `cut` tokens out of a cached `context` repays the loss of that cache.
+
+    `remaining` is the number of requests expected before the next compaction or the end, the next
+    one included. `kept` is how much of the context comes before the first change, and stays cached.
+    """
+    rewritten = max(context - cut - kept, 0)
+    loss = rewritten * (weights.cache_write - weights.cache_read)
+    return cut * weights.cache_read * remaining > loss
 
 
 def break_even(fresh: float, limit: int, growth: float, compaction: float) -> float:

@@ -1,4 +1,4 @@
-"""The governor's part in events, plans and changes of settings."""
+"""Run the gauge, the anchor, masking and the research skill in a session."""
 
 from __future__ import annotations
 
@@ -6,32 +6,24 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from te_core import placements, readings
+from te_core.accounting import starts
+from te_core.accounting.lever import Lever
 from te_core.context import Context
 from te_core.mechanism import Mechanism, Status
-from te_core.mechanisms.context import (
-    anchoring,
-    applying,
-    budget,
-    checkpoints,
-    gauge,
-    masking,
-    placements,
-    readings,
-    research,
-)
-from te_core.mechanisms.context.advice import Adviser
+from te_core.mechanisms.context import anchoring, checkpoints, gauge, masking, research
 from te_core.model import NOTHING, Answer, Capability, Event, EventKind, Finding, Plan, Source
 from te_core.store import sessions
 
 _MEASURED = (EventKind.START, EventKind.PROMPT, EventKind.CALL, EventKind.HISTORY, EventKind.STOP)
-_PLACED = (budget.KIND, research.KIND)
+_GAUGE_TOOL_TOKENS = 80
 
 
 class Governor(Mechanism):
     name = "context"
 
-    def __init__(self, advice: Adviser) -> None:
-        self._advice = advice
+    def __init__(self, budget: Lever) -> None:
+        self._budget = budget
 
     def on_event(self, ctx: Context, event: Event) -> Answer:
         if event.kind not in _MEASURED:
@@ -39,16 +31,22 @@ class Governor(Mechanism):
         settings, answer = ctx.settings, NOTHING
         if event.kind is EventKind.START and event.source is Source.FORK:
             _inherit(ctx, event.parent_id)
+        if starts.is_start(ctx, event):
+            plan = self.on_start_plan(ctx) if ctx.treated else Plan()
+            listed = {"research": research.listed_tokens(ctx, plan), "masking": plan.masking}
+            starts.note(ctx, event, listed | {"gauge": plan.gauge_tool * _GAUGE_TOOL_TOKENS})
         if anchoring.is_on(settings):
             anchoring.note(ctx, event)
         history = event.kind is EventKind.HISTORY
-        if history or {settings.gauge, settings.context_budget, settings.masking} != {"off"}:
+        if (
+            history
+            or {settings.gauge, settings.masking} != {"off"}
+            or self._budget.setting(settings)
+        ):
             reading = readings.follow(ctx, event)
-            answer = gauge.tell(ctx, event, reading, self._advice)
+            answer = gauge.tell(ctx, event, reading, self._budget)
             if history:
-                answer += masking.answer(ctx, event.results, reading, self._advice)
-            elif _is_compaction(event):
-                answer += budget.after_compaction(ctx, reading)
+                answer += masking.answer(ctx, event.results, reading, self._budget.wanted(ctx) or 0)
         return answer
 
     def after_event(self, ctx: Context, event: Event) -> Answer:
@@ -57,60 +55,43 @@ class Governor(Mechanism):
         if event.kind is EventKind.CALL and event.call:
             for point in checkpoints.points_in(event.call):
                 anchoring.add_point(ctx, point)
-        return anchoring.after_compaction(ctx) if _is_compaction(event) else NOTHING
+        compacted = event.kind is EventKind.START and event.source is Source.COMPACT
+        return anchoring.after_compaction(ctx) if compacted else NOTHING
 
     def on_start_plan(self, ctx: Context) -> Plan:
         settings, host = ctx.settings, ctx.host
-        by_plan = host.can(Capability.BUDGET) and not host.implements("te_budget_entries")
         wants_gauge = settings.gauge == "advise" or settings.research == "on"
         return Plan(
-            budget=budget.wanted(ctx) if by_plan else 0,
             gauge_tool=wants_gauge and host.can(Capability.GAUGE_TOOL),
             masking=settings.masking == "on" and host.can(Capability.MASK_HISTORY),
             research=None if host.implements("te_research_files") else research.definition(ctx),
         )
 
     def reconcile(self, ctx: Context, at_once: bool) -> None:
-        budget.choose(ctx, self._advice, at_once=at_once)
-        applying.reconcile(ctx)
+        research.reconcile(ctx)
 
     def on_settings(self, ctx: Context, keys: Sequence[str]) -> Sequence[str]:
-        settings, notes = ctx.settings, []
-        if budget.KIND in keys:
-            budget.forget_raise(ctx)
-        if {budget.KIND, "profile"} & set(keys) and settings.context_budget != "off":
-            budget.choose(ctx, self._advice, at_once=True)
-            notes += [applying.budget_note(ctx), "earlier compaction can cost the agent detail"]
+        if {research.KIND, "research_model", "profile"} & set(keys):
+            # This is ahead of pruning, which spares a skill listing that holds the research skill.
+            here = [ctx] if ctx.settings.enabled and ctx.ownership.files(ctx.host.name) else []
+            for checkout in (*here, *placements.other_checkouts(ctx)):
+                research.reconcile(checkout)
         masks = ctx.host.can(Capability.MASK_HISTORY)
-        if "masking" in keys and settings.masking == "on" and not masks:
-            notes.append(f"masking does nothing on {ctx.host.info.title}: its history is fixed")
-        if {*_PLACED, "research_model", "profile"} & set(keys):
-            applying.reconcile_everywhere(ctx)
-        return notes
-
-    def tidy(self, ctx: Context) -> None:
-        placements.tidy(ctx)
+        if "masking" in keys and ctx.settings.masking == "on" and not masks:
+            return [f"masking does nothing on {ctx.host.info.title}: its history is fixed"]
+        return ()
 
     def status(self, ctx: Context) -> Status:
-        settings, size = ctx.settings, budget.wanted(ctx)
-        anchored = anchoring.is_on(settings)
-        parts = [f"gauge={settings.gauge}", f"budget: {budget.described(ctx) if size else 'off'}"]
-        parts += ["anchor"] if anchored else []
+        settings, anchored = ctx.settings, anchoring.is_on(ctx.settings)
+        parts = [f"gauge={settings.gauge}", *(["anchor"] if anchored else [])]
         parts += [key for key in ("masking", "research") if getattr(settings, key) == "on"]
-        rows = [("context", "; ".join(parts)), *(("warning", text) for _, text in _problems(ctx))]
-        data = {"gauge": settings.gauge, "budget": size or None, "anchor": anchored}
+        rows = [("context", "; ".join(parts)), *(("warning", f.text) for f in self.doctor(ctx))]
+        data = {"gauge": settings.gauge, "budget": self._budget.wanted(ctx), "anchor": anchored}
         return Status(rows=rows, data={"context": data})
 
     def doctor(self, ctx: Context) -> Sequence[Finding]:
-        return [Finding(topic=topic, text=text, ok=False) for topic, text in _problems(ctx)]
-
-
-def _is_compaction(event: Event) -> bool:
-    return event.kind is EventKind.START and event.source is Source.COMPACT
-
-
-def _problems(ctx: Context) -> list[tuple[str, str]]:
-    return [(p, problem) for p in _PLACED if (problem := placements.get(ctx, p).problem)]
+        problem = placements.problem(ctx, research.KIND)
+        return [Finding(topic=research.KIND, text=problem, ok=False)] if problem else []
 
 
 def _inherit(ctx: Context, parent_id: str) -> None:

@@ -2,12 +2,18 @@
 
 from __future__ import annotations
 
+from te_core import placements
 from te_core.context import Context
-from te_core.model import Capability, Research
+from te_core.hosts import is_home
+from te_core.model import Capability, Plan, Research
+from te_core.placements import Placement
+from te_core.text import tokens
 
 KIND = "research"
 SKILL, AGENT = "te-research", "te-researcher"
 BUDGET_TOKENS, ANSWER_TOKENS = 5000, 600
+# What an agent puts around a listed name and description.
+_LISTING_TOKENS = 15
 
 _SKILL_DESCRIPTION = "Use before researching many files, long documents or the web."
 _AGENT_DESCRIPTION = "Cheap, read-only: answers one question from many or long sources."
@@ -55,3 +61,30 @@ def definition(ctx: Context) -> Research | None:
         agent_prompt=_AGENT_PROMPT if delegates else "",
         model=ctx.settings.research_model or ctx.host.info.cheap_model,
     )
+
+
+def reconcile(ctx: Context) -> None:
+    """Write the files that define them into the checkout, or take those out."""
+
+    def write() -> Placement:
+        wanted, checkout = definition(ctx), ctx.repo.checkout
+        if wanted and is_home(checkout, ctx.env):
+            return Placement(problem=f"{KIND} is not applied in the home folder.")
+        files = ctx.host.research_files(checkout, wanted) if wanted else {}
+        ctx.ownership.apply_files(files, host=ctx.host.name, purpose=KIND, checkout=checkout)
+        return Placement(bool(files))
+
+    if not ctx.settings.shadow and ctx.host.implements("te_research_files"):
+        placements.attempt(ctx, KIND, write)
+
+
+def listed_tokens(ctx: Context, plan: Plan) -> int:
+    """What they add to each request of a session that starts now, by its plan or by files."""
+    found = plan.research
+    if ctx.settings.research == "on" and placements.get(ctx, KIND) == Placement(placed=True):
+        found = definition(ctx)
+    if found is None:
+        return 0
+    skill = tokens(found.skill_name + found.skill_description) + _LISTING_TOKENS
+    agent = tokens(found.agent_name + found.agent_description) + _LISTING_TOKENS
+    return skill + (agent if found.agent_name else 0)

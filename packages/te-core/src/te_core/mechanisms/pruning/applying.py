@@ -11,7 +11,7 @@ from typing import Any
 
 from attrs import evolve
 
-from te_core import config
+from te_core import config, placements
 from te_core.context import Context
 from te_core.mechanisms.pruning import lists, policy, quiet
 from te_core.mechanisms.pruning.catalog import KNOWN
@@ -34,11 +34,8 @@ def reconcile(ctx: Context, *, at_once: bool = False) -> float:
                 lists.write(ctx, valid)
             return _reconcile_new(ctx, at_once)
         except (Refusal, OSError) as error:
-            marks = lists.marks(ctx)
-            if marks.refusal != str(error):
-                lists.set_marks(ctx, evolve(marks, refusal=str(error)))
-                retry = ctx.host.spell("toolprune apply")
-                _tell(ctx, f"nothing was pruned: {error}. `{retry}` tries again.")
+            retry = f"`{ctx.host.spell('toolprune apply')}` tries again."
+            placements.refused(ctx, lists.PURPOSE, f"{str(error).rstrip('.')}. {retry}")
             return 0
 
 
@@ -46,6 +43,7 @@ def apply(ctx: Context, names: Collection[str] = ()) -> set[str]:
     """Write the named items, or else the proposal, now. Returns what was added."""
     items = ctx.load(KNOWN).by_name
     with lists.changing(ctx):
+        placements.try_again(ctx, lists.PURPOSE)
         new = policy.with_companions(items, names) if names else lists.proposed(ctx)
         if spared := new & policy.protected(items, ctx.settings):
             raise Refusal(f"{listed(spared)} is protected, so nothing was changed")
@@ -53,7 +51,7 @@ def apply(ctx: Context, names: Collection[str] = ()) -> set[str]:
             raise Refusal(f"{listed(unsafe)} cannot be pruned safely here; nothing was changed")
         before = lists.applied(ctx)
         after = lists.write(ctx, before | new)
-        marks = evolve(lists.marks(ctx), pending_since=0, refusal="")
+        marks = evolve(lists.marks(ctx), pending_since=0)
         if names:
             kept = tuple(name for name in marks.kept if name not in new)
             marks = evolve(marks, kept=kept, chosen=tuple(sorted({*marks.chosen, *new})))
@@ -105,7 +103,7 @@ def _reconcile_new(ctx: Context, at_once: bool) -> float:
             return pause
     before = lists.applied(ctx)
     added = lists.write(ctx, before | new) - before
-    lists.set_marks(ctx, evolve(lists.marks(ctx), pending_since=0, refusal=""))
+    lists.set_marks(ctx, evolve(lists.marks(ctx), pending_since=0))
     if added:
         undo = ctx.host.spell("toolprune restore")
         _tell(ctx, f"pruned {_described(ctx, added)}. Undo with `{undo}`.")

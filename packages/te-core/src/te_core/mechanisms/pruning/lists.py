@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 
 from attrs import evolve, frozen
 
-from te_core import documents
+from te_core import documents, placements
 from te_core.context import Context
 from te_core.mechanisms.pruning import evidence, policy
 from te_core.mechanisms.pruning.catalog import KNOWN
@@ -27,7 +27,6 @@ class Marks:
     """Applied by name, so neither evidence nor the profile takes them off again."""
     pending_since: float = 0
     announced: tuple[str, ...] = ()
-    refusal: str = ""
 
 
 _MARKS = StoredValue("toolprune", Marks, Scope.CHECKOUT, lasting=True)
@@ -77,6 +76,8 @@ def can_prune(ctx: Context, item: CatalogItem) -> bool:
 
 def still_valid(ctx: Context) -> set[str]:
     """The applied items, less those that have since been protected, used, or become unsafe."""
+    if placements.why_withdrawn(ctx, PURPOSE):
+        return set()
     items, seen = ctx.load(KNOWN).by_name, evidence.observed(ctx)
     chosen = set(marks(ctx).chosen) - policy.protected(items, ctx.settings)
     unused = {name for name in policy.allowed(items, ctx.settings) if not seen.of(name).used}
@@ -87,6 +88,8 @@ def still_valid(ctx: Context) -> set[str]:
 
 def proposed(ctx: Context) -> set[str]:
     """The items that qualify and are not applied yet."""
+    if placements.why_withdrawn(ctx, PURPOSE):
+        return set()
     items, seen, settings = ctx.load(KNOWN).by_name, evidence.observed(ctx), ctx.settings
     kept = set(marks(ctx).kept)
     kept |= {items[name].within for name in kept if name in items}
@@ -104,17 +107,13 @@ def write(ctx: Context, names: Collection[str]) -> set[str]:
     """Make the list exactly `names`, as far as it can be. Returns what it then is."""
     items = ctx.load(KNOWN).by_name
     unwritten = set(names)
-    if file := settings_file(ctx):
+    if settings_file(ctx):
         before = written(ctx)
         wanted = {
             name: list(own) for name, own in before.items() if name in set(names) - items.keys()
         }
         wanted |= entries(ctx, (items[name] for name in sorted(names) if name in items))
-        if wanted or before:
-            checkout = _holder(ctx).repo.checkout
-            ctx.ownership.apply(
-                file, wanted, host=ctx.host.name, purpose=PURPOSE, checkout=checkout
-            )
+        placements.record(ctx, PURPOSE, placements.write(ctx, PURPOSE, wanted))
         unwritten = {name for name in names if name in items and items[name].launch_only}
     old = marks(ctx)
     chosen = tuple(name for name in old.chosen if name in names)

@@ -1,4 +1,4 @@
-"""Pruning's part in events and ingests."""
+"""Gather evidence of which tools are used, and bring back a pruned one that is asked for."""
 
 from __future__ import annotations
 
@@ -7,6 +7,8 @@ from typing import Any
 
 from attrs import evolve
 
+from te_core import placements
+from te_core.accounting import starts
 from te_core.context import PRUNED, Context, Pruned
 from te_core.mechanism import Job, Mechanism, Status
 from te_core.mechanisms.pruning import (
@@ -39,6 +41,7 @@ from te_core.model import (
 )
 from te_core.store import sessions
 from te_core.store.stored_values import Scope, owner_of
+from te_core.text import one_line
 
 LAUNCHED = "TE_LAUNCHED"
 """Set by `te run` to the host's name, so that hooks know that launch flags are in force."""
@@ -56,6 +59,8 @@ class Pruner(Mechanism):
         if event.kind is EventKind.START and event.source is not Source.COMPACT and not same_plan:
             ctx.save(PRUNED, _in_force(ctx))
         if event.catalog:
+            sent = [item.name for item in event.catalog.items if event.catalog.sent]
+            _check_against(ctx, event.catalog, sent)
             _offered(ctx, event.catalog, ctx.now)
         return NOTHING
 
@@ -90,6 +95,8 @@ class Pruner(Mechanism):
         used = {name for s in batch.steps if isinstance(s, Call | Prompt) for name in s.uses}
         evidence.record(ctx, (), used)
         if batch.catalog:
+            if first:
+                _check_against(ctx, batch.catalog, batch.sent)
             _offered(ctx, batch.catalog, batch.log.modified or ctx.now)
         elif studied:
             _offered(ctx, Catalog(items=ctx.load(KNOWN).items), None)
@@ -118,7 +125,8 @@ class Pruner(Mechanism):
             f"catalog: {summary.catalog_text(ctx)}; "
             f"proposed {ctx.host.info.prune_noun}: {listed(proposed)}; applied: {listed(applied)}"
         )
-        warnings = summary.warnings(ctx) if applied or proposed else []
+        told = placements.problem(ctx, lists.PURPOSE)  # with those of the other levers
+        warnings = [w for w in summary.warnings(ctx) if w != told] if applied or proposed else []
         return Status(
             rows=[("toolprune", text), *(("warning", warning) for warning in warnings)],
             data={"pruned": sorted(applied), "proposed": sorted(proposed)},
@@ -126,10 +134,7 @@ class Pruner(Mechanism):
 
     def doctor(self, ctx: Context) -> Sequence[Finding]:
         present = bool(ctx.load(KNOWN).items)
-        findings = [Finding(topic="catalog", text="present" if present else "not probed")]
-        if refusal := lists.marks(ctx).refusal:
-            findings.append(Finding(topic="toolprune", text=f"not written: {refusal}", ok=False))
-        return findings
+        return [Finding(topic="catalog", text="present" if present else "not probed")]
 
 
 def _in_force(ctx: Context) -> Pruned:
@@ -140,6 +145,26 @@ def _in_force(ctx: Context) -> Pruned:
     if by_plan or ctx.env.get(LAUNCHED) == ctx.host.name:
         names.update(lists.marks(ctx).unwritten)
     return Pruned(tuple(sorted(names)), policy.size(items, names))
+
+
+def _check_against(ctx: Context, offer: Catalog, sent: Collection[str]) -> None:
+    """If a pruned item was sent all the same, credit only what went, and take all pruning out.
+
+    Half of it can do harm: a tool may describe at length what a hidden skill would have.
+    """
+    pruned = ctx.load(PRUNED)
+    ignored = set(sent) & set(pruned.names)
+    if not ignored or ctx.session is None:
+        return
+    if [start.resumed for start in starts.of_session(ctx.store, ctx.session.id)] != [False]:
+        return  # the log may show what an earlier start was sent
+    items = ctx.load(KNOWN).by_name
+    stayed = [item for item in offer.items if item.name in ignored and item.name in items]
+    grown = sum(max(item.tokens - items[item.name].tokens, 0) for item in stayed)
+    gone = tuple(name for name in pruned.names if name not in ignored)
+    ctx.save(PRUNED, Pruned(gone, policy.size(items, gone) - grown))
+    starts.correct(ctx, "pruning", ctx.load(PRUNED).tokens)
+    placements.withdraw(ctx, lists.PURPOSE, f"it still sent {one_line(listed(ignored), 80)}")
 
 
 def _offered(ctx: Context, offer: Catalog, at: float | None) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from te_core import placements
 from te_core.config import Settings
 from te_core.context import Context
 from te_core.mechanisms.pruning import evidence, lists, policy
@@ -60,10 +61,9 @@ def setup_rows(ctx: Context) -> list[tuple[str, str]]:
 
 
 def warnings(ctx: Context) -> list[str]:
-    found = []
-    if refusal := lists.marks(ctx).refusal:
-        found.append(f"not written: {refusal}")
-    if lists.settings_file(ctx) and (distrust := ctx.host.distrust(ctx.env, ctx.repo.checkout)):
+    found = [problem] if (problem := placements.problem(ctx, lists.PURPOSE)) else []
+    distrust = lists.settings_file(ctx) and ctx.host.distrust(ctx.env, ctx.repo.checkout)
+    if distrust and distrust not in problem:
         found.append(distrust)
     items = ctx.load(KNOWN).by_name
     if launch := {n for n in lists.applied(ctx) if n in items and items[n].launch_only}:

@@ -1,4 +1,4 @@
-"""Replaces long tool results by shorter ones, and sets the limit of an agent that allows none."""
+"""Replace long tool results by shorter ones."""
 
 from __future__ import annotations
 
@@ -16,7 +16,6 @@ WORKER_CHARS = 200_000
 """A longer result would hold up the hooks of other sessions."""
 SAVED_CHARS = 16_000
 """The most that stands in for a result that the agent cut to less."""
-PURPOSE = "tool_output_limit"
 
 
 class Shortener(Mechanism):
@@ -40,28 +39,9 @@ class Shortener(Mechanism):
             return NOTHING
         return NOTHING if text is None else Answer(replacement=text)
 
-    def reconcile(self, ctx: Context, at_once: bool) -> None:
-        if not ctx.host.can(Capability.OUTPUT_LIMIT) or ctx.settings.shadow:
-            return
-        if file := ctx.host.settings_file(ctx.env, ctx.repo.checkout):
-            limit = ctx.settings.tool_output_limit
-            entries = limit and ctx.host.setting(PURPOSE, limit, ctx.env, ctx.repo.checkout)
-            wanted = {PURPOSE: entries} if entries else {}
-            checkout = file.checkout or ctx.repo.checkout
-            ctx.ownership.apply(
-                file, wanted, host=ctx.host.name, purpose=PURPOSE, checkout=checkout
-            )
-
     def on_settings(self, ctx: Context, keys: Sequence[str]) -> Sequence[str]:
-        notes = []
-        if not {"compact", "profile"}.isdisjoint(keys) and (note := _cannot_replace(ctx)):
-            notes.append(note)
-        if PURPOSE in keys and ctx.settings.tool_output_limit:
-            if not ctx.host.can(Capability.OUTPUT_LIMIT):
-                notes.append(f"tool_output_limit has no effect on {ctx.host.info.title}.")
-            elif reason := ctx.host.distrust(ctx.env, ctx.repo.checkout):
-                notes.append(f"tool_output_limit has no effect yet: {reason}")
-        return notes
+        note = _cannot_replace(ctx) if {"compact", "profile"} & set(keys) else ""
+        return [note] if note else []
 
     def tidy(self, ctx: Context) -> None:
         expansions.tidy(ctx.store, ctx.now)
@@ -85,7 +65,7 @@ def _cannot_replace(ctx: Context) -> str:
     if ctx.settings.compact != "on" or ctx.host.can(Capability.REPLACE_RESULTS):
         return ""
     note = f"{ctx.host.info.title} lets no hook replace a result, so compact=on does nothing there."
-    if ctx.host.can(Capability.OUTPUT_LIMIT):
+    if ctx.host.info.has_lever("tool_output_limit"):
         note += " Set tool_output_limit to a number of tokens to lower its own limit, a plain cut."
     return note
 

@@ -1,0 +1,116 @@
+"""The sessions of one agent in one repository, from which `auto` values are chosen."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Protocol
+
+from attrs import evolve, field, frozen
+
+from te_core.accounting import tables
+from te_core.accounting.assumptions import Assumptions
+from te_core.accounting.pricing import Prices
+from te_core.accounting.records import Charges
+from te_core.accounting.replay import WORST, Replay, Trace, assumed_from
+from te_core.config import Settings
+from te_core.context import Context
+from te_core.hosts import Host
+from te_core.model import HostInfo
+
+# `auto` goes by the newest sessions: they show today's habits, and choosing stays quick.
+RECENT_REQUESTS = 5000
+NEWEST_FIRST = "ORDER BY last_active DESC, id DESC"
+_REWORK_STEP = 10_000
+
+
+class Choosing(Protocol):
+    name: str
+
+    def apply(self, charges: Charges, value: Any, replay: Replay) -> Charges: ...
+
+    def choose(
+        self, earlier: Sequence[Trace], saving: Callable[[Any], float], host: HostInfo
+    ) -> Any: ...
+
+
+@frozen(kw_only=True)
+class History:
+    host: Host
+    version: str = ""
+    """The agent's, in the newest session that shows it."""
+    traces: Sequence[Trace]
+    """Newest first."""
+    prunable: Callable[[Settings], Sequence[int | None]] = field()
+    """For each trace, what more pruning would take off a request. None if sizes are unknown."""
+    pruned_now: bool = False
+    """Pruning is applied already."""
+
+    @prunable.default
+    def _unknown_sizes(self) -> Callable[[Settings], Sequence[int | None]]:
+        return lambda _: [None] * len(self.traces)
+
+    def cutting(self, tokens: int) -> History:
+        """As if pruning took just `tokens` off every session's requests."""
+        return evolve(self, prunable=lambda _: [tokens] * len(self.traces))
+
+    def replay(self, prices: Prices, settings: Settings, assumptions: Assumptions) -> Replay:
+        return Replay(
+            host=self.host,
+            version=self.version,
+            prices=prices,
+            settings=settings,
+            assumptions=assumptions,
+        )
+
+    def choice(self, lever: Choosing, replay: Replay, before: Trace | None = None) -> Any:
+        """The value of `auto` for the next session, or for `before` when it began."""
+        began = before.charges[0].at if before else float("inf")
+        earlier = _recent(trace for trace in self.traces if trace.charges[-1].at < began)
+        assumed = replay.assumptions
+        if assumed.measured_from:  # from all the sessions, later ones among them
+            usual = Assumptions(summary=assumed.summary, extra_requests=assumed.extra_requests)
+            assumed = assumed_from(earlier, usual)
+            # Rounded up, so that the sessions of a long history can share their replays.
+            rework = -(-assumed.rework_high // _REWORK_STEP) * _REWORK_STEP
+            assumed = evolve(assumed.with_rework(rework), measured_from=assumed.measured_from > 0)
+        worst = evolve(replay, assumptions=assumed, outlook=WORST)
+
+        def saving(value: Any) -> float:
+            key = (lever.name, value, assumed.rework_high, assumed.measured_from)
+            for trace in earlier:
+                if key not in trace.remembered:
+                    replayed = lever.apply(trace.charges, value, worst)
+                    cost = trace.cost if replayed is trace.charges else trace.cost_of(replayed)
+                    trace.remembered[key] = trace.cost.usd - cost.usd
+            return sum(trace.remembered[key] for trace in earlier)
+
+        return lever.choose(earlier, saving, self.host.info)
+
+
+def stored_traces(ctx: Context, prices: Prices, requests: float = float("inf")) -> dict[int, Trace]:
+    """This repository's and agent's newest sessions that hold `requests`, by their row's id."""
+    sql = f"SELECT id FROM sessions WHERE repo = ? AND host = ? {NEWEST_FIRST}"
+    traces: dict[int, Trace] = {}
+    for (session,) in ctx.store.rows(sql, ctx.repo.key, ctx.host.name):
+        if requests <= 0:
+            break
+        if charges := tables.charges_of(ctx.store, session):
+            traces[session] = Trace(charges, prices)
+            requests -= len(charges)
+    return traces
+
+
+def latest_version(ctx: Context) -> str:
+    """The agent's version in this repository's newest session that shows one."""
+    sql = "SELECT version FROM sessions WHERE repo = ? AND host = ? AND version != ''"
+    return ctx.store.value(f"{sql} {NEWEST_FIRST} LIMIT 1", ctx.repo.key, ctx.host.name) or ""
+
+
+def _recent(traces: Iterable[Trace]) -> list[Trace]:
+    found, held = [], 0
+    for trace in traces:
+        if held >= RECENT_REQUESTS:
+            break
+        found.append(trace)
+        held += len(trace.charges)
+    return found

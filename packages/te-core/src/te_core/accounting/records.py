@@ -1,0 +1,187 @@
+"""What the ledger holds. None of it is text of a session, beyond the names of models and tools."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from attrs import define, field, frozen
+from msgspec import Struct
+from msgspec.structs import replace
+
+from te_core import text
+from te_core.accounting.pricing import Cost, Prices
+from te_core.model import Purpose, Usage
+
+MAIN = 0
+MEASURED, MODELLED = "measured", "modelled"
+
+
+class Charge(Struct, frozen=True, omit_defaults=True, gc=False):
+    """One request, with what joined its conversation since the one before.
+
+    A new field needs only a default: `tables` stores it with no change of format.
+    """
+
+    at: float
+    model: str
+    usage: Usage
+    count: int = 1
+    thread: int = MAIN
+    """`MAIN`, or a number that stands for one subagent."""
+    purpose: Purpose = Purpose.WORK
+    compacted: bool = False
+    """It is the first of its conversation after a compaction."""
+    result_chars: int = 0
+    result_tokens: int = 0
+    shortenable: int = 0
+    """The tokens that shortening would have taken off those results."""
+    reread: int = 0
+    """The tokens of them that were read before the last compaction too."""
+    several: tuple[int, ...] = ()
+    """The characters of each result, if there was more than one."""
+    cut_chars: int = 0
+    """What a lower limit than the agent's usual one cut from them."""
+    asked_for: str = ""
+    """Set if a call only polled, or asked `te` for something: `POLLING`, or the mechanism."""
+    asked_tokens: int = 0
+    """The size of such calls and their results."""
+    works: bool = True
+    """It follows something else too: another call, or a prompt."""
+    tier: str = ""
+    region: str = ""
+    searches: int = 0
+    logged_usd: float | None = None
+    # The rest exist only in replays.
+    logged_usage: Usage | None = None
+    """What `logged_usd` was for, where a replay has changed the usage."""
+    number: int = 0
+    shortened: int = 0
+    """The tokens that shortening did take off its results."""
+    added: bool = False
+    """It asks for a summary that the log does not have."""
+
+    @property
+    def is_step(self) -> bool:
+        """Whether its size is that of its conversation."""
+        return self.purpose is Purpose.WORK and self.count == 1 and self.usage.context > 0
+
+    @property
+    def result_sizes(self) -> tuple[int, ...]:
+        return self.several or (self.result_chars,)
+
+    def tokens_of(self, chars: int) -> float:
+        """So many characters of its results, at the density that they had."""
+        return chars * self.result_tokens / (self.result_chars or 1)
+
+    def with_usage(self, usage: Usage) -> Charge:
+        if self.logged_usd is None:
+            return replace(self, usage=usage)
+        return replace(self, usage=usage, logged_usage=self.logged_usage or self.usage)
+
+    def cost(self, prices: Prices) -> Cost:
+        if self.logged_usage is None:
+            return self._cost(prices, self.usage, self.logged_usd)
+        paid, listed = (self._cost(prices, self.logged_usage, u) for u in (self.logged_usd, None))
+        now = self._cost(prices, self.usage, None)
+        return Cost(now.effective, now.usd * paid.usd / listed.usd if listed.usd else now.usd)
+
+    def _cost(self, prices: Prices, usage: Usage, logged_usd: float | None) -> Cost:
+        return prices.cost(
+            self.model,
+            usage,
+            tier=self.tier,
+            region=self.region,
+            searches=self.searches,
+            logged_usd=logged_usd,
+            count=self.count,
+        )
+
+
+Charges = Sequence[Charge]
+
+
+def main_steps(charges: Charges) -> list[Charge]:
+    """The requests whose size is that of the main conversation."""
+    return [charge for charge in charges if charge.thread == MAIN and charge.is_step]
+
+
+@define
+class Spending:
+    """One session's requests to one model on one day."""
+
+    day: str
+    """In local time, as `2026-01-31`. Empty where the log has no times."""
+    model: str
+    requests: int = 0
+    usage: Usage = field(factory=Usage)
+    causes: dict[str, float] = field(factory=dict)
+    """Effective tokens by cause. They add up to the whole."""
+    overlaps: dict[str, float] = field(factory=dict)
+    """Effective tokens that long contexts, cold caches and polling account for."""
+
+    def add(self, other: Spending) -> None:
+        self.requests += other.requests
+        self.usage += other.usage
+        add_to(self.causes, other.causes.items())
+        add_to(self.overlaps, other.overlaps.items())
+
+
+@frozen(kw_only=True)
+class TurnCost:
+    number: int
+    """From 1. Work before the first prompt that the log shows is turn 0."""
+    at: float = 0
+    requests: int = 0
+    effective: float = 0
+    calls: int = 0
+    interrupted: bool = False
+    red: bool = False
+    """Its last check failed, and nothing was edited afterwards."""
+
+    @property
+    def green(self) -> bool:
+        return self.calls > 0 and not self.red and not self.interrupted
+
+
+@define
+class Totals:
+    requests: int = 0
+    usage: Usage = field(factory=Usage)
+    effective: float = 0
+    dollars: float = 0
+    estimated: float = 0
+    """The part of `dollars` that rests on an estimated price."""
+
+    @classmethod
+    def priced(cls, model: str, requests: int, usage: Usage, prices: Prices) -> Totals:
+        effective, dollars = prices.effective(model, usage), prices.dollars(model, usage)
+        return cls(
+            requests, usage, effective, dollars, dollars * bool(prices.estimated_from(model))
+        )
+
+    def add(self, other: Totals) -> None:
+        self.requests += other.requests
+        self.usage += other.usage
+        self.effective += other.effective
+        self.dollars += other.dollars
+        self.estimated += other.estimated
+
+    @property
+    def shown(self) -> str:
+        """A `~` says that some of it is estimated."""
+        return ("~" if self.estimated else "") + text.dollars(self.dollars)
+
+    def as_json(self) -> dict[str, float]:
+        return {
+            "requests": self.requests,
+            "input": self.usage.input,
+            "cache_read": self.usage.cache_read,
+            "cache_write": self.usage.cache_write,
+            "output": self.usage.output,
+            "effective": round(self.effective, 3),
+        }
+
+
+def add_to(sums: dict[str, float], amounts: Iterable[tuple[str, float]]) -> None:
+    for name, amount in amounts:
+        sums[name] = sums.get(name, 0) + amount

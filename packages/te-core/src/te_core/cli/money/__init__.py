@@ -1,1 +1,0 @@
-"""What `te report` and `te simulate` read, and the forms in which they print."""

@@ -1,1 +1,0 @@
-"""The ledger of what sessions cost, the causes of that, and the replay model."""

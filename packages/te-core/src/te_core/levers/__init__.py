@@ -1,0 +1,17 @@
+"""The list of levers. Every command that shows or sets one reads it from here."""
+
+from te_core.accounting.lever import Lever
+from te_core.levers.budget import Budget
+from te_core.levers.output_limit import OutputLimit
+from te_core.levers.pruning import Pruning
+from te_core.levers.shortening import Shortening
+
+LEVERS: tuple[Lever, ...] = (
+    Pruning(),
+    Shortening(),
+    OutputLimit(),
+    Budget(),
+)
+"""In the order in which a replay applies them: sizes, then compactions, then prices."""
+
+BY_KEY = {lever.key.name: lever for lever in LEVERS}

@@ -1,0 +1,1 @@
+"""Record what every session cost, and what `te` changed in that."""

@@ -1,0 +1,1 @@
+"""What people read: the report, savings and simulations, in the terminal, as data or as a page."""

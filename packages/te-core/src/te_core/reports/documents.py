@@ -1,0 +1,109 @@
+"""Reports and simulations for programs: JSON and CSV."""
+
+from __future__ import annotations
+
+import csv
+import io
+from collections.abc import Sequence
+
+from attrs import asdict
+
+from te_core.accounting.records import Totals
+from te_core.accounting.simulation import Estimate, Simulation
+from te_core.reports.report import GROUPS, Report
+from te_core.reports.suggestions import Advice
+from te_core.text import one_line
+
+Document = dict[str, object]
+_FIGURES = (*Totals().as_json(), "cost_usd")
+
+
+def report_json(report: Report, advice: Advice, warnings: Sequence[str]) -> Document:
+    sessions = [
+        {"name": s.session_id, "agent": s.agent, "repository": s.repository, "day": s.day}
+        | _figures(totals)
+        for s, totals in report.sessions
+    ]
+    return {
+        "sessions": report.session_count,
+        "totals": report.totals.as_json(),
+        "cost_usd": _usd(report.totals.dollars) if report.lines else None,
+        "estimated_usd": _usd(report.totals.estimated),
+        "unpriced_models": report.unpriced_models,
+        "causes": report.cause_shares(),
+        "prefix_items": report.shares(report.prefix_items),
+        "results_by_tool": report.shares(report.results_by_tool),
+        "overlapping": report.overlap_shares(),
+        **{
+            f"by_{group}": [{"name": name, **_figures(totals)} for name, totals in report.by(group)]
+            for group in GROUPS[:-1]
+        },
+        "by_session": sessions,
+        "suggestions": [asdict(s) | {"basis": "modelled"} for s in advice.suggestions],
+        "lean": simulation_json(advice.lean),
+        "warnings": list(warnings),
+    }
+
+
+def simulation_json(simulation: Simulation) -> Document:
+    values = {lever.name: own.values for lever, own in simulation.levers.items()}
+    return {
+        "basis": "modelled",
+        "sessions": simulation.sessions,
+        "baseline": round(simulation.baseline.effective, 3),
+        "baseline_usd": _usd(simulation.baseline.usd),
+        **_estimate(simulation.combined),
+        "levers": {
+            lever.name: _estimate(own) | {"values": own.values}
+            for lever, own in simulation.levers.items()
+        },
+        "assumptions": asdict(simulation.assumptions)
+        | {"budgets": values.get("budget", ()), "prefix_cut": max(values.get("pruning", [0]))},
+        "notes": list(simulation.notes),
+    }
+
+
+def report_csv(report: Report, group: str | None) -> str:
+    """A row for each `group`, or else for each session, day and model."""
+    if group:
+        headings: Sequence[str] = [group]
+        rows = [([name], totals) for name, totals in report.by(group)]
+    else:
+        headings = GROUPS
+        rows = [
+            (
+                [n.day, n.session.repository, n.session.agent, n.model, n.session.session_id],
+                n.totals,
+            )
+            for n in sorted(report.lines, key=lambda line: line.day)
+        ]
+    out = io.StringIO()
+    writer = csv.writer(out, lineterminator="\n")
+    writer.writerow([*headings, *_FIGURES])
+    writer.writerows([*map(_cell, names), *_figures(totals).values()] for names, totals in rows)
+    return out.getvalue()
+
+
+def _cell(text: str) -> str:
+    """A spreadsheet would run a cell that starts like a formula."""
+    line = one_line(text, 500)
+    return f"'{line}" if line.startswith(("=", "+", "-", "@", "＝", "＋", "－", "＠")) else line
+
+
+def _figures(totals: Totals) -> Document:
+    return {**totals.as_json(), "cost_usd": _usd(totals.dollars)}
+
+
+def _estimate(estimate: Estimate) -> Document:
+    return {
+        "estimate": round(estimate.cost.effective, 3),
+        "estimate_usd": _usd(estimate.cost.usd),
+        "saving": {end: round(share, 12) for end, share in asdict(estimate.saving).items()},
+        "saved_usd": _usd(estimate.usd.mid),
+        "saving_usd": asdict(estimate.usd),
+        "compactions": estimate.compactions,
+    }
+
+
+def _usd(dollars: float) -> float:
+    return round(dollars, 6) + 0.0

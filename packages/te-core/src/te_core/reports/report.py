@@ -1,0 +1,160 @@
+"""Adding sessions up: by day, repository, agent, model, session and cause."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from attrs import define, field, frozen
+
+from te_core.accounting import causes
+from te_core.accounting.pricing import Prices
+from te_core.accounting.records import Spending, Totals, add_to
+
+TOOL_RESULTS = "tool_results"
+CAUSES = {
+    causes.PREFIX: "Fixed prefix",
+    TOOL_RESULTS: "Tool results, carried",
+    causes.OWN_OUTPUT: "Model's own output, carried",
+    causes.OUTPUT: "Output",
+    causes.OTHER: "Prompts, summaries, other",
+    causes.UNSPLIT: "Input logged only as a total",
+}
+PLUGIN_OVERHEAD = "plugin_overhead"
+OVERLAPS = {
+    causes.LONG_CONTEXT: "Context past 100k tokens",
+    causes.COLD_CACHE: "Cache rewritten after a break",
+    causes.POLLING: "Requests that only poll",
+    PLUGIN_OVERHEAD: "TokenEconomizer's own calls",
+}
+GROUPS = ("day", "repository", "agent", "model", "session")
+NOT_ITEMISED = "(not itemised)"
+SUBAGENTS = "(subagents' first requests)"
+UNDATED = "undated"
+
+
+@frozen(kw_only=True, eq=False)
+class SessionCost:
+    agent: str
+    repository: str
+    session_id: str
+    spending: Sequence[Spending]
+    prefix: int = 0
+    """The size of its first request."""
+    items: Mapping[str, int] = field(factory=dict)
+    """The sizes of what that held, as far as they are known."""
+    members: int | None = None
+    """Set in a roll-up of old sessions: how many it stands for."""
+
+    @property
+    def day(self) -> str:
+        return min((row.day for row in self.spending if row.day), default=UNDATED)
+
+
+@frozen
+class Line:
+    """The finest grain of a report."""
+
+    session: SessionCost
+    day: str
+    model: str
+    totals: Totals
+    estimated: bool
+    """Its model has no known price."""
+
+
+@define
+class Report:
+    """Causes and their parts are in dollars."""
+
+    sessions: list[tuple[SessionCost, Totals]] = field(factory=list)
+    """The costliest first."""
+    totals: Totals = field(factory=Totals)
+    lines: list[Line] = field(factory=list)
+    causes: dict[str, float] = field(factory=dict)
+    causes_by_day: dict[str, dict[str, float]] = field(factory=dict)
+    prefix_items: dict[str, float] = field(factory=dict)
+    results_by_tool: dict[str, float] = field(factory=dict)
+    overlaps: dict[str, float] = field(factory=dict)
+
+    def by(self, group: str) -> list[tuple[str, Totals]]:
+        """One of `GROUPS`: days in order, and the others costliest first."""
+        if group == "session":
+            return [(session.session_id, totals) for session, totals in self.sessions]
+        sums: dict[str, Totals] = defaultdict(Totals)
+        for line in self.lines:
+            owner = line.session if group in ("repository", "agent") else line
+            sums[getattr(owner, group)].add(line.totals)
+        if group == "day":
+            return sorted(sums.items())
+        return sorted(sums.items(), key=lambda row: -row[1].dollars)
+
+    def share(self, dollars: float) -> float:
+        return dollars / self.totals.dollars if self.totals.dollars else 0
+
+    def shares(self, amounts: Mapping[str, float]) -> dict[str, float]:
+        """Of the whole cost, the largest first."""
+        ordered = sorted(amounts.items(), key=lambda row: -row[1])
+        return {name: self.share(amount) for name, amount in ordered if amount > 0}
+
+    def cause_shares(self) -> dict[str, float]:
+        """They add up to 1, unless nothing was spent."""
+        found = self.shares(self.causes)
+        return {cause: found[cause] for cause in CAUSES if cause in found}
+
+    def overlap_shares(self) -> dict[str, float]:
+        shares = {name: self.share(self.overlaps.get(name, 0)) for name in OVERLAPS}
+        # Our own calls are no part of the sessions' cost: their share is of both together.
+        shares[PLUGIN_OVERHEAD] /= 1 + shares[PLUGIN_OVERHEAD]
+        return shares
+
+    @property
+    def session_count(self) -> int:
+        return sum(1 if s.members is None else s.members for s, _ in self.sessions)
+
+    @property
+    def unpriced_models(self) -> list[str]:
+        return sorted({line.model for line in self.lines if line.estimated})
+
+
+def build(sessions: Iterable[SessionCost], prices: Prices, overhead: float = 0) -> Report:
+    report = Report(overlaps={PLUGIN_OVERHEAD: overhead})
+    for session in sessions:
+        own, prefix_cost = Totals(), 0.0
+        for row in session.spending:
+            totals = Totals.priced(row.model, row.requests, row.usage, prices)
+            estimated = bool(totals.effective and prices.estimated_from(row.model))
+            report.lines.append(Line(session, row.day or UNDATED, row.model, totals, estimated))
+            own.add(totals)
+            prefix_cost += _add_causes(report, row, totals.dollars)
+        add_to(report.prefix_items, _itemised(session, prefix_cost))
+        report.totals.add(own)
+        report.sessions.append((session, own))
+    report.sessions.sort(key=lambda row: -row[1].dollars)
+    for amounts in report.causes_by_day.values():
+        add_to(report.causes, amounts.items())
+    return report
+
+
+def _add_causes(report: Report, row: Spending, dollars: float) -> float:
+    """Returns the cost of the main conversation's prefix."""
+    found = row.causes if any(row.causes.values()) else {causes.OTHER: 1}
+    scale = dollars / sum(found.values())  # they are stored in effective tokens
+    day = report.causes_by_day.setdefault(row.day or UNDATED, {})
+    for cause, amount in found.items():
+        if cause.startswith(causes.RESULTS):
+            add_to(report.results_by_tool, [(cause.removeprefix(causes.RESULTS), amount * scale)])
+            cause = TOOL_RESULTS
+        elif cause == causes.SUBAGENT_PREFIX:
+            add_to(report.prefix_items, [(SUBAGENTS, amount * scale)])
+            cause = causes.PREFIX
+        day[cause] = day.get(cause, 0) + amount * scale
+    add_to(report.overlaps, ((name, amount * scale) for name, amount in row.overlaps.items()))
+    return found.get(causes.PREFIX, 0) * scale
+
+
+def _itemised(session: SessionCost, cost: float) -> list[tuple[str, float]]:
+    known = sum(session.items.values())
+    whole = max(known, session.prefix, 1)
+    parts = [*session.items.items(), (NOT_ITEMISED, whole - known)]
+    return [(name, cost * tokens / whole) for name, tokens in parts]

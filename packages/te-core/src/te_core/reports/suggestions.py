@@ -1,0 +1,101 @@
+"""Rank the changes that would have saved most, each with its command."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from attrs import frozen
+
+from te_core.accounting import causes
+from te_core.accounting.assumptions import Assumptions
+from te_core.accounting.compaction import cold_return
+from te_core.accounting.history import History
+from te_core.accounting.pricing import Prices
+from te_core.accounting.records import main_steps
+from te_core.accounting.simulation import Saving, Simulation, measured, simulate
+from te_core.config import Settings, with_values
+from te_core.levers import LEVERS
+
+SHOWN = 3
+WORTH_SAYING = 0.0005
+
+
+@frozen(kw_only=True)
+class Suggestion:
+    name: str
+    title: str
+    command: str
+    saving: Saving
+    saving_usd: Saving
+
+
+@frozen
+class Advice:
+    suggestions: tuple[Suggestion, ...]
+    lean: Simulation
+    """Every lever together."""
+
+
+def under_lean(histories: Sequence[History], settings: Settings, prices: Prices) -> Simulation:
+    lean = with_values(settings, {"profile": "lean"})
+    return simulate(histories, lean, LEVERS, measured(histories, Assumptions()), prices)
+
+
+def advise(histories: Sequence[History], settings: Settings, prices: Prices) -> Advice:
+    """A change that has already been made is not suggested."""
+    lean = under_lean(histories, settings, prices)
+    found = [
+        *_of_levers(histories, settings, lean, prices),
+        _before_breaks(histories, lean, prices),
+    ]
+    worthwhile = [suggestion for suggestion in found if suggestion.saving.mid >= WORTH_SAYING]
+    return Advice(tuple(sorted(worthwhile, key=lambda s: -s.saving.mid)[:SHOWN]), lean)
+
+
+def _of_levers(
+    histories: Sequence[History], settings: Settings, lean: Simulation, prices: Prices
+) -> Iterator[Suggestion]:
+    """Each under the profile in force, since its command does not change that."""
+    for lever in LEVERS:
+        pending = [history for history in histories if lever.suggestion(history, settings)]
+        if not pending:
+            continue
+        turned_on = with_values(settings, {lever.key.name: lever.on})
+        if found := simulate(pending, turned_on, [lever], lean.assumptions, prices).levers.get(
+            lever
+        ):
+            yield Suggestion(
+                name=lever.name,
+                title=lever.title(found.values),
+                command=lever.suggestion(pending[0], settings),
+                saving=found.usd.share_of(lean.baseline.usd),
+                saving_usd=found.usd,
+            )
+
+
+def _before_breaks(histories: Sequence[History], lean: Simulation, prices: Prices) -> Suggestion:
+    """Only the cold returns themselves are counted, not the smaller requests after them."""
+    assumed = lean.assumptions
+    reworks = [
+        assumed.with_rework(n) for n in (assumed.rework_high, assumed.rework, assumed.rework_low)
+    ]
+    saved = [0.0] * len(reworks)
+    for trace in (trace for history in histories for trace in history.traces):
+        for before, after in pairwise(main_steps(trace.charges)):
+            size = before.usage.context
+            if size < causes.LONG_TOKENS or after.at - before.at < causes.IDLE_SECONDS:
+                continue
+            if after.compacted or not causes.lost_tokens(after.usage, size):
+                continue
+            for at, rework in enumerate(reworks):
+                ways = cold_return(size, trace.sizes[0], after.usage.cache_write_1h > 0, rework)
+                saved[at] += prices.dollars(after.model, ways.cold)
+                saved[at] -= prices.dollars(after.model, ways.compacting + ways.compacted)
+    return Suggestion(
+        name="cold_cache",
+        title="Compact a long conversation in the agent before a break",
+        command="/compact",
+        saving=Saving(*saved).share_of(lean.baseline.usd),
+        saving_usd=Saving(*saved),
+    )

@@ -1,0 +1,53 @@
+"""The few lines in which `te setup` says what a history cost, and what it need not have."""
+
+from __future__ import annotations
+
+from te_core.accounting import tables
+from te_core.accounting.history import stored_traces
+from te_core.accounting.pricing import Prices
+from te_core.accounting.records import Totals
+from te_core.accounting.simulation import Simulation
+from te_core.config import Settings
+from te_core.context import Context
+from te_core.reports import report, sample, view
+from te_core.reports.from_store import stored_history
+from te_core.reports.suggestions import under_lean
+from te_core.text import plural
+
+
+def history_summary(ctx: Context) -> list[str]:
+    prices = Prices.load(ctx.root)
+    totals = tables.totals(ctx.store, prices, "repo = ? AND host = ?", ctx.repo.key, ctx.host.name)
+    if not totals.effective:
+        return []
+    lean = under_lean([stored_history(ctx, stored_traces(ctx, prices))], ctx.settings, prices)
+    lines = [_spent(totals), *_saved(lean, ctx.settings)]
+    return [*lines, "`te report` shows where it went", *prices.warnings]
+
+
+def sample_summary() -> list[str]:
+    found = sample.sample()
+    lean = under_lean(found.histories, Settings(), found.prices)
+    lines = [_spent(report.build(found.sessions, found.prices).totals), *_saved(lean, Settings())]
+    return [
+        f"SAMPLE: {lean.sessions} invented sessions, not yours, to show what you will see here.",
+        *(f"  {line}" for line in (*lines, "`te report --sample` shows the whole report")),
+    ]
+
+
+def _spent(totals: Totals) -> str:
+    return f"cost {totals.shown} at list prices, in {plural(totals.requests, 'request')}"
+
+
+def _saved(lean: Simulation, settings: Settings) -> list[str]:
+    if lean.combined.saving.mid <= 0:
+        return ["profile=lean would have saved nothing on these sessions (modelled)"]
+    levers = ", ".join(lever.name for lever in lean.levers)
+    lines = [
+        f"profile=lean would have saved {view.with_spread(lean.combined.saving)}, modelled on "
+        f"{plural(lean.sessions, 'session')} ({levers}); its effect on task success has "
+        "not been measured"
+    ]
+    if settings.profile != "lean":
+        lines.append("`te config set profile=lean` turns it on")
+    return lines

@@ -1,0 +1,127 @@
+"""What the terminal and the page both show of a report, already in words."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from attrs import frozen
+
+from te_core.accounting import causes
+from te_core.accounting.lever import Risk
+from te_core.accounting.pricing import Prices
+from te_core.accounting.records import Totals
+from te_core.accounting.simulation import Saving, Simulation
+from te_core.reports.report import CAUSES, NOT_ITEMISED, OVERLAPS, TOOL_RESULTS, Report, SessionCost
+from te_core.text import count, dollars, one_line, percent, plural
+
+PARTS_SHOWN = 5
+SMALLEST_PART = 0.001
+NAME_CHARS = 60
+FIGURES = ("Requests", "Input", "Cache read", "Cache write", "Output", "Cost")
+
+
+@frozen
+class Share:
+    key: str
+    label: str
+    share: float
+    parts: tuple[Share, ...] = ()
+
+
+@frozen
+class Row:
+    name: str
+    figures: tuple[str, ...]
+    """Those of `FIGURES`."""
+    share: float
+
+
+def cause_rows(report: Report) -> list[Share]:
+    parts = {
+        causes.PREFIX: _largest(report.shares(report.prefix_items)),
+        TOOL_RESULTS: _largest(report.shares(report.results_by_tool)),
+    }
+    shares = report.cause_shares().items()
+    return [Share(key, CAUSES[key], share, parts.get(key, ())) for key, share in shares]
+
+
+def overlap_rows(report: Report) -> list[Share]:
+    return [Share(key, OVERLAPS[key], share) for key, share in report.overlap_shares().items()]
+
+
+def group_rows(report: Report, group: str) -> list[Row]:
+    named = report.by(group)
+    if group == "session":
+        named = [(_session_name(s), totals) for s, totals in report.sessions]
+    return [
+        Row(one_line(name, NAME_CHARS), _figures(totals), report.share(totals.dollars))
+        for name, totals in named
+    ]
+
+
+def _session_name(session: SessionCost) -> str:
+    if session.members is None:
+        return f"{session.day} {short_id(session.session_id)}"
+    return f"{session.day} on, {plural(session.members, 'session')}"
+
+
+def short_id(session_id: str) -> str:
+    """Both ends, since some agents' ids start with the time."""
+    line = one_line(session_id, 1000)
+    return line if len(line) <= 13 else f"{line[:8]}…{line[-4:]}"
+
+
+def spread(saving: Saving) -> str:
+    """Empty where the range is a single figure."""
+    low, high = percent(saving.low), percent(saving.high)
+    return "" if low == high else f"{low} to {high}"
+
+
+def with_spread(saving: Saving) -> str:
+    return percent(saving.mid) + (f" ({spread(saving)})" if spread(saving) else "")
+
+
+def lean_line(lean: Simulation) -> str:
+    if lean.combined.saving.mid <= 0:
+        return "The lean profile would have saved nothing on these sessions."
+    saving = f"{dollars(lean.combined.usd.mid)}, {with_spread(lean.combined.saving)}"
+    return f"The lean profile, with every setting together, would have saved {saving}."
+
+
+def method_lines(simulation: Simulation) -> list[str]:
+    lines = [f"Modelled by replaying {plural(simulation.sessions, 'session')}."]
+    if any(estimate.compactions for estimate in simulation.levers.values()):
+        lines.append(str(simulation.assumptions))
+    if any(lever.risk is not Risk.NONE for lever in simulation.levers):
+        lines.append(
+            "Less context can cost the agent detail. The effect on task success has not been "
+            "measured."
+        )
+    return [*lines, *simulation.notes]
+
+
+def price_lines(report: Report, prices: Prices) -> list[str]:
+    own = ", or those that you set" if prices.own_dollars else ""
+    lines = [f"Dollars are API list prices of {prices.date}{own}. A subscription bills otherwise."]
+    if unpriced := report.unpriced_models:
+        lines.append(
+            f"No price is known for {one_line(', '.join(unpriced), 300)}, so "
+            f"{dollars(report.totals.estimated)} is an estimate (~). Correct it in prices.json."
+        )
+    return lines
+
+
+def _largest(shares: Mapping[str, float]) -> tuple[Share, ...]:
+    if list(shares) == [NOT_ITEMISED]:
+        return ()
+    rows = [Share("", one_line(name, NAME_CHARS), share) for name, share in shares.items()]
+    shown = sum(row.share >= SMALLEST_PART for row in rows[:PARTS_SHOWN])
+    if len(rest := rows[shown:]) > 1 and shown:
+        rows[shown:] = [Share("", f"{len(rest)} more", sum(row.share for row in rest))]
+    return tuple(rows[: PARTS_SHOWN + 1])
+
+
+def _figures(totals: Totals) -> tuple[str, ...]:
+    usage = totals.usage
+    counts = (usage.input, usage.cache_read, usage.cache_write, usage.output)
+    return (f"{totals.requests:,}", *map(count, counts), totals.shown)

@@ -1,0 +1,109 @@
+"""Put every lever into force, choose its `auto` value, and say what came of it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+from te_core import placements
+from te_core.accounting import starts
+from te_core.accounting.assumptions import Assumptions
+from te_core.accounting.history import RECENT_REQUESTS, History, latest_version, stored_traces
+from te_core.accounting.lever import AUTO, CHOSEN, Chosen, Lever, Risk
+from te_core.accounting.pricing import Prices
+from te_core.accounting.replay import assumed_from
+from te_core.context import Context
+from te_core.levers import LEVERS
+from te_core.mechanism import Mechanism, Status
+from te_core.model import NOTHING, Answer, Event, Finding, Plan
+
+_PLACED = [lever for lever in LEVERS if not lever.own_mechanism]
+_RISKS = {
+    Risk.CONTEXT: "less context can cost the agent detail",
+    Risk.MODEL: "a cheaper model can need more steps, or do worse",
+}
+
+
+class Levers(Mechanism):
+    name = "levers"
+
+    def on_event(self, ctx: Context, event: Event) -> Answer:
+        if starts.is_start(ctx, event):
+            starts.note(ctx, event, {lever.name: lever.in_force(ctx) for lever in LEVERS})
+        answers = (lever.on_event(ctx, event) for lever in _switched_on(ctx))
+        return sum((answer for answer in answers if answer is not NOTHING), NOTHING)
+
+    def on_start_plan(self, ctx: Context) -> Plan:
+        values = {lever.key.name: lever.in_force(ctx) for lever in _PLACED}
+        values = {k: v for k, v in values.items() if v and placements.goes_by_plan(ctx, k, v)}
+        return Plan(settings=values, budget=values.get("context_budget", 0))
+
+    def reconcile(self, ctx: Context, at_once: bool) -> None:
+        if automatic := [lever for lever in _PLACED if lever.setting(ctx.settings) == AUTO]:
+            ctx.save(CHOSEN, _chosen(ctx, automatic))
+        if not ctx.settings.shadow:
+            _write(ctx)
+
+    def on_settings(self, ctx: Context, keys: Sequence[str]) -> Sequence[str]:
+        for lever in (lever for lever in LEVERS if lever.key.name in keys):
+            placements.try_again(ctx, lever.key.name)
+            lever.on_setting(ctx)
+        for other in placements.other_checkouts(ctx):
+            _write(other)
+        return ()
+
+    def after_settings(self, ctx: Context, keys: Sequence[str]) -> Sequence[str]:
+        notes = []
+        for lever in _switched_on(ctx):
+            key, why_not = lever.key.name, lever.unavailable(ctx.host.info)
+            if key not in keys and ("profile" not in keys or (why_not and lever.risk is Risk.NONE)):
+                continue
+            if why_not := why_not or placements.problem(ctx, key):
+                notes.append(why_not)
+            elif ctx.settings.shadow:
+                notes.append(f"in shadow, {key} is not applied")
+            else:
+                notes.append(f"{key}, from the next session: {lever.described(ctx)}")
+                notes += [_RISKS[lever.risk]] if lever.risk in _RISKS else []
+        return notes
+
+    def tidy(self, ctx: Context) -> None:
+        placements.tidy(ctx)
+
+    def status(self, ctx: Context) -> Status:
+        usable = [lever for lever in _switched_on(ctx) if not lever.unavailable(ctx.host.info)]
+        problems = _problems(ctx)
+        rows = [("lever", f"{lever.key.name}: {lever.described(ctx)}") for lever in usable]
+        data = {
+            lever.key.name: {"value": lever.in_force(ctx), "problem": problems.get(lever.key.name)}
+            for lever in _PLACED
+        }
+        rows += [("warning", text) for text in problems.values()]
+        return Status(rows=rows, data={"levers": data})
+
+    def doctor(self, ctx: Context) -> Sequence[Finding]:
+        return [Finding(topic=key, text=text, ok=False) for key, text in _problems(ctx).items()]
+
+
+def _switched_on(ctx: Context) -> list[Lever]:
+    return [lever for lever in _PLACED if lever.setting(ctx.settings) is not None]
+
+
+def _problems(ctx: Context) -> dict[str, str]:
+    levers = (lever for lever in LEVERS if ctx.settings.value(lever.key.name) != lever.key.off)
+    found = {lever.key.name: placements.problem(ctx, lever.key.name) for lever in levers}
+    return {key: text for key, text in found.items() if text}
+
+
+def _chosen(ctx: Context, levers: Sequence[Lever]) -> Chosen:
+    prices = Prices.load(ctx.root)
+    traces = list(stored_traces(ctx, prices, RECENT_REQUESTS).values())
+    history = History(host=ctx.host, version=latest_version(ctx), traces=traces)
+    replay = history.replay(prices, ctx.settings, assumed_from(traces, Assumptions()))
+    return Chosen({lever.key.name: history.choice(lever, replay) for lever in levers})
+
+
+def _write(ctx: Context) -> None:
+    for lever in _PLACED:
+        key = lever.key.name
+        placements.attempt(ctx, key, partial(placements.write_value, ctx, key, lever.wanted(ctx)))
