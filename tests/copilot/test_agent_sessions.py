@@ -45,3 +45,13 @@ def test_setup_adds_nothing_and_the_agent_works_with_te_gone_or_uninstalled(agen
     shutil.move(box.root / "gone", box.state)
     box.te("uninstall")
     assert not [*agent.folder.glob("hooks/*"), *agent.folder.glob("skills/*")]
+
+
+def test_a_session_whose_log_is_deleted_is_imported_into_its_repository(agent, box, model):
+    agent.session("Hello", agent.shell("true"), "Done.")
+    (log,) = box.home.glob(".copilot/session-state/*/events.jsonl")
+    shutil.rmtree(log.parent)
+
+    box.te("--host", "copilot", "history", "import")
+
+    assert model.totals.items() <= box.te_json("--host", "copilot", "status")["totals"].items()

@@ -4,7 +4,8 @@ import shutil
 
 import pytest
 
-from rig import totals
+from rig import protocols, totals
+from te_opencode import plugin
 
 pytestmark = pytest.mark.agent("opencode")
 
@@ -68,3 +69,21 @@ def test_opencode_works_with_te_gone_and_uninstall_leaves_nothing(agent):
     box.te("uninstall", "--host", "opencode", "--yes")
 
     assert not bridge.exists()
+
+
+def test_a_request_is_read_with_the_tier_that_served_it_and_its_cost(agent, monkeypatch):
+    def on_priority(*answer):
+        reply = protocols.openai_responses(*answer)
+        reply.events[-1]["response"]["service_tier"] = "priority"
+        return reply
+
+    monkeypatch.setitem(protocols.BY_PATH_ENDING, "/responses", on_priority)
+    with agent.box.edit_json(agent.folder / "opencode.json") as config:
+        options = config["provider"]["anthropic"]["options"]
+        config["provider"]["openai"] = {"options": options}
+    agent.session("Hello", "Hi.", args=["--model", "openai/gpt-5.5"])
+
+    (log,) = plugin.te_logs_at(agent.box.home / ".local/share/opencode")
+    request = plugin.te_last_request(log)
+    assert request.tier == ("priority" if agent.is_2x else "")  # 1.x does not log it
+    assert request.logged_usd > 0
