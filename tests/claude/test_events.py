@@ -62,6 +62,7 @@ def test_a_signed_out_agent_is_told_from_other_failures():
     assert not plugin.te_reply(Finished(exit_code=1, stderr="overloaded")).signed_out
 
 
-def test_a_budget_never_gives_a_window_that_the_agent_would_ignore():
-    entries = [plugin.te_setting("context_budget", n, ENV, ENV.home) for n in (1000, 80_000)]
+def test_a_budget_never_gives_a_window_that_the_agent_would_ignore(tmp_path):
+    env = Environment({"HOME": str(tmp_path)}, tmp_path)
+    entries = [plugin.te_setting("context_budget", n, env, tmp_path) for n in (1000, 80_000)]
     assert [entry.value for (entry,) in entries] == [100_000, 115_000]

@@ -104,6 +104,15 @@ class CatalogBuilder:
         ]
         return Catalog(items=tuple(items), version=version)
 
+    def sent(self, version: str) -> Catalog:
+        """What was collected, without the MCP servers of which only the instructions are left.
+
+        A deny rule takes a server's tools away, but not its instructions.
+        """
+        bare = {f"mcp:{name}" for name in self.instructions.keys() - map(server_of, self.tools)}
+        items = tuple(item for item in self.build(version).items if item.name not in bare)
+        return Catalog(items=items, version=version, sent=True)
+
     def _tool(self, name: str, tokens: int) -> CatalogItem:
         goes_with: tuple[str, ...] = ()
         if name == _WORKFLOW and _AUTHORING in self.skills:

@@ -22,5 +22,21 @@ def plugin_folder(env: Environment) -> Path:
     return config_folder(env) / "skills" / PLUGIN
 
 
+def log_folders(env: Environment) -> list[Path]:
+    """The user's own, and one for each local task of the desktop app."""
+    applications = {
+        env.folder("XDG_CONFIG_HOME", ".config"),
+        env.home / "Library/Application Support",
+        env.folder("APPDATA", "AppData/Roaming"),
+    }
+    tasks = (
+        folder
+        for root in sorted(applications)
+        for depth in range(1, 5)  # `**` would walk through everything that the tasks made
+        for folder in root.glob(f"Claude/local-agent-mode-sessions/{'*/' * depth}.claude/projects")
+    )
+    return [config_folder(env) / "projects", *tasks]
+
+
 def project_folders(cwd: Path) -> list[Path]:
     return [folder / ".claude" for folder in (cwd, *cwd.parents)]

@@ -13,10 +13,21 @@ from te_claude import paths
 from te_claude.calls import command_uses, make_call
 from te_claude.catalog import CatalogBuilder
 from te_claude.logs import subagent_files
+from te_claude.responses import Responses, requests_of
 from te_claude.row_keys import LogRow
 from te_claude.unlogged import Unlogged
-from te_claude.usage import request_of
-from te_core import Bookmark, Call, Compaction, Interruption, Log, Prompt, Record, Request, hookimpl
+from te_core import (
+    Bookmark,
+    Call,
+    Compaction,
+    Interruption,
+    Log,
+    Prompt,
+    Purpose,
+    Record,
+    Request,
+    hookimpl,
+)
 from te_core.logfiles import (
     Row,
     as_count,
@@ -45,7 +56,7 @@ def te_read_log(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
     file = Path(log.path)
     reader = _Reader(file, cursor)
     waiting = sorted((_first_time(child), child) for child in subagent_files(file))
-    for row, offset in rows(file, reader.offsets.get("", 0), LogRow):
+    for row, offset in () if file.is_dir() else rows(file, reader.offsets.get("", 0), LogRow):
         # A subagent's records go where it ran, so that its turn pays for it.
         while waiting and waiting[0][0] < seconds(row.get("timestamp")):
             yield from reader.subagent(waiting.pop(0)[1])
@@ -64,8 +75,10 @@ def te_last_request(log: Log) -> Request | None:
             continue
         if row.get("subtype") == "compact_boundary":
             return None
-        if row.get("type") == "assistant" and (request := request_of(row)):
-            return request
+        if row.get("type") == "assistant":
+            requests = requests_of(row, Responses().identify(row, ""))
+            if work := [request for request in requests if request.purpose is Purpose.WORK]:
+                return work[-1]
     return None
 
 
@@ -77,6 +90,10 @@ class _Reader:
     def __init__(self, file: Path, cursor: Mapping[str, Any]) -> None:
         self.offsets: dict[str, int] = dict(cursor.get("offsets", {}))
         self._unlogged = Unlogged.restored(cursor.get("unlogged", {}))
+        self._responses = Responses.restored(cursor.get("responses", {}))
+        self._start: str = cursor.get("start", "past" if self.offsets else "fresh")
+        """`fresh` or `cleared` until the main conversation's first request; `answered` if a
+        response came before it was logged, as in a fork; and then `past`."""
         self._catalog = CatalogBuilder([file.parent.parent.parent])
         self._version = self._cwd = ""
         self._pending: dict[str, tuple[str, Row, str]] = {}
@@ -100,14 +117,12 @@ class _Reader:
         return self._bookmark()
 
     def finish(self) -> Iterator[Record]:
-        self._catalog.own_folders += paths.project_folders(Path(self._cwd)) if self._cwd else []
         if (catalog := self._catalog.build(self._version)).items:
             yield catalog
         # While a result is awaited, the next reading has to start before its call.
         if not self._pending or self._unlogged.has_totals:
             yield from self._abandoned()
-            if request := self._unlogged.request():
-                yield request
+            yield from self._unlogged.requests()
             yield self._bookmark()
 
     def row(self, row: Row, agent: str) -> Iterator[Record]:
@@ -121,8 +136,7 @@ class _Reader:
         elif row.get("isSidechain") and not agent:
             agent = as_text(row.get("agentId")) or "subagent"
         if kind == "assistant":
-            if request := self._assistant(row, agent):
-                yield request
+            yield from self._assistant(row, agent)
         elif kind == "user":
             yield from self._user(row, agent)
         elif kind == "system" and row.get("subtype") == "compact_boundary":
@@ -130,8 +144,17 @@ class _Reader:
             before = as_count(as_dict(row.get("compactMetadata")).get("preTokens"))
             self._unlogged.add_compaction(identity, at, before)
             yield Compaction(id=identity, at=at, agent=agent)
+        elif kind == "api-request" and not agent:
+            yield from self._first_request()
         elif not agent:
             self._session_row(kind, row)
+
+    def _first_request(self) -> Iterator[Record]:
+        start, self._start = self._start, "past"
+        self._unlogged.inherited |= start == "answered"
+        # After `/clear` the process keeps what it loaded earlier, perhaps before any pruning.
+        if start == "fresh" and self._catalog.tools:
+            yield self._catalog.sent(self._version)
 
     def _session_row(self, kind: object, row: Row) -> None:
         if kind == "cost-state":
@@ -141,20 +164,27 @@ class _Reader:
         elif kind == "attachment":
             self._catalog.add_attachment(as_dict(row.get("attachment")))
             self._version = as_text(row.get("version")) or self._version
-            self._cwd = self._cwd or as_text(row.get("cwd"))
+            if not self._cwd and (cwd := as_text(row.get("cwd"))):
+                self._cwd = cwd
+                self._catalog.own_folders += paths.project_folders(Path(cwd))
 
-    def _assistant(self, row: Row, agent: str) -> Request | None:
+    def _assistant(self, row: Row, agent: str) -> list[Request]:
         message = as_dict(row.get("message"))
         for block in _blocks(message, "tool_use"):
             use = (as_text(block.get("name")), as_dict(block.get("input")), agent)
             self._pending[as_text(block.get("id"))] = use
-        # Each block of a response has a row, and most repeat the last one's usage exactly.
-        response = (message.get("id") or object(), message.get("usage"))
-        request = None if response == self._response else request_of(row, agent)
+        if message.get("model") == "<synthetic>":
+            return []
+        if not agent and self._start != "past":
+            self._start = "answered"
+        # Most rows of a response repeat the last one's usage exactly.
+        identity = self._responses.identify(row, agent)
+        response = (identity or object(), message.get("usage"))
+        requests = [] if response == self._response else requests_of(row, identity, agent)
         self._response = response
-        if request:
-            self._unlogged.add(request)
-        return request
+        if requests:
+            self._unlogged.add(requests)
+        return requests
 
     def _user(self, row: Row, agent: str) -> Iterator[Record]:
         message = as_dict(row.get("message"))
@@ -163,9 +193,12 @@ class _Reader:
             identity = as_text(block.get("tool_use_id"))
             if use := self._pending.pop(identity, None):
                 yield _call(identity, use, block, at)
+        self._responses.add_user_row(agent, is_prompt=not results and not row.get("isMeta"))
         if results or agent or row.get("isMeta") or row.get("isCompactSummary"):
             return
         text, identity = block_text(message.get("content")), as_text(row.get("uuid"))
+        if self._start == "fresh" and text.startswith("<command-name>/clear<"):
+            self._start = "cleared"
         if text.startswith("[Request interrupted"):
             yield Interruption(id=identity, at=at)
         elif text and row.get("promptSource") != "system" and not text.startswith(NOT_A_PROMPT):
@@ -184,7 +217,8 @@ class _Reader:
                 yield evolve(_call(identity, use, {}, 0), exit_code=None, refused=True)
 
     def _bookmark(self) -> Bookmark:
-        return Bookmark(cursor={"offsets": dict(self.offsets), "unlogged": self._unlogged.stored()})
+        state = {"unlogged": self._unlogged.stored(), "responses": self._responses.stored()}
+        return Bookmark(cursor={"offsets": dict(self.offsets), "start": self._start, **state})
 
 
 def _blocks(message: Row, kind: str) -> list[Row]:

@@ -34,6 +34,8 @@ class LogRow(TypedDict, total=False):
     uuid: Any
     timestamp: Any
     requestId: Any
+    requestRef: Any
+    costUSD: Any
     agentId: Any
     isSidechain: Any
     isMeta: Any

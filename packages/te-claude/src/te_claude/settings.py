@@ -60,7 +60,10 @@ def te_prune_entries(item: CatalogItem) -> list[Entry]:
     if item.kind is ItemKind.SKILL:
         return [Entry(("skillOverrides", name), "user-invocable-only")]
     if item.kind is ItemKind.MCP_SERVER and not is_hosted(name):
-        return [Entry(("deniedMcpServers",), {"serverName": name}, member=True)]
+        by_name = Entry(("deniedMcpServers",), {"serverName": name}, member=True)
+        # `my_docs` may be how tools spell `my.docs`, which only the rule would match.
+        by_rule = Entry(("permissions", "deny"), f"mcp__{name}", member=True)
+        return [by_name, by_rule] if "_" in name else [by_name]
     rules = {ItemKind.TOOL: "{}", ItemKind.SUBAGENT: "Agent({})", ItemKind.MCP_SERVER: "mcp__{}"}
     rule = rules.get(item.kind)
     return [Entry(("permissions", "deny"), rule.format(name), member=True)] if rule else []

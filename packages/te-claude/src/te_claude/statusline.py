@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from te_claude import paths
+from te_claude.usage import dollars
 from te_core import Entry, Environment, Launchers, SettingsFile, Vitals, hookimpl
 from te_core.logfiles import as_count, as_dict, seconds
 
@@ -30,6 +31,6 @@ def te_vitals(payload: Mapping[str, Any]) -> Vitals:
     cost = as_dict(payload.get("cost")).get("total_cost_usd")
     return Vitals(
         context_tokens=sum(as_count(usage.get(f"{kind}_tokens")) for kind in kinds),
-        cost_usd=float(cost) if isinstance(cost, int | float) and 0 <= cost < 1e9 else None,
+        cost_usd=dollars(cost),
         cache_expires=seconds(as_dict(payload.get("prompt_cache")).get("expires_at")),
     )

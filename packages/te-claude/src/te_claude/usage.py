@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from te_core import Request, Usage
+from te_core import Usage
 from te_core.adapting import token_count
-from te_core.logfiles import Row, as_dict, as_text, seconds
+from te_core.logfiles import Row, as_dict
 
 
 def from_api(usage: Row) -> Usage:
@@ -31,17 +31,6 @@ def from_summary(usage: Row) -> Usage:
     )
 
 
-def request_of(row: Row, agent: str = "") -> Request | None:
-    """The request behind an `assistant` row. The agent's own error messages have none."""
-    message = as_dict(row.get("message"))
-    usage, model = as_dict(message.get("usage")), as_text(message.get("model"))
-    if not usage or model == "<synthetic>":
-        return None
-    identity = as_text(message.get("id") or row.get("requestId") or row.get("uuid"))
-    at = seconds(row.get("timestamp"))
-    return Request(id=identity, at=at, model=model, usage=from_api(usage), agent=agent)
-
-
 def minus(total: Usage, part: Usage) -> Usage:
     return Usage(
         total.input - part.input,
@@ -50,3 +39,7 @@ def minus(total: Usage, part: Usage) -> Usage:
         total.output - part.output,
         total.cache_write_1h - part.cache_write_1h,
     )
+
+
+def dollars(value: object) -> float | None:
+    return float(value) if isinstance(value, int | float) and 0 <= value < 1e9 else None

@@ -72,6 +72,15 @@ class CatalogBuilder:
         items = tuple(self._item(name, count, version) for name, count in sizes.most_common())
         return Catalog(items=items, version=version, tokens=sum(sizes.values()) if tokens else 0)
 
+    def sent(self, version: str) -> Catalog:
+        """The packages that are surely gone from the log when Codex obeys our entries.
+
+        One with several switches is not: the user may have kept a part of it on.
+        """
+        whole = [n for n, package in PACKAGES.items() if len(package.switches) == 1 and n != APPS]
+        items = tuple(item for item in self.build(version).items if item.name in whole)
+        return Catalog(items=items, version=version, sent=True)
+
     def _item(self, name: str, tokens: int, version: str) -> CatalogItem:
         if name.startswith("mcp:"):
             return CatalogItem(name=name, kind=ItemKind.MCP_SERVER, tokens=tokens, tier=Tier.NEVER)

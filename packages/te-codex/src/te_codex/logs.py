@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
+from glob import escape
 from itertools import islice
 from pathlib import Path
 
@@ -18,6 +19,7 @@ from te_core import Environment, Log, Refusal, hookimpl
 from te_core.logfiles import as_count, as_dict, as_text, files_under, rows, seconds
 
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_SEGMENT = re.compile(rf"{_ID.pattern}(_[\w-]+)\.jsonl")
 _DAY = 86_400
 _FOLDERS = ("sessions", "archived_sessions")
 _ROW_TYPES = ("session_meta", "turn_context", "event_msg", "response_item", "token_usage_record")
@@ -29,6 +31,9 @@ class Header:
 
     path: Path
     id: str
+    """The thread's. After a revert to an earlier turn, a thread goes on in a further file."""
+    segment: str = ""
+    """What tells such a file from the thread's first: `_` and an id."""
     cwd: str = ""
     started: float = 0
     version: str = ""
@@ -43,12 +48,21 @@ class Header:
     replays: bool = False
     """It opens with copies of its parent's rows, and does not say where they end."""
 
+    @property
+    def key(self) -> str:
+        return self.id + self.segment
+
+    @property
+    def continues(self) -> bool:
+        """Whether its conversation began in another file."""
+        return bool(self.forked_from or self.segment)
+
 
 @frozen(kw_only=True)
-class Family(Log):
-    """A log whose subagents' files are known already."""
+class SessionLog(Log):
+    """A log whose files are known already. It is sent between processes, so its data is plain."""
 
-    children: tuple[Header, ...] = field(default=(), eq=False, repr=False)
+    files: tuple[str, ...] = field(default=(), eq=False, repr=False)
 
 
 def header(path: Path) -> Header | None:
@@ -67,7 +81,7 @@ def _header(path: Path, inode: int) -> Header:
     if row is None:
         raise ValueError(path)
     meta = as_dict(row["payload"]) if row["type"] == "session_meta" else {}
-    named = _ID.search(path.name)
+    named, segment = _ID.search(path.name), _SEGMENT.search(path.name)
     subagent = as_dict(meta.get("source")).get("subagent")
     spawn = as_dict(as_dict(subagent).get("thread_spawn"))
     forked_from, originator = as_text(meta.get("forked_from_id")), as_text(meta.get("originator"))
@@ -77,6 +91,7 @@ def _header(path: Path, inode: int) -> Header:
     return Header(
         path=path,
         id=as_text(meta.get("id")) or (named[0] if named else path.name.partition(".json")[0]),
+        segment=segment[1] if segment else "",
         cwd=as_text(meta.get("cwd")),
         started=seconds(meta.get("timestamp") or row.get("timestamp")),
         version=as_text(meta.get("cli_version")),
@@ -93,50 +108,67 @@ def _header(path: Path, inode: int) -> Header:
 @hookimpl
 def te_logs(env: Environment) -> list[Log]:
     folders = [path for name in _FOLDERS if (path := paths.codex_home(env) / name).is_dir()]
-    return _families(file for path in folders for file in files_under(path, "*.jsonl"))
+    return _sessions(file for path in folders for file in files_under(path, "*.jsonl"))
 
 
 @hookimpl
 def te_logs_at(path: Path) -> list[Log]:
     """A file that is named is read by itself, without the subagents that lie beside it."""
-    return _families(files_under(path, "*.jsonl"))
+    return _sessions(files_under(path, "*.jsonl"))
 
 
 @hookimpl
 def te_locate(env: Environment, session_id: str, log_path: str) -> Log | None:
     found = header(Path(log_path)) if log_path else None
-    if (found is None or found.is_subagent) and _ID.fullmatch(session_id):
-        pattern = f"**/rollout-*{session_id}.jsonl"
+    if (found is None or found.is_subagent or found.segment) and _ID.fullmatch(session_id):
+        pattern = f"**/rollout-*{session_id}*.jsonl*"
         files = (file for name in _FOLDERS for file in (paths.codex_home(env) / name).glob(pattern))
-        found = next(filter(None, map(header, files)), found)
-    return _family(found, children_of(found)) if found else None
+        found = next(iter(_headers(files)), found)
+    return _log(_files_around(found)) if found else None
 
 
-def children_of(main: Header) -> tuple[Header, ...]:
-    """A session's subagents at any depth. Their files date from while it was being written."""
+def files_of(log: Log) -> list[Header]:
+    """A session's files: its first, then the others by age."""
+    main = header(Path(log.path))
+    if main is None:
+        return []
+    if isinstance(log, SessionLog):
+        return [found for file in log.files if (found := header(Path(file)))]
+    return _files_around(main)
+
+
+def _files_around(main: Header) -> list[Header]:
+    """Subagents' files date from while the main thread was written, so only those days are read."""
     folders = [main.path.parent]
     day = main.path.parts[-4:-1]
     if len(day) == 3 and all(map(str.isdecimal, day)):
         with suppress(OSError, OverflowError):
-            until = max(main.path.stat().st_mtime, main.started) + 2 * _DAY
-            last = tuple(time.strftime("%Y %m %d", time.gmtime(until)).split())
             days = main.path.parents[3].glob("[0-9]*/[0-9]*/[0-9]*")
-            folders += [path for path in days if day < path.parts[-3:] <= last]
-    files = [file for path in folders for file in path.glob("*.jsonl*")]
-    headers = {found.id: found for found in map(header, files) if found} | {main.id: main}
-    return tuple(h for h in headers.values() if h is not main and _top(h, headers, main) is main)
+            later = [path for path in days if day < path.parts[-3:]]
+            own = [f for path in (*folders, *later) for f in path.glob(f"*{escape(main.id)}_*")]
+            until = max(main.started, *(file.stat().st_mtime for file in (main.path, *own)))
+            last = tuple(time.strftime("%Y %m %d", time.gmtime(until + 2 * _DAY)).split())
+            folders += [path for path in later if path.parts[-3:] <= last]
+    headers = _headers(file for path in folders for file in path.glob("*.jsonl*"))
+    threads = {found.id: found for found in reversed(headers)} | {main.id: main}
+    others = (found for found in headers if found.key != main.key)
+    return [main, *(h for h in others if _top(threads[h.id], threads, main) is main)]
 
 
-def _families(files: Iterable[Path]) -> list[Log]:
-    headers = {found.id: found for found in map(header, files) if found}
-    members: dict[str, list[Header]] = defaultdict(list)
-    for found in headers.values():
-        members[_top(found, headers).id].append(found)
-    logs = [
-        _family(headers[top], tuple(h for h in family if h.id != top))
-        for top, family in members.items()
-    ]
-    return sorted(logs, key=lambda log: log.started)
+def _headers(files: Iterable[Path]) -> list[Header]:
+    """Oldest first. Of several copies of one file, the uncompressed one is the newest."""
+    found = filter(None, map(header, sorted(files, key=lambda file: file.suffix == ".jsonl")))
+    return sorted({h.key: h for h in found}.values(), key=lambda h: (h.started, h.segment))
+
+
+def _sessions(files: Iterable[Path]) -> list[Log]:
+    headers = _headers(files)
+    threads = {found.id: found for found in reversed(headers)}
+    others: dict[Header, list[Header]] = defaultdict(list)
+    for found in headers:
+        top = _top(threads[found.id], threads)
+        others[top] += [] if found is top else [found]
+    return [_log([top, *rest]) for top, rest in others.items()]
 
 
 def _top(thread: Header, headers: dict[str, Header], stop: Header | None = None) -> Header:
@@ -151,18 +183,18 @@ def _top(thread: Header, headers: dict[str, Header], stop: Header | None = None)
     return thread
 
 
-def _family(main: Header, children: tuple[Header, ...]) -> Log:
-    size, modified = 0, 0.0
-    for thread in (main, *children):
+def _log(files: list[Header]) -> Log:
+    main, size, modified = files[0], 0, 0.0
+    for thread in files:
         with suppress(OSError):
             status = thread.path.stat()
             size, modified = size + status.st_size, max(modified, status.st_mtime)
-    return Family(
+    return SessionLog(
         session_id=main.id,
         path=str(main.path),
         cwd=main.cwd,
         started=main.started,
         modified=modified,
         size=size,
-        children=children,
+        files=tuple(str(thread.path) for thread in files),
     )

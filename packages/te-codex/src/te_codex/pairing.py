@@ -6,8 +6,9 @@ from attrs import evolve
 
 from te_codex import calls
 from te_codex.scripts import Script
+from te_codex.truncation import ResultSize
 from te_core import Call, Step, ToolKind
-from te_core.logfiles import Row, as_dict, as_list, as_text
+from te_core.logfiles import Row, as_count, as_dict, as_list, as_text
 
 _MAX_OPEN = 256
 
@@ -19,7 +20,7 @@ class Pairing:
         self._steps, self._agent = steps, agent
         self._open: dict[str, Call] = {}
         self._scripts: dict[str, Script] = {}
-        self._polled: dict[str, str] = {}
+        self._inputs: dict[str, Row] = {}
         self._items: dict[str, Call] = {}
         self._running: dict[str, Call] = {}
         """By process id where the result gave one, and by call id otherwise."""
@@ -42,8 +43,7 @@ class Pairing:
         self._open[key] = calls.describe(tool or unnamed, given, cwd)
         if tool == "exec":
             self._scripts[key] = Script.parse(as_text(given), cwd)
-        elif tool == "write_stdin":
-            self._polled[key] = str(as_dict(given).get("session_id"))
+        self._inputs[key] = as_dict(given)
 
     def add_item(self, item: Row, at: float) -> None:
         """An item says how a call ended, be it direct, nested or long since left running."""
@@ -61,27 +61,31 @@ class Pairing:
         elif call.id.startswith("exec-"):  # its program had yielded, or its turn is long over
             self._add(evolve(call, output_chars=0), call.id, at)
 
-    def add_result(self, payload: Row, at: float) -> None:
+    def add_result(self, row: Row, at: float, model: str = "") -> None:
         """The model has been given a call's result."""
+        payload = as_dict(row.get("payload"))
         key, output = as_text(payload.get("call_id")), payload.get("output")
         call = self._open.pop(key, None)
         if call is None:
             return
         parts = [as_text(as_dict(part).get("text")) for part in as_list(output)]
         parts = parts or [as_text(output) or as_text(as_dict(output).get("content"))]
+        given = self._inputs.pop(key)
+        size = ResultSize.of(parts, row, model, as_count(given.get("max_output_tokens")))
         if script := self._scripts.pop(key, None):
-            for index, nested in enumerate(script.calls(self._claim(script), parts)):
+            for index, nested in enumerate(size.share(script.calls(self._claim(script), parts))):
                 self._add(nested, nested.id or f"{key}:{index}", at)
             return
         outcome = calls.unwrap("\n".join(parts))
-        call = evolve(outcome.of(call), output_chars=sum(map(len, parts)))
+        is_poll, call = call.tool == "write_stdin", outcome.of(call)
         if (item := self._items.pop(key, None)) and not call.running:
             code = item.exit_code if call.exit_code is None else call.exit_code
             call = evolve(call, exit_code=code, is_error=item.is_error, refused=item.refused)
         elif item:
-            call = evolve(item, output_chars=call.output_chars)
-        self._add(call, key, at, outcome.process)
-        self._follow(self._polled.pop(key, ""), outcome)
+            call = item
+        self._add(size.share([call])[0], key, at, outcome.process)
+        if is_poll:
+            self._follow(str(given.get("session_id")), outcome)
 
     def add_hosted(self, tool: str, payload: Row, key: str, at: float) -> None:
         """A call that the provider ran itself. The log does not hold its result."""
@@ -91,7 +95,7 @@ class Pairing:
         """Stop waiting. Commands that are still running stay marked so."""
         for item in self._items.values():
             self._add(evolve(item, output_chars=0), item.id, at)
-        for waiting in (self._open, self._scripts, self._polled, self._items, self._running):
+        for waiting in (self._open, self._scripts, self._inputs, self._items, self._running):
             waiting.clear()
 
     def _claim(self, script: Script) -> list[Call]:
@@ -124,7 +128,8 @@ class Pairing:
 
     def _amend(self, key: str, call: Call, *, over: bool) -> None:
         old = self._running.pop(key)
-        new = evolve(call, id=old.id, at=old.at, agent=old.agent, output_chars=old.output_chars)
+        new = evolve(call, id=old.id, at=old.at, agent=old.agent)
+        new = evolve(new, output_chars=old.output_chars, cut_chars=old.cut_chars)
         self._steps[next(i for i, step in enumerate(self._steps) if step is old)] = new
         if not over:
             self._running[key] = new

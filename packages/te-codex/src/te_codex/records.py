@@ -8,26 +8,25 @@ from pathlib import Path
 from typing import Any
 
 from te_codex import logs
-from te_codex.logs import Family, Header
+from te_codex.config import lookup
+from te_codex.logs import Header, SessionLog
 from te_codex.tail import newest_rows
 from te_codex.thread import Cursor, Thread
 from te_codex.usage import usage_of
 from te_core import Bookmark, Catalog, Log, Record, Refusal, Request, hookimpl
-from te_core.logfiles import Row, as_count, as_dict, as_text, seconds
+from te_core.logfiles import COMPRESSED, Row, as_count, as_dict, as_text, seconds
 
 
 @hookimpl
 def te_read_log(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
-    """The cursor holds one `Cursor` for each thread."""
-    main = logs.header(Path(log.path))
-    if main is None:
+    """The cursor holds one `Cursor` for each file."""
+    files = logs.files_of(log)
+    if not files:
         if not Path(log.path).is_file():
             raise Refusal(f"cannot read {log.path}: there is no such file")
         return
-    children = log.children if isinstance(log, Family) else logs.children_of(main)
     cursors = dict(cursor)
-    streams = [_timed(main, cursors, "")]
-    streams += [_timed(child, cursors, child.id) for child in children if child.path.exists()]
+    streams = [_timed(header, files, cursors) for header in files]
     for _, record in heapq.merge(*streams, key=lambda pair: pair[0]):
         if isinstance(record, Bookmark):
             cursors |= record.cursor
@@ -39,8 +38,10 @@ def te_read_log(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
 
 @hookimpl
 def te_last_request(log: Log) -> Request | None:
+    files = logs.files_of(log) if isinstance(log, SessionLog) else []
+    own = [header.path for header in files if header.id == files[0].id] or [Path(log.path)]
     counted = None
-    for row, payload in newest_rows(Path(log.path)):
+    for row, payload in newest_rows(own[-1]):
         if row.get("type") == "compacted":
             break
         if row.get("type") == "token_usage_record":
@@ -65,24 +66,29 @@ def _request(row: Row, source: Row, counts: Row) -> Request:
 
 
 def _timed(
-    header: Header, cursors: Mapping[str, Any], agent: str
+    header: Header, files: list[Header], cursors: Mapping[str, Any]
 ) -> Iterator[tuple[float, Record | None]]:
     at = header.started
-    yield at, None  # so that a subagent's file is not opened before its time has come
-    for record in Thread(header, _restore(header, cursors), agent).read():
+    yield at, None  # so that a file is not opened before its time has come
+    cursor = _restore(header, as_dict(cursors.get(header.key)))
+    if header.segment and not cursor.offset:
+        earlier = [h for h in files[: files.index(header)] if h.id == header.id]
+        cursor.tier = as_text(lookup(cursors, earlier[-1].key, "tier")) if earlier else ""
+    agent = "" if header.id == files[0].id else header.id
+    for record in Thread(header, cursor, agent).read():
         if not isinstance(record, Bookmark | Catalog):
             at = max(at, record.at)
         yield at, record
 
 
-def _restore(header: Header, cursors: Mapping[str, Any]) -> Cursor:
-    stored = as_dict(cursors.get(header.id))
+def _restore(header: Header, stored: Row) -> Cursor:
     offset = as_count(stored.get("offset"))
-    if header.path.suffix != ".gz" and offset > header.path.stat().st_size:
+    if header.path.suffix not in COMPRESSED and offset > header.path.stat().st_size:
         return Cursor(cwd=header.cwd)
     return Cursor(
         offset=offset,
         model=as_text(stored.get("model")),
+        tier=as_text(stored.get("tier")),
         cwd=as_text(stored.get("cwd")) or header.cwd,
         total=as_dict(stored.get("total")),
         has_usage_records=bool(stored.get("has_usage_records")),

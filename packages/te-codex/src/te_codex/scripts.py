@@ -84,10 +84,10 @@ class Script:
             started = [m for m in missing if m.kind is ToolKind.SHELL]
             if not calls and chunks and len(chunks) == len(started):
                 # A thread that an older version began logs no items at all.
-                return _share_output(list(map(_from_chunk, started, chunks)), sum(map(len, parts)))
+                return list(map(_from_chunk, started, chunks))
             running = sum("session_id" in chunk for chunk in chunks) if calls or chunks else 1
             calls += [evolve(m, running=True, output=printed) for m in started[:running]]
-        return _share_output(calls, sum(map(len, parts)))
+        return calls
 
     def _missing(self, logged: Sequence[Call]) -> list[Call]:
         """The places whose call would have an item, and has none."""
@@ -134,17 +134,6 @@ def _with_outputs(logged: Sequence[Call], chunks: list[Row]) -> list[Call]:
         is_fuller = len(text) > len(call.output) and call.output in text
         calls.append(evolve(call, output=text) if is_fuller else call)
     return calls
-
-
-def _share_output(calls: list[Call], chars: int) -> list[Call]:
-    """Divide what the model got among the calls, by the size of their results."""
-    weight = sum(len(call.output) + 1 for call in calls)
-    shared = []
-    for call in calls:
-        share = chars * (len(call.output) + 1) // weight
-        chars, weight = chars - share, weight - len(call.output) - 1
-        shared.append(evolve(call, output_chars=share))
-    return shared
 
 
 def _value(literal: str) -> str:

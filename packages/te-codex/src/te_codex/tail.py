@@ -33,7 +33,7 @@ def failed_patch(path: Path) -> Call | None:
         if kind == "task_started" or item.get("type") == "FileChange":
             break
         if kind in RESULTS:
-            results[key] = payload
+            results[key] = row
         elif kind in CALLS and key in results:
             steps: list[Step] = []
             pairing = Pairing(steps, "")

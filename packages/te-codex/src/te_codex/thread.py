@@ -20,6 +20,7 @@ from te_core.logfiles import Row, as_dict, as_text, block_text, rows, seconds
 CALLS = ("function_call", "custom_tool_call", "local_shell_call", "tool_search_call")
 RESULTS = ("function_call_output", "custom_tool_call_output", "tool_search_output")
 _HOSTED = {"web_search_call": "web_search", "image_generation_call": "image_generation"}
+_TIERS = {"priority": "priority", "fast": "priority", "flex": "flex"}
 _TURN_LIMITS = ("task_started", "task_complete", "turn_aborted")
 _TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 # A server that runs for a whole turn must not keep that turn's results in memory.
@@ -33,6 +34,7 @@ class Cursor:
 
     offset: int = 0
     model: str = ""
+    tier: str = ""
     cwd: str = ""
     total: Row | None = None
     """The running total of the last `token_count` row."""
@@ -50,6 +52,7 @@ class Thread:
         self._at = header.started
         self._catalog: CatalogBuilder | None = None
         self._prompt_source = ""
+        self._searches = 0
         self._response_start: int | None = None
         """Where in `_steps` the response began whose usage has not been logged yet."""
 
@@ -69,7 +72,7 @@ class Thread:
                 yield from self._begin_response()
             elif kind == "task_started":
                 yield from self._flush()
-            self._take(kind, payload)
+            self._take(kind, payload, row)
             self._cursor.offset = offset
             if kind in _TURN_LIMITS[1:]:
                 yield from self._flush()
@@ -95,6 +98,8 @@ class Thread:
 
     def _begin_response(self) -> Iterator[Record]:
         if self._catalog and not self._agent:
+            if not (self._cursor.has_answered or self._header.continues):
+                yield self._catalog.sent(self._header.version)
             yield self._catalog.build(self._header.version)
         self._catalog = None
         is_complete = self._response_start is None and not self._pairing.is_waiting
@@ -111,16 +116,18 @@ class Thread:
         self._steps.clear()
         self._response_start = None
         if not self._catalog:
-            yield Bookmark(cursor={self._header.id: asdict(self._cursor)})
+            yield Bookmark(cursor={self._header.key: asdict(self._cursor)})
 
-    def _take(self, kind: str, payload: Row) -> None:
+    def _take(self, kind: str, payload: Row, row: Row) -> None:
         self._note_context(kind, payload)
         if kind in CALLS:
             self._pairing.add_call(payload, self._cursor.cwd)
         elif kind in RESULTS:
-            self._pairing.add_result(payload, self._at)
+            self._pairing.add_result(row, self._at, self._cursor.model)
         elif kind in _HOSTED:
             self._pairing.add_hosted(_HOSTED[kind], payload, self._row_id(kind), self._at)
+            action = as_dict(payload.get("action")).get("type", "search")
+            self._searches += kind == "web_search_call" and action == "search"
         elif kind == "item_completed":
             self._take_item(as_dict(payload.get("item")))
         elif kind == "exec_command_end":
@@ -132,8 +139,8 @@ class Thread:
             self._add_request(key, as_dict(payload.get("usage")), payload)
         elif kind == "token_count":
             spent = self._added_usage(payload)
-            # Until a fork has had an answer of its own, the counts are its parent's.
-            is_own = self._cursor.has_answered or not self._header.forked_from
+            # Until it has had an answer of its own, a file repeats the counts that it continues.
+            is_own = self._cursor.has_answered or not self._header.continues
             if is_own and not self._cursor.has_usage_records:
                 self._add_request(self._row_id("request"), spent, as_dict(payload.get("info")))
         elif kind == "user_message":
@@ -152,6 +159,9 @@ class Thread:
         if kind == "turn_context":
             self._cursor.model = as_text(payload.get("model")) or self._cursor.model
             self._cursor.cwd = as_text(payload.get("cwd")) or self._cursor.cwd
+        elif kind == "thread_settings_applied":
+            tier = as_text(as_dict(payload.get("thread_settings")).get("service_tier"))
+            self._cursor.tier = _TIERS.get(tier, "")
         self._cursor.has_events |= kind in ("task_started", "user_message")
 
     def _take_item(self, item: Row) -> None:
@@ -197,7 +207,16 @@ class Thread:
             return
         model = as_text(source.get("model")) or self._cursor.model
         place = len(self._steps) if self._response_start is None else self._response_start
-        request = Request(id=key, at=self._at, model=model, usage=usage, agent=self._agent)
+        request = Request(
+            id=key,
+            at=self._at,
+            model=model,
+            usage=usage,
+            agent=self._agent,
+            tier=self._cursor.tier,
+            searches=self._searches,
+        )
+        self._searches = 0
         self._steps.insert(place, request)
         self._response_start = None
 
@@ -211,7 +230,7 @@ class Thread:
         )
 
     def _row_id(self, kind: str) -> str:
-        return f"{self._header.id}:{kind}:{self._cursor.offset}"
+        return f"{self._header.key}:{kind}:{self._cursor.offset}"
 
 
 def _is_response(kind: str, payload: Row) -> bool:

@@ -5,11 +5,13 @@ from __future__ import annotations
 import gzip
 import json
 import os
+import sys
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from datetime import datetime, timezone
 from pathlib import Path
-from typing import Any
+from typing import IO, Any, cast
 
 import msgspec
 
@@ -18,6 +20,7 @@ from te_core.model import Refusal
 Row = dict[str, Any]
 MAX_LINE_BYTES = 32 * 1024 * 1024
 MAX_DEPTH = 200
+COMPRESSED = (".gz", ".zst")
 _BUFFER_BYTES = 256 * 1024
 _WALK_BYTES = 16 * 1024  # a longer line is mostly text, and sooner walked than searched
 _NUMBER = (int, float)
@@ -76,10 +79,9 @@ def rows(path: Path, offset: int = 0, shape: type | None = None) -> Iterator[tup
     that does not fit it comes whole.
     """
     decode = msgspec.json.Decoder(shape).decode if shape else _decode
-    packed = path.suffix == ".gz"
     try:
-        with gzip.open(path) if packed else path.open("rb", _BUFFER_BYTES) as file:
-            if not packed and offset > os.fstat(file.fileno()).st_size:
+        with _open(path) as file:
+            if path.suffix not in COMPRESSED and offset > os.fstat(file.fileno()).st_size:
                 offset = 0
             file.seek(offset)
             while line := file.readline(MAX_LINE_BYTES):
@@ -95,6 +97,23 @@ def rows(path: Path, offset: int = 0, shape: type | None = None) -> Iterator[tup
         return  # an archive cut short is a torn log like any other
     except (OSError, zlib.error) as error:
         raise Refusal(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[IO[bytes]]:
+    if path.suffix != ".zst":
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb", _BUFFER_BYTES) as file:
+            yield cast("IO[bytes]", file)
+        return
+    if sys.version_info >= (3, 14):
+        from compression import zstd
+    else:
+        from backports import zstd
+    try:
+        with zstd.open(path) as unpacked:
+            yield cast("IO[bytes]", unpacked)
+    except zstd.ZstdError as error:
+        raise OSError(str(error)) from error
 
 
 def last_rows(path: Path, within: int = 4 * 1024 * 1024) -> Iterator[Row]:
@@ -114,10 +133,10 @@ def last_rows(path: Path, within: int = 4 * 1024 * 1024) -> Iterator[Row]:
 
 
 def files_under(path: Path, *patterns: str) -> list[Path]:
-    """`path` itself if it is a file, or else the files below it that match, plain or `.gz`."""
+    """`path` itself if it is a file, or else the files below it that match, compressed or not."""
     if not path.is_dir():
         return [path]
-    found = {f for p in patterns for end in ("", ".gz") for f in path.rglob(p + end)}
+    found = {f for p in patterns for end in ("", *COMPRESSED) for f in path.rglob(p + end)}
     return sorted(file for file in found if file.is_file())
 
 

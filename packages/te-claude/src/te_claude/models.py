@@ -1,0 +1,25 @@
+"""Where Claude Code compacts a conversation with each model, when it is left alone."""
+
+from __future__ import annotations
+
+import re
+
+from te_core import hookimpl
+
+_VERSION = re.compile(r"claude-(?:[a-z]+-)?(\d{1,2})(?:[.-](\d{1,2}))?(?!\d)")
+_BUFFER = 33_000
+
+
+@hookimpl
+def te_compacts_at(model: str, window: int) -> int:
+    """As the newest tested version does. Its own window for a model is often not the API's."""
+    found = _VERSION.search(model.lower())
+    if found is None:
+        return min(window, 1_000_000 - _BUFFER)
+    version = int(found[1]), int(found[2] or 0)
+    if version >= (4, 7):
+        return 400_000 - _BUFFER
+    # It goes on with an older model until the API refuses a request, except with plain 4.6.
+    if model.endswith("[1m]"):
+        return 1_000_000
+    return 200_000 - _BUFFER if version == (4, 6) else 200_000
