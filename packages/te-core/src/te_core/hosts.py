@@ -3,45 +3,30 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, ParamSpec, TypeVar
 
 import pluggy
 
 from te_core import hookspecs
 from te_core.adapting import printed_version
 from te_core.model import (
-    Answer,
     Call,
     Capability,
-    Catalog,
-    CatalogItem,
     Entry,
     Environment,
-    Event,
-    Finding,
-    Finished,
     HostInfo,
-    Invocation,
-    Launchers,
-    Log,
-    ModelReply,
-    Question,
-    Record,
     Refusal,
-    Request,
-    Research,
     SettingsFile,
-    Trial,
     Vitals,
 )
 
-if TYPE_CHECKING:
-    from te_core.ownership import Ownership
-
+P = ParamSpec("P")
+T = TypeVar("T")
+D = TypeVar("D")
 _OLDER_HOOKS = {
     "context_budget": ("te_budget_entries", "budget"),
     "tool_output_limit": ("te_output_limit_entries", "limit"),
@@ -64,13 +49,36 @@ class Plugin:
 
 
 class Host:
-    """An adapter's hooks with their types and defaults. `hookspecs` says what each does."""
+    """An adapter's hooks, as methods with their defaults. `hookspecs` says what each does."""
 
     def __init__(self, plugin: Plugin) -> None:
-        self.implements = plugin.implements
-        self._call = plugin.call
+        self.implements, self._call = plugin.implements, plugin.call
         self.info: HostInfo = plugin.call("te_host")
         self.name = self.info.name
+        self.shell_session = self._optional(hookspecs.te_shell_session, None)
+        self.install = self._list(hookspecs.te_install)
+        self.consent = self._optional(hookspecs.te_consent, "")
+        self.grant = self._list(hookspecs.te_grant)
+        self.uninstall = self._list(hookspecs.te_uninstall)
+        self.doctor = self._list(hookspecs.te_doctor)
+        self.decode = self._list(hookspecs.te_decode)
+        self.render = self._optional(hookspecs.te_render, "{}")
+        self.status_line_setting = self._needed(hookspecs.te_status_line_setting)
+        self.vitals = self._optional(hookspecs.te_vitals, Vitals())
+        self.logs = self._list(hookspecs.te_logs)
+        self.logs_at = self._list(hookspecs.te_logs_at)
+        self.locate = self._optional(hookspecs.te_locate, None)
+        self.read_log = self._optional(hookspecs.te_read_log, ())
+        self.last_request = self._optional(hookspecs.te_last_request, None)
+        self.distrust = self._optional(hookspecs.te_distrust, "")
+        self.prune_entries = self._list(hookspecs.te_prune_entries)
+        self.research_files = self._optional(hookspecs.te_research_files, dict[Path, str]())
+        self.probe = self._needed(hookspecs.te_probe)
+        self.catalog_sources = self._list(hookspecs.te_catalog_sources)
+        self.launch = self._list(hookspecs.te_launch)
+        self.question = self._needed(hookspecs.te_question)
+        self.reply = self._needed(hookspecs.te_reply)
+        self.task = self._needed(hookspecs.te_task)
 
     def can(self, capability: Capability) -> bool:
         return capability in self.info.capabilities
@@ -89,68 +97,11 @@ class Host:
             return ""
         return printed_version(env, self.info.executable)
 
-    def shell_session(self, env: Environment) -> str | None:
-        session: str | None = self._call("te_shell_session", env=env)
-        return session
-
-    def install(self, env: Environment, launchers: Launchers, ownership: Ownership) -> list[Path]:
-        return self._list("te_install", env=env, launchers=launchers, ownership=ownership)
-
-    def consent(self, env: Environment, launchers: Launchers) -> str:
-        return self._call("te_consent", env=env, launchers=launchers) or ""
-
-    def grant(self, env: Environment, launchers: Launchers, ownership: Ownership) -> list[Path]:
-        return self._list("te_grant", env=env, launchers=launchers, ownership=ownership)
-
-    def uninstall(self, env: Environment, launchers: Launchers, ownership: Ownership) -> list[Path]:
-        return self._list("te_uninstall", env=env, launchers=launchers, ownership=ownership)
-
-    def doctor(self, env: Environment, launchers: Launchers, checkout: Path) -> list[Finding]:
-        return self._list("te_doctor", env=env, launchers=launchers, checkout=checkout)
-
-    def decode(self, name: str, payload: Mapping[str, Any], env: Environment) -> list[Event]:
-        return self._list("te_decode", name=name, payload=payload, env=env)
-
-    def render(self, name: str, payload: Mapping[str, Any], answer: Answer) -> str:
-        return self._call("te_render", name=name, payload=payload, answer=answer) or "{}"
-
-    def status_line_setting(
-        self, env: Environment, launchers: Launchers
-    ) -> tuple[SettingsFile, Entry]:
-        file, entry = self._need("te_status_line_setting", env=env, launchers=launchers)
-        return file, entry
-
-    def vitals(self, payload: Mapping[str, Any]) -> Vitals:
-        return self._call("te_vitals", payload=payload) or Vitals()
-
-    def logs(self, env: Environment) -> list[Log]:
-        return self._list("te_logs", env=env)
-
-    def logs_at(self, path: Path) -> list[Log]:
-        return self._list("te_logs_at", path=path)
-
-    def locate(self, env: Environment, session_id: str, log_path: str) -> Log | None:
-        log: Log | None = self._call("te_locate", env=env, session_id=session_id, log_path=log_path)
-        return log
-
-    def read_log(self, log: Log, cursor: Mapping[str, Any]) -> Iterable[Record]:
-        return self._call("te_read_log", log=log, cursor=cursor) or ()
-
-    def last_request(self, log: Log) -> Request | None:
-        request: Request | None = self._call("te_last_request", log=log)
-        return request
-
     def settings_file(self, env: Environment, checkout: Path) -> SettingsFile | None:
         if is_home(checkout, env):
             return None
         file: SettingsFile | None = self._call("te_settings_file", env=env, checkout=checkout)
         return file
-
-    def distrust(self, env: Environment, checkout: Path) -> str:
-        return self._call("te_distrust", env=env, checkout=checkout) or ""
-
-    def prune_entries(self, env: Environment, checkout: Path, item: CatalogItem) -> list[Entry]:
-        return self._list("te_prune_entries", env=env, checkout=checkout, item=item)
 
     def setting(
         self, lever: str, value: object, env: Environment, checkout: Path
@@ -159,48 +110,31 @@ class Host:
         entries = self._call("te_setting", lever=lever, value=value, **where)
         hook, argument = _OLDER_HOOKS.get(lever, ("", ""))
         if entries is None and hook and self.implements(hook):
-            return self._list(hook, **{argument: value}, **where)
+            return list(self._call(hook, **{argument: value}, **where) or ())
         return None if entries is None else list(entries)
 
     def compacts_at(self, model: str, window: int) -> int:
         return int(self._call("te_compacts_at", model=model, window=window) or window * 0.9)
 
-    def research_files(self, checkout: Path, research: Research) -> dict[Path, str]:
-        return dict(self._call("te_research_files", checkout=checkout, research=research) or {})
+    def _optional(self, spec: Callable[P, T | None], default: D) -> Callable[P, T | D]:
+        def call(*values: P.args, **named: P.kwargs) -> T | D:
+            arguments = dict(zip(spec.__code__.co_varnames, values, strict=False))
+            result: T | None = self._call(spec.__name__, **arguments, **named)
+            return default if result is None or (default and not result) else result
 
-    def probe(self, env: Environment, checkout: Path, trial: Trial) -> Catalog:
-        catalog: Catalog = self._need("te_probe", env=env, checkout=checkout, trial=trial)
-        return catalog
+        return call
 
-    def catalog_sources(self, env: Environment, checkout: Path) -> list[Path]:
-        return self._list("te_catalog_sources", env=env, checkout=checkout)
+    def _list(self, spec: Callable[P, Iterable[T]]) -> Callable[P, list[T]]:
+        call = self._optional(spec, ())
+        return lambda *values, **named: list(call(*values, **named))
 
-    def launch(
-        self, env: Environment, pruned: Sequence[CatalogItem], arguments: Sequence[str]
-    ) -> list[str]:
-        words = self._call("te_launch", env=env, pruned=pruned, arguments=arguments)
-        return list(words or arguments)
+    def _needed(self, spec: Callable[P, T]) -> Callable[P, T]:
+        def call(*values: P.args, **named: P.kwargs) -> T:
+            if (result := self._optional(spec, None)(*values, **named)) is None:
+                raise Refusal(f"the adapter for {self.info.title} does not provide {spec.__name__}")
+            return result
 
-    def question(self, env: Environment, question: Question) -> Invocation:
-        invocation: Invocation = self._need("te_question", env=env, question=question)
-        return invocation
-
-    def reply(self, question: Question, finished: Finished) -> ModelReply:
-        reply: ModelReply = self._need("te_reply", question=question, finished=finished)
-        return reply
-
-    def task(self, env: Environment, prompt: str, model: str) -> Invocation:
-        invocation: Invocation = self._need("te_task", env=env, prompt=prompt, model=model)
-        return invocation
-
-    def _list(self, hook: str, **arguments: object) -> list[Any]:
-        return list(self._call(hook, **arguments) or ())
-
-    def _need(self, hook: str, **arguments: object) -> Any:
-        result = self._call(hook, **arguments)
-        if result is None:
-            raise Refusal(f"the adapter for {self.info.title} does not provide {hook}")
-        return result
+        return call
 
 
 def is_home(checkout: Path, env: Environment) -> bool:

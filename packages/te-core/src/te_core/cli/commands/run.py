@@ -53,4 +53,4 @@ def _with_flags(app: App, host: Host, arguments: tuple[str, ...]) -> list[str]:
         return list(arguments)
     pruned = lists.applied(ctx)
     items = [item for item in ctx.load(KNOWN).items if item.launch_only and item.name in pruned]
-    return host.launch(app.env, items, arguments)
+    return host.launch(app.env, items, arguments) or list(arguments)
