@@ -1,10 +1,11 @@
 """The saving that the replay model gives on a corpus of real sessions, under each profile.
 
-    python benchmarks/corpus_savings.py CORPUS [--prefix-cut HOST=STANDARD[,LEAN]]...
+    python benchmarks/corpus_savings.py CORPUS [--host NAME] [--profile NAME] [--levers]
 
-Every figure is modelled. Older logs show no tool sizes, so what pruning removes is an input: give
-the cut that `te toolprune measure` finds on the real agent. It exits 1 if a replay with nothing
-changed differs from the logged cost.
+A stream is one subfolder: one person's sessions in one repository. Each is replayed on its own, and
+a session's `auto` values come from that stream's earlier sessions. Every figure is modelled. It
+exits 1 if a stream loses, a replay with nothing changed differs from the log, or `standard` misses
+its target.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -20,6 +22,10 @@ from pathlib import Path
 from _corpus import FOLDERS
 
 PROFILES = ("standard", "lean")
+# Older logs show no tool sizes, so these are the cuts that `prefix` measures on the real agents:
+# under `standard`, and under the other profiles.
+PREFIX_CUTS = {"claude": "5600,7700", "codex": "2350,3960"}
+STANDARD_TARGETS = {"claude": 0.05, "codex": 0.05}
 
 
 def simulate(host: str, logs: Path, *arguments: str) -> dict:
@@ -35,50 +41,67 @@ def simulate(host: str, logs: Path, *arguments: str) -> dict:
     return json.loads(done.stdout)
 
 
-def shown(saving: dict[str, float]) -> str:
-    spread = f" ({saving['low']:.1%} to {saving['high']:.1%})"
-    return f"{saving['mid']:.1%}" + (spread if saving["low"] != saving["high"] else "")
+def pooled(streams: list[dict], lever: str = "", end: str = "mid") -> float:
+    own = [found["levers"].get(lever) for found in streams] if lever else streams
+    saved = sum(found["saving_usd"][end] for found in own if found)
+    return saved / sum(found["baseline_usd"] for found in streams)
 
 
-def describe(profile: str, found: dict) -> None:
-    print(f"  {profile:<9} {shown(found['saving'])}")
-    for lever, alone in found["levers"].items():
-        print(f"    {lever + ' alone':<17} {shown(alone['saving'])}")
-    assumed = found["assumptions"]
-    if assumed["prefix_cut"]:
-        print(f"    prefix cut by up to {assumed['prefix_cut']:,} tokens")
-    if assumed["budgets"]:
-        source = assumed["measured_from"]
-        print(
-            f"    budget {assumed['budgets'][0]:,}; rework {assumed['rework']:,} "
-            f"({assumed['rework_low']:,} to {assumed['rework_high']:,}), "
-            + (f"measured from {source} compactions" if source else "assumed")
-        )
-    for note in found["notes"]:
-        print(f"    {note}")
+def describe(label: str, streams: dict[str, dict], levers: bool) -> None:
+    found = list(streams.values())
+    shares = [one["saving"]["mid"] for one in found]
+    print(
+        f"  {label}: median {statistics.median(shares):.1%}, streams {min(shares):.1%} to "
+        f"{max(shares):.1%}, pooled {pooled(found):.1%} "
+        f"({pooled(found, end='low'):.1%} at worst, {pooled(found, end='high'):.1%} at best)"
+    )
+    print("    " + ", ".join(f"{name} {one['saving']['mid']:.1%}" for name, one in streams.items()))
+    for lever in dict.fromkeys(name for one in found for name in one["levers"]) if levers else ():
+        print(f"    {lever} alone, pooled: {pooled(found, lever):.1%}")
+
+
+def problems_of(host: str, options: argparse.Namespace, cuts: list[str]) -> list[str]:
+    """Print one agent's figures, and return what is wrong with them."""
+    folders = sorted(p for p in (options.corpus / FOLDERS[host]).absolute().iterdir() if p.is_dir())
+    same = {folder: simulate(host, folder) for folder in folders}
+    same = {folder: one for folder, one in same.items() if one["baseline_usd"]}
+    problems = [
+        f"{folder.name}: a replay with nothing changed differs from the log"
+        for folder, one in same.items()
+        if (one["estimate"], one["estimate_usd"]) != (one["baseline"], one["baseline_usd"])
+    ]
+    sessions, usd = (sum(one[key] for one in same.values()) for key in ("sessions", "baseline_usd"))
+    print(f"{host}: {len(same)} streams, {sessions} sessions, ${usd:,.2f}")
+    for profile in (options.profile or PROFILES) if same else ():
+        cut = cuts[0 if profile == "standard" else -1]
+        arguments = ["--set", f"profile={profile}", *(("--prefix-cut", cut) if cut else ())]
+        streams = {folder.name: simulate(host, folder, *arguments) for folder in same}
+        describe(profile, streams, options.levers)
+        losing = [name for name, one in streams.items() if one["saving"]["mid"] < 0]
+        problems += [f"{name} loses under {profile}" for name in losing]
+        target = STANDARD_TARGETS.get(host, 0) if profile == "standard" else 0
+        if pooled(list(streams.values())) < target:
+            problems.append(f"{profile} saves less than {target:.0%}")
+    return [f"{host}: {problem}" for problem in problems]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("corpus", nargs="?", type=Path, default=os.environ.get("TE_TEST_CORPUS"))
+    parser.add_argument("--host", action="append", choices=FOLDERS)
+    parser.add_argument("--profile", action="append", choices=PROFILES)
     parser.add_argument("--prefix-cut", action="append", default=[], metavar="HOST=N[,N]")
+    parser.add_argument("--levers", action="store_true", help="show each lever alone too")
     options = parser.parse_args()
     if options.corpus is None:
         print("skipped: name a corpus, or set TE_TEST_CORPUS")
         return 0
-    cuts = dict(pair.split("=", 1) for pair in options.prefix_cut)
-    exact = True
-    for host, folder in FOLDERS.items():
-        logs = (options.corpus / folder).absolute()
-        same = simulate(host, logs)
-        exact &= same["estimate"] == same["baseline"]
-        print(f"{host}: {same['sessions']} sessions, {same['baseline']:,.0f} effective tokens")
-        sizes = cuts.get(host, "").split(",")
-        for profile, cut in zip(PROFILES, (sizes[0], sizes[-1]), strict=True):
-            given = ("--prefix-cut", cut) if cut else ()
-            describe(profile, simulate(host, logs, "--set", f"profile={profile}", *given))
-    print("replays with nothing changed " + ("equal" if exact else "DIFFER FROM") + " the logs")
-    return 0 if exact else 1
+    cuts = PREFIX_CUTS | dict(pair.split("=", 1) for pair in options.prefix_cut)
+    problems = []
+    for host in options.host or FOLDERS:
+        problems += problems_of(host, options, cuts.get(host, "").split(","))
+    print("\n".join(problems) or "no stream loses, and replays with nothing changed equal the logs")
+    return 1 if problems else 0
 
 
 if __name__ == "__main__":
