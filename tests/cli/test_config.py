@@ -1,6 +1,8 @@
 import pytest
 
 from support.schemas import validated
+from te_core.config import Settings, with_values
+from te_core.config.keys import PROFILES, Key, all_keys
 
 
 def test_the_environment_beats_the_repository_which_beats_the_global_file(bench):
@@ -70,3 +72,11 @@ def test_a_file_that_cannot_be_parsed_is_not_overwritten(bench):
 def test_stop_is_taken_as_nudge_with_a_warning(bench):
     assert "never stopped" in bench.te("config", "set", "loopguard=stop").stderr
     assert bench.ctx.settings.loopguard == "nudge"
+
+
+def test_frugal_has_all_of_lean_and_only_it_has_its_own_defaults():
+    for key in all_keys().values():
+        assert key.default("frugal") == (key.frugal or key.default("lean"))
+    key = Key("model", str, standard="off", frugal="auto")
+    assert [key.default(profile) for profile in PROFILES] == ["off", "off", "auto"]
+    assert with_values(Settings(), {"profile": "frugal"}).compact == "on"

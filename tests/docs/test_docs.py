@@ -89,7 +89,8 @@ def test_the_commands_page_has_every_command():
 
 def test_the_settings_page_has_every_key_with_its_defaults():
     expected = {
-        name: [str(key.standard).lower(), key.lean or ""] for name, key in config.all_keys().items()
+        name: [str(key.standard).lower(), f"frugal: {key.frugal}" if key.frugal else key.lean or ""]
+        for name, key in config.all_keys().items()
     }
     rows = [row for row in table("docs/settings.md")[2:] if len(row) == 4]
     assert {row[0]: row[1:3] for row in rows} == expected

@@ -12,6 +12,8 @@ from attrs import field, fields, frozen
 
 from te_core.config.values import Reader, choice, integer, names, number, switch, text
 
+PROFILES = ("standard", "lean", "frugal")
+"""Each has all of the one before it."""
 PIN_PREFIX = "loopguard."
 BOTH_SOURCES = "envfacts+distiller"
 # Each adapter's executable and extensions, for model calls: `<host>_cli`, `<host>_extensions`.
@@ -28,9 +30,12 @@ class Key:
     lean: object = None
     """None means as under `standard`."""
     off: object = "off"
+    frugal: object = None
+    """None means as under `lean`."""
 
     def default(self, profile: str) -> object:
-        return self.standard if profile == "standard" or self.lean is None else self.lean
+        defaults = (self.standard, self.lean, self.frugal)[: PROFILES.index(profile) + 1]
+        return next((each for each in reversed(defaults) if each is not None), None)
 
 
 def _key(default: object, reader: Reader, lean: object = None) -> Any:
@@ -42,7 +47,7 @@ class Settings:
     enabled: bool = _key(True, switch)
     mode: str = _key("auto", choice("auto", "interactive", "headless"))
     shadow: bool = _key(False, switch)
-    profile: str = _key("standard", choice("standard", "lean"))
+    profile: str = _key("standard", choice(*PROFILES))
     holdout: float = _key(0, number(0, 1))
     paid_model: str = _key("", text)
 

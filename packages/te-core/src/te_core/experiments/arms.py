@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from attrs import frozen
 
-from te_core.config.keys import all_keys, read_value
+from te_core.config.keys import PROFILES, all_keys, read_value
 from te_core.levers import LEVERS
 from te_core.model import Capability, HostInfo, Refusal
 
-OFF, TE, LEAN, EACH = "off", "te", "lean", "each"
+OFF, TE, EACH = "off", "te", "each"
 DEFAULT = (OFF, TE)
 _SWITCHES: dict[str, tuple[str, object]] = {
     **{lever.name: (lever.key.name, lever.on) for lever in LEVERS},
@@ -24,7 +24,7 @@ _SWITCHES: dict[str, tuple[str, object]] = {
 }
 # These decide whether a session is treated, which is the arm's own business.
 _RESERVED = ("enabled", "shadow", "holdout")
-NAMES = (OFF, TE, LEAN, *_SWITCHES)
+NAMES = (OFF, TE, *PROFILES[1:], *_SWITCHES)
 
 
 @frozen
@@ -73,7 +73,7 @@ def _settings(name: str, given: dict[str, object]) -> dict[str, object]:
     # Tasks follow each other at once, so there is no quiet moment to wait for.
     settings = given | {"toolprune_quiet_minutes": 0}
     if name not in _SWITCHES:
-        return settings | ({"profile": LEAN} if name == LEAN else {})
+        return settings | ({"profile": name} if name in PROFILES else {})
     key, on = _SWITCHES[name]
     others = {other: all_keys()[other].off for other, _ in _SWITCHES.values()}
     if key != "context_budget":

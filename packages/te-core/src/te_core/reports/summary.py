@@ -48,6 +48,6 @@ def _saved(lean: Simulation, settings: Settings) -> list[str]:
         f"{plural(lean.sessions, 'session')} ({levers}); its effect on task success has "
         "not been measured"
     ]
-    if settings.profile != "lean":
+    if settings.profile == "standard":
         lines.append("`te config set profile=lean` turns it on")
     return lines

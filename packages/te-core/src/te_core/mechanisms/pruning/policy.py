@@ -61,7 +61,7 @@ def protected(items: Items, settings: Settings) -> set[str]:
 
 def allowed(items: Items, settings: Settings) -> set[str]:
     """The items that this profile may propose."""
-    lean = settings.profile == "lean"
+    lean = settings.profile != "standard"
     return {i.name for i in items.values() if lean or i.tier is Tier.STANDARD} - protected(
         items, settings
     )
