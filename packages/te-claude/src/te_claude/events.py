@@ -17,6 +17,8 @@ from te_core.logfiles import as_count, as_dict, as_list, as_text, block_text, ca
 
 RESULT_EVENT = "ToolResult"
 """Sent by our hooks module, which alone can replace the result of a failing command."""
+PLAN_EVENT = "Plan"
+"""Sent by our hooks module, when a lever first needs the session's plan."""
 _BOTH = frozenset({Channel.MODEL, Channel.PERSON})
 _SOURCES = {source.value: source for source in Source}
 _SAVED_TO = re.compile(r"<persisted-output>\n.{0,80}saved to: (.+)")
@@ -39,6 +41,8 @@ def te_decode(name: str, payload: Mapping[str, Any], env: Environment) -> list[E
         model=as_text(payload.get("model")),
     )
     agent = as_text(payload.get("agent_id"))
+    if name == PLAN_EVENT:
+        return [evolve(base, kind=EventKind.LOAD)]
     if name == RESULT_EVENT:
         return [_result(base, payload, agent)]
     if calls := _calls(name, payload, agent):

@@ -36,6 +36,7 @@ _COMMANDS = {
     "checkpoint": "Add key points to what the model is given after a compaction",
     "repos": "The repositories that TokenEconomizer knows",
 }
+_HEADER = "// Written by TokenEconomizer. `te setup` replaces it.\n"
 _UNANSWERED = "Say only: TokenEconomizer's hooks did not answer; run `te doctor` in a terminal."
 
 
@@ -65,11 +66,13 @@ def te_doctor(env: Environment, launchers: Launchers, checkout: Path) -> list[Fi
 
 
 def _problems(env: Environment, launchers: Launchers, checkout: Path) -> Iterator[str]:
-    for name in ("hooks/hooks.json", "hooks/register.ts"):
+    if not (paths.plugin_folder(env) / "hooks/hooks.json").is_file():
+        yield "not registered: run `te setup`"
+    for name, text in _files(launchers).items():
         file = paths.plugin_folder(env) / name
-        if not file.is_file():
-            yield "not registered: run `te setup`"
-        elif file.read_text("utf-8", "replace") != _files(launchers)[name]:
+        if name.startswith("hooks/") and not (
+            file.is_file() and file.read_text("utf-8", "replace") == text
+        ):
             yield f"{file} is not what this version writes: run `te setup`"
     project = [checkout / ".claude" / name for name in ("settings.json", "settings.local.json")]
     for path in (paths.config_folder(env) / "settings.json", *project):
@@ -92,11 +95,15 @@ def _files(launchers: Launchers) -> dict[str, str]:
         matcher = {"matcher": f"^{paths.PLUGIN}:.*"} if event == "UserPromptExpansion" else {}
         hooks[event] = [{**matcher, "hooks": [handler | {"timeout": timeout}]}]
     manifest = {"name": paths.PLUGIN, "version": __version__, "description": "TokenEconomizer"}
-    module = Path(__file__).with_name("register.ts").read_text("utf-8")
+    module = {
+        f"hooks/{file.name}": _HEADER
+        + file.read_text("utf-8").replace("'TE_HOOK'", json.dumps(program))
+        for file in sorted(Path(__file__).with_name("module").glob("*.ts"))
+    }
     registration = {"description": "TokenEconomizer", "modules": ["./register.ts"], "hooks": hooks}
     return {
         ".claude-plugin/plugin.json": json.dumps(manifest, indent=2) + "\n",
-        "hooks/register.ts": module.replace("'TE_HOOK'", json.dumps(program)),
+        **module,
         "hooks/hooks.json": json.dumps(registration, indent=2) + "\n",
         **{
             f"commands/{name}.md": markdown(

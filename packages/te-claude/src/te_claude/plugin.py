@@ -33,6 +33,7 @@ def te_host() -> HostInfo:
         capabilities=frozenset(
             {
                 Capability.PRUNE_BY_FILE,
+                Capability.SESSION_PLAN,
                 Capability.PROMPT_CONTEXT,
                 Capability.REPLACE_RESULTS,
                 Capability.BUDGET,

@@ -13,7 +13,7 @@ from te_core.model.trace import Call
 
 
 class EventKind(str, Enum):
-    LOAD = "load"  # a bridge asks for a folder's `Plan`, before any session exists
+    LOAD = "load"  # code in the agent asks for a folder's `Plan`, or a session's if it names one
     START = "start"
     PROMPT = "prompt"
     CALL = "call"  # a call has finished

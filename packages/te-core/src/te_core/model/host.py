@@ -18,6 +18,7 @@ from te_core.model.trace import Usage
 class Capability(str, Enum):
     PRUNE_BY_FILE = "prune_by_file"  # through entries in a settings file of the checkout
     PRUNE_BY_PLAN = "prune_by_plan"  # by a bridge, from `Plan.pruned`
+    SESSION_PLAN = "session_plan"  # code in the agent asks for a session's `Plan`, with `LOAD`
     PRUNE_BY_LAUNCH = "prune_by_launch"  # by flags, under `te run`
     PROMPT_CONTEXT = "prompt_context"  # text can join a prompt
     RESEND_START = "resend_start"  # a resume loses the start context, so it is sent again

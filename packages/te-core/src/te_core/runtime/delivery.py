@@ -87,7 +87,8 @@ def on_start(runtime: Runtime, ctx: Context, event: Event) -> Answer:
     if event.source is Source.FORK and start == _Start():
         parent = sessions.find(ctx.store, ctx.host.name, event.parent_id)
         start = evolve(ctx, session=parent).load(_START) if parent else start
-    if ctx.host.can(Capability.PRUNE_BY_PLAN) and start.plan is None:
+    planned = ctx.host.can(Capability.PRUNE_BY_PLAN) or ctx.host.can(Capability.SESSION_PLAN)
+    if planned and start.plan is None:
         # A conversation that began without us has everything in its cached prefix.
         plan = new_plan(runtime, ctx)
         if event.source is Source.RESUME:
@@ -96,6 +97,11 @@ def on_start(runtime: Runtime, ctx: Context, event: Event) -> Answer:
     if start != stored:
         ctx.save(_START, start)
     return Answer(injections=start.standing if ctx.treated else (), plan=start.plan)
+
+
+def kept_plan(ctx: Context) -> Plan | None:
+    """The plan that the session got at its first start."""
+    return ctx.load(_START).plan if ctx.session else None
 
 
 def new_plan(runtime: Runtime, ctx: Context) -> Plan:

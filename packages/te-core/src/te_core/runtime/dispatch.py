@@ -10,7 +10,7 @@ from attrs import evolve
 from te_core import repos
 from te_core.context import Context
 from te_core.hosts import Host
-from te_core.model import NOTHING, Answer, Channel, Environment, Event, EventKind
+from te_core.model import NOTHING, Answer, Channel, Environment, Event, EventKind, Plan
 from te_core.runtime import delivery, ingest, recovery
 from te_core.runtime.services import Runtime
 from te_core.store import SessionRecord, sessions
@@ -34,7 +34,7 @@ def dispatch(
     if not ctx.settings.enabled:
         return NOTHING
     if event.kind is EventKind.LOAD:
-        return Answer(plan=delivery.new_plan(runtime, ctx))
+        return Answer(plan=_plan(runtime, ctx, event))
     stranger = session is None and event.kind is EventKind.END
     if stranger and host.locate(env, event.session_id, event.log_path) is None:
         return NOTHING
@@ -47,6 +47,18 @@ def dispatch(
     answer += _afterwards(runtime, ctx, event, key)
     runtime.start_jobs(ctx)
     return answer
+
+
+def _plan(runtime: Runtime, ctx: Context, event: Event) -> Plan:
+    """A session's plan is the one of its first start, which may not have been reported yet."""
+    if event.session_id and ctx.session is None and _is_held_out(ctx, event):
+        return Plan()
+    return delivery.kept_plan(ctx) or delivery.new_plan(runtime, ctx)
+
+
+def _is_held_out(ctx: Context, event: Event) -> bool:
+    digest = hashlib.sha256(event.session_id.encode(errors="replace")).digest()
+    return int.from_bytes(digest[:4], "big") / 2**32 < ctx.settings.holdout
 
 
 def _once(ctx: Context, key: str, apply: Callable[[], Answer]) -> Answer:
@@ -97,7 +109,6 @@ def _pinned_session(ctx: Context, event: Event) -> SessionRecord:
     """Read again under the lock, because hooks of parallel calls race to create it."""
     session = sessions.find(ctx.store, ctx.host.name, event.session_id)
     if session is None:
-        digest = hashlib.sha256(event.session_id.encode(errors="replace")).digest()
         session = SessionRecord(
             host=ctx.host.name,
             session_id=event.session_id,
@@ -107,7 +118,7 @@ def _pinned_session(ctx: Context, event: Event) -> SessionRecord:
             started=ctx.now,
             last_active=ctx.now,
             shadow=ctx.settings.shadow,
-            holdout=int.from_bytes(digest[:4], "big") / 2**32 < ctx.settings.holdout,
+            holdout=_is_held_out(ctx, event),
         )
         sessions.insert(ctx.store, session, ctx.repo)
     elif session.repo != ctx.repo.key:

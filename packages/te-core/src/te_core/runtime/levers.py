@@ -15,7 +15,8 @@ from te_core.accounting.replay import assumed_from
 from te_core.context import Context
 from te_core.levers import LEVERS
 from te_core.mechanism import Mechanism, Status
-from te_core.model import NOTHING, Answer, Event, Finding, Plan
+from te_core.model import NOTHING, Answer, Capability, Event, Finding, Plan
+from te_core.runtime import delivery
 
 _PLACED = [lever for lever in LEVERS if not lever.own_mechanism]
 _RISKS = {
@@ -29,7 +30,7 @@ class Levers(Mechanism):
 
     def on_event(self, ctx: Context, event: Event) -> Answer:
         if starts.is_start(ctx, event):
-            starts.note(ctx, event, {lever.name: lever.in_force(ctx) for lever in LEVERS})
+            starts.note(ctx, event, {lever.name: _started_with(ctx, lever) for lever in LEVERS})
         answers = (lever.on_event(ctx, event) for lever in _switched_on(ctx))
         return sum((answer for answer in answers if answer is not NOTHING), NOTHING)
 
@@ -83,6 +84,15 @@ class Levers(Mechanism):
 
     def doctor(self, ctx: Context) -> Sequence[Finding]:
         return [Finding(topic=key, text=text, ok=False) for key, text in _problems(ctx).items()]
+
+
+def _started_with(ctx: Context, lever: Lever) -> object:
+    """A resumed session reads its settings files anew, but keeps its plan."""
+    key, value, plan = lever.key.name, lever.in_force(ctx), delivery.kept_plan(ctx)
+    if plan is None or lever.own_mechanism or not ctx.host.can(Capability.SESSION_PLAN):
+        return value
+    by_plan = key in plan.settings or (value and placements.goes_by_plan(ctx, key, value))
+    return plan.settings.get(key) if by_plan else value
 
 
 def _switched_on(ctx: Context) -> list[Lever]:

@@ -1,8 +1,8 @@
-// TokenEconomizer: offers long tool results to `te-hook`, which may answer with shorter ones.
+// Offers long tool results to `te-hook`, which may answer with shorter ones.
 // It only watches rows as they are stored. A hook on the call itself would change how tools run.
 
-const HOOK = 'TE_HOOK'
-const TIMEOUT_MS = 10000
+import { ask } from './core.ts'
+
 // Nothing shorter can lose a fifth and still hold the line that says how to get the original.
 const MIN_CHARS = 400
 const MAX_OPEN_CALLS = 200
@@ -19,7 +19,7 @@ const textOf = content => {
   return content.map(part => part.text).join('\n')
 }
 
-export const register = on => {
+export function shortening(on) {
   on('session.append', { door: 'response' }, async ($, e, next) => {
     try {
       for (const block of e.message.content) {
@@ -44,17 +44,13 @@ export const register = on => {
         openCalls.delete(block.tool_use_id)
         const text = textOf(block.content)
         if (text === undefined || text.length < MIN_CHARS) continue
-        const stdin = JSON.stringify({
+        const { replacement } = await ask($, 'ToolResult', {
           ...call,
-          session_id: await $.session.id(),
           agent_id: e.agentId,
           tool_use_id: block.tool_use_id,
           text,
           is_error: block.is_error === true,
         })
-        const argv = [HOOK, 'claude', 'ToolResult']
-        const done = await $.process.run(argv, { stdin, timeoutMs: TIMEOUT_MS })
-        const { replacement } = JSON.parse(done.stdout)
         if (typeof replacement !== 'string' || !replacement) continue
         const content = [...row.message.content]
         const parts = [{ type: 'text', text: replacement }]

@@ -1,0 +1,31 @@
+// Calls `te-hook`, and holds the session's plan.
+
+const HOOK = 'TE_HOOK'
+const TIMEOUT_MS = 10000
+
+// `/clear` and `/resume` change the session and keep the module.
+let asked = { id: '', plan: Promise.resolve({}) }
+
+// The answer to one event. Throws if the hook is missing, slow or broken.
+export async function ask($, name, payload) {
+  const session = { session_id: await $.session.id(), cwd: await $.session.cwd() }
+  const stdin = JSON.stringify({ ...session, ...payload })
+  const done = await $.process.run([HOOK, 'claude', name], { stdin, timeoutMs: TIMEOUT_MS })
+  return JSON.parse(done.stdout)
+}
+
+// The session's `Plan`, asked for once. It is empty in a held-out session, and after any failure.
+export async function plan($) {
+  try {
+    const id = await $.session.id()
+    if (asked.id !== id) asked = { id, plan: ask($, 'Plan', {}).then(answer => answer.plan) }
+    return (await asked.plan) ?? {}
+  } catch {
+    return {}
+  }
+}
+
+// A lever's value in this session, by its settings key, or undefined if it is off. Never throws.
+export async function setting($, key) {
+  return (await plan($)).settings?.[key]
+}
