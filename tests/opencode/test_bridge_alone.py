@@ -37,10 +37,10 @@ console.log(JSON.stringify({ hidden: ["read", "edit"].filter((t) => message.tool
 """
 
 
-def drive(box, script, config=None, limit=LARGE, patience="60_000", driver=DRIVER):
+def drive(box, script, config=None, limit=LARGE, patience="60_000", driver=DRIVER, levers=""):
     hook = box.write("te-hook", f"#!/bin/sh\n{script}\n")
     hook.chmod(0o700)
-    bridge = install.bridge_text({"id": "te", "hook": str(hook)})
+    bridge = install.bridge_text({"id": "te", "hook": str(hook)}) + levers
     box.write("bridge.mjs", bridge.replace("PROMPT_MS = 60_000", f"PROMPT_MS = {patience}"))
     box.write("driver.mjs", driver)
     arguments = json.dumps([config or {}, limit])
@@ -54,6 +54,15 @@ def planning(**plan):
 @pytest.mark.parametrize("script", ["exit 1", "echo '{torn'", "echo null", "exec sleep 600"])
 def test_a_hook_that_fails_or_hangs_changes_nothing(box, script):
     assert drive(box, script, patience="300") == {"config": {}, "limit": LARGE, "output": "out"}
+
+
+def test_a_lever_gets_its_value_and_one_that_throws_stops_nothing(box):
+    levers = """
+    lever("a", { v1() { throw 1 } })
+    lever("b", { v1: () => ({ config() { throw 1 } }) })
+    lever("c", { v1: ({ loaded }) => ({ config: (config) => (config.seen = loaded) }) })
+    """
+    assert drive(box, planning(settings={"c": 7}), levers=levers)["config"] == {"seen": 7}
 
 
 def test_a_budget_lowers_a_limit_but_never_raises_one_or_overrides_the_users(box):

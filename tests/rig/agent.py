@@ -12,6 +12,7 @@ from subprocess import CompletedProcess
 from typing import ClassVar
 
 from rig import npm
+from rig.clock import Clock
 from rig.exchange import Call, Policy, Reply, Request, cost, script
 from rig.model_server import ModelServer
 from rig.sandbox import Sandbox, require_success
@@ -53,6 +54,7 @@ class Agent(ABC):
     def __init__(self, version: str, box: Sandbox, model: ModelServer) -> None:
         self.version, self.box, self.model = version, box, model
         self.mcp_servers: list[str] = []
+        self._clock: Clock | None = None
         box.path.append(self.install(version))
         self.connect()
 
@@ -100,6 +102,19 @@ class Agent(ABC):
         if self.model.failures:
             raise self.model.failures.pop(0)
         return Run(require_success(done), self.model.requests[before:])
+
+    def take_break(self, minutes: float) -> None:
+        """Move the clock of the agent, `te` and the model, whose cache is strict from now on.
+
+        A policy may call it too. A process that began before the first call keeps the real time,
+        so call it with 0 before starting an agent that is to see a break.
+        """
+        if self._clock is None:
+            if self.box.state.exists():
+                self.box.te("worker", "stop")
+            self._clock = Clock(self.box)
+        self._clock.skip(minutes * 60)
+        self.model.strict_cache, self.model.ahead = True, self._clock.ahead
 
     def hello(self) -> Request:
         """The first request of a new session: the fixed prefix and one word."""

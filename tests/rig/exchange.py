@@ -28,6 +28,8 @@ class Usage:
     cache_read: int = 0
     cache_write: int = 0
     output: int = 0
+    cache_write_1h: int = 0
+    """The part of `cache_write` that is kept for an hour."""
 
 
 @dataclass
@@ -35,6 +37,13 @@ class Request:
     path: str
     body: Json = field(repr=False)
     usage: Usage = field(default_factory=Usage)
+    at: float = 0
+    """When it came, by the sandbox's clock."""
+
+    @property
+    def lifetimes(self) -> list[str]:
+        """That of each cache mark: `5m` or `1h`."""
+        return [mark.get("ttl", "5m") for mark in _cache_marks(self.body)]
 
     @property
     def messages(self) -> list[Json]:
@@ -103,6 +112,13 @@ def _is_the_models(message: Json | str) -> bool:
         message.get("role") == "assistant"
         or message.get("type") in ("function_call", "custom_tool_call")
     )
+
+
+def _cache_marks(value: Any) -> list[Json]:
+    if isinstance(value, dict):
+        own = [value["cache_control"]] if value.get("cache_control") else []
+        return _cache_marks(list(value.values())) + own
+    return [mark for v in value for mark in _cache_marks(v)] if isinstance(value, list) else []
 
 
 def _without_cache_marks(value: Any) -> Any:

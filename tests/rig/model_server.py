@@ -5,6 +5,7 @@ from __future__ import annotations
 import gzip
 import json
 import threading
+import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from rig import protocols
@@ -14,6 +15,8 @@ MAX_REQUESTS = 1000
 CACHED_PROMPTS = 8
 # Anthropic writes a prompt to the cache up to its last mark; a few tokens follow that mark.
 TOKENS_PAST_THE_MARK = 3
+# In seconds. OpenAI has no marks, and keeps a prompt for half an hour.
+SHORT, LONG, UNMARKED = 300, 3600, 1800
 
 
 def shared_length(one: str, other: str) -> int:
@@ -37,6 +40,10 @@ class ModelServer:
         self.policy = policy or script()
         self.requests: list[Request] = []
         self.failures: list[Exception] = []
+        self.strict_cache = False
+        """Each model has a cache of its own, which expires."""
+        self.ahead = 0.0
+        """The seconds by which the sandbox's clock has been moved."""
         self._lock = threading.Lock()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.model = self
@@ -56,6 +63,7 @@ class ModelServer:
 
     def answer(self, request: Request) -> tuple[str, list[Call]]:
         with self._lock:
+            request.at = time.time() + self.ahead
             request.usage = self._input_usage(request)
             self.requests.append(request)
             try:
@@ -71,12 +79,23 @@ class ModelServer:
 
     def _input_usage(self, request: Request) -> Usage:
         recent = self.requests[-CACHED_PROMPTS:]
+        if self.strict_cache:
+            recent = [old for old in recent if _is_kept(old, request)]
         cached = max((shared_length(request.text, old.text) for old in recent), default=0) // 4
         uncached = request.tokens - cached
         if not request.path.endswith("/messages"):
             return Usage(input=uncached, cache_read=cached)
         fresh = min(uncached, TOKENS_PAST_THE_MARK)
-        return Usage(input=fresh, cache_read=cached, cache_write=uncached - fresh)
+        written = uncached - fresh
+        hour = written if "1h" in request.lifetimes else 0
+        return Usage(input=fresh, cache_read=cached, cache_write=written, cache_write_1h=hour)
+
+
+def _is_kept(old: Request, new: Request) -> bool:
+    lifetime = LONG if "1h" in old.lifetimes else SHORT
+    if not old.path.endswith("/messages"):
+        lifetime = UNMARKED
+    return old.body.get("model") == new.body.get("model") and new.at - old.at <= lifetime
 
 
 class _Handler(BaseHTTPRequestHandler):

@@ -36,6 +36,11 @@ def anthropic_messages(request: Request, text: str, calls: list[Call]) -> Encode
         "cache_creation_input_tokens": request.usage.cache_write,
         "output_tokens": request.usage.output,
     }
+    if hour := request.usage.cache_write_1h:
+        usage["cache_creation"] = {
+            "ephemeral_5m_input_tokens": request.usage.cache_write - hour,
+            "ephemeral_1h_input_tokens": hour,
+        }
     content = [
         {"type": "tool_use", "id": _id("toolu"), "name": call.name, "input": call.input}
         for call in calls

@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 import json
+from pathlib import Path
 
 from attrs import asdict
 
 from te_core.model import Answer
+
+
+def lever_scripts(folder: Path) -> str:
+    """The JavaScript files in `folder`, each in a block of its own, to go at a bridge's end."""
+    return "".join(f"\n{{\n{file.read_text('utf-8')}}}\n" for file in sorted(folder.glob("*.js")))
 
 
 def to_json(answer: Answer) -> str:

@@ -9,6 +9,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from te_core import Environment, Finding, Launchers, Ownership, hookimpl
+from te_core.bridge import lever_scripts
 from te_core.safe_files import remove_own_file
 from te_core.text import tilde
 from te_opencode import paths
@@ -21,9 +22,10 @@ def script(name: str) -> str:
 
 
 def bridge_text(setup: Mapping[str, object]) -> str:
-    """The bridge's three parts as one module that imports nothing of ours."""
+    """The bridge's parts and levers as one module that imports nothing of ours."""
     parts = (script(name) for name in ("shared.js", "v1.js", "v2.js"))
-    return "\n".join(parts).replace("__SETUP__", json.dumps(setup), 1)
+    levers = lever_scripts(Path(__file__).with_name("bridge") / "levers")
+    return ("\n".join(parts) + levers).replace("__SETUP__", json.dumps(setup), 1)
 
 
 @hookimpl

@@ -134,6 +134,11 @@ function lastUsage(ctx) {
   return branch.findLast((row) => row.type === "compaction" || finished(row.message))?.message?.usage;
 }
 
+// Each file in `levers/` follows this one and calls `lever` with its key. `attach` gets `pi`, `on`,
+// `ask`, `tell`, `show` and `value()`, the session's setting or undefined. Its handlers run last.
+const levers = new Map();
+const lever = (key, attach) => levers.set(key, attach);
+
 function connect(pi) {
   let plan = {};
   let skill;
@@ -319,6 +324,14 @@ function connect(pi) {
       show(ctx, typeof reply === "string" ? reply.trimEnd() : silent);
     },
   });
+
+  for (const [key, attach] of levers) {
+    try {
+      attach({ pi, on, ask, tell, show, value: () => plan.settings?.[key] });
+    } catch {
+      // The others still work.
+    }
+  }
 }
 
 export default function (pi) {

@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from te_core import Environment, Finding, Launchers, hookimpl
+from te_core.bridge import lever_scripts
 from te_core.logfiles import as_dict, as_list
 from te_core.safe_files import remove_own_file, write_own_file
 from te_core.text import tilde
@@ -20,7 +21,8 @@ def script(name: str) -> str:
 
 
 def _bridge(launchers: Launchers) -> str:
-    return script("bridge.js").replace('"@HOOK@"', json.dumps(str(launchers.hook)))
+    text = script("bridge.js") + lever_scripts(Path(__file__).with_name("levers"))
+    return text.replace('"@HOOK@"', json.dumps(str(launchers.hook)))
 
 
 @hookimpl

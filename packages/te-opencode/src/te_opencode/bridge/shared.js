@@ -30,6 +30,22 @@ const safe =
     } catch {}
   }
 
+// Each file in `levers/` follows the bridge and calls `lever(key, { v1, v2 })`. Either function gets
+// `sessions`, `loaded` (the folder's setting) and `value(session)` (a session's, or undefined).
+// `v1` also gets `client`, and returns hooks. `v2` gets `ctx` and `hook(name, work)`, for a session
+// hook. A lever's hooks run after the bridge's own, and what they throw is ignored.
+const levers = new Map()
+const lever = (key, lines) => levers.set(key, lines)
+
+async function attachLevers(line, given, plan) {
+  const attached = []
+  for (const [key, lines] of levers) {
+    const value = (session) => session.root.plan.settings?.[key]
+    attached.push(await safe(() => lines[line]?.({ ...given, value, loaded: plan?.settings?.[key] }))())
+  }
+  return attached
+}
+
 let pausedUntil = 0
 
 function ask(event, payload, limit = HOOK_MS) {

@@ -129,7 +129,7 @@ async function pluginV1({ client, directory }) {
       (await safe(sessions.command)(call.sessionID, "context --json")) ?? "",
   }
 
-  return {
+  const hooks = {
     tool: loaded ? { [GAUGE]: gauge } : {},
     config: safe((settings) => configure((config = settings), loaded ?? {})),
     dispose: safe(sessions.end),
@@ -266,4 +266,13 @@ async function pluginV1({ client, directory }) {
       throw new Error("TokenEconomizer answered /te itself, with no model request.")
     },
   }
+  for (const more of await attachLevers("v1", { client, sessions }, loaded))
+    for (const [name, work] of Object.entries(more ?? {})) {
+      const first = hooks[name]
+      hooks[name] = async (...values) => {
+        await first?.(...values)
+        await safe(work)(...values)
+      }
+    }
+  return hooks
 }

@@ -133,7 +133,8 @@ async function pluginV2(ctx) {
     info: async (sessionID) => data(await ctx.session.get({ sessionID })),
     show: (sessionID, text) => folder.show(sessionID, text),
   })
-  const folder = await registries(ctx, sessions, (await ask("load", base, PROMPT_MS)).plan ?? {})
+  const loaded = (await ask("load", base, PROMPT_MS)).plan ?? {}
+  const folder = await registries(ctx, sessions, loaded)
   const outer = new Map() // Code Mode's inner calls fire the tool hooks under its own id
 
   // A note for after a compaction stays behind the summary, in every request and after a restart.
@@ -299,6 +300,9 @@ async function pluginV2(ctx) {
   safe(async () => {
     for await (const event of ctx.event.subscribe()) onEvent(event)
   })()
+
+  const hook = (name, work) => ctx.session.hook(name, safe(work))
+  await attachLevers("v2", { ctx, hook, sessions }, loaded)
 
   return safe(sessions.end)
 }
