@@ -19,7 +19,7 @@ _FOR_PYTHON = """
 import os, select, time
 if "LD_PRELOAD" in os.environ:  # libfaketime 0.9.10 makes Python's own `sleep` fail
     time.sleep = lambda seconds: select.select([], [], [], seconds) and None
-else:
+elif time.time.__name__ == "time":  # a virtual environment reads its .pth files twice
     def moved(real=time.time):
         with open({file!r}) as file:
             return real() + float(file.read())
