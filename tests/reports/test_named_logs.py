@@ -136,6 +136,27 @@ def test_only_what_the_given_settings_move_is_simulated(bench, logs):
     assert "Together" in bench.te("simulate", bench.home, "--set", "profile=lean").stdout
 
 
+def test_a_change_of_model_is_priced_alone_and_apart_from_other_settings(bench, logs):
+    logs["long"] = Talk().work(60, 2000).steps
+
+    def simulated(model, *words):
+        found = bench.te_json("simulate", bench.home, "--set", f"model={model}", *words)
+        return validated("simulate", found)
+
+    opus, haiku = simulated("claude-opus-4-6"), simulated("claude-haiku-4-5")
+    assert opus["baseline_usd"] == haiku["baseline_usd"]
+    assert opus["estimate_usd"] == pytest.approx(5 * haiku["estimate_usd"], rel=1e-3)
+    assert haiku["saved_usd"] == pytest.approx(haiku["baseline_usd"] - haiku["estimate_usd"], 1e-3)
+    assert (haiku["model"]["estimated_from"], haiku["model"]["saved_usd"]) == (None, 0)
+    both = simulated("claude-haiku-4-5", "--set", "context_budget=80000")
+    assert both["model"]["baseline_usd"] == haiku["estimate_usd"]
+    assert both["saved_usd"] == pytest.approx(haiku["saved_usd"] + both["model"]["saved_usd"], 1e-3)
+    assert both["model"]["saved_usd"] > 0
+    assert simulated("no-such")["model"]["estimated_from"] == "fallback"
+    assert "estimated" in bench.te("simulate", bench.home, "--set", "model=no-such").stdout
+    assert "name a model" in bench.te("simulate", bench.home, "--set", "model=", code=2).stderr
+
+
 def test_the_agents_version_is_that_of_its_newest_log(bench, logs):
     for version in ("1.0", "2.0"):
         logs[version] = [Catalog(items=(), version=version), *Talk().request().steps]

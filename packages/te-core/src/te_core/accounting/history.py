@@ -53,6 +53,11 @@ class History:
         """As if pruning took just `tokens` off every session's requests."""
         return evolve(self, prunable=lambda _: [tokens] * len(self.traces))
 
+    def on(self, model: str) -> History:
+        """As if every request had gone to `model`."""
+        traces = [Trace([c.on(model) for c in t.charges], t.prices) for t in self.traces]
+        return evolve(self, traces=traces)
+
     def replay(self, prices: Prices, settings: Settings, assumptions: Assumptions) -> Replay:
         return Replay(
             host=self.host,

@@ -78,6 +78,12 @@ class Charge(Struct, frozen=True, omit_defaults=True, gc=False):
             return replace(self, usage=usage)
         return replace(self, usage=usage, logged_usage=self.logged_usage or self.usage)
 
+    def on(self, model: str) -> Charge:
+        """The same tokens, sent to another model."""
+        if model == self.model:
+            return self
+        return replace(self, model=model, logged_usd=None, logged_usage=None)
+
     def cost(self, prices: Prices) -> Cost:
         if self.logged_usage is None:
             return self._cost(prices, self.usage, self.logged_usd)

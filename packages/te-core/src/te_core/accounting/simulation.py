@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from attrs import evolve, frozen
+from attrs import astuple, evolve, frozen
 
 from te_core.accounting.assumptions import Assumptions
 from te_core.accounting.history import History
@@ -50,6 +50,27 @@ class Simulation:
     """Each one alone. They overlap, so `combined` saves less than their sum."""
     assumptions: Assumptions
     notes: tuple[str, ...]
+
+
+@frozen(kw_only=True)
+class OnModel:
+    """A simulation whose baseline is the logged tokens at another model's prices."""
+
+    name: str
+    estimated_from: str
+    logged: Cost
+    simulation: Simulation
+
+    def against_log(self, estimate: Estimate) -> Estimate:
+        """With the change of model counted in."""
+        change = self.logged.usd - self.simulation.baseline.usd
+        usd = Saving(*(change + each for each in astuple(estimate.usd)))
+        return evolve(estimate, usd=usd, saving=usd.share_of(self.logged.usd))
+
+    @property
+    def alone(self) -> Estimate:
+        cost = self.simulation.baseline
+        return self.against_log(Estimate(cost=cost, usd=Saving(), saving=Saving(), compactions=0))
 
 
 @frozen

@@ -6,10 +6,10 @@ import csv
 import io
 from collections.abc import Sequence
 
-from attrs import asdict
+from attrs import asdict, evolve
 
 from te_core.accounting.records import Totals
-from te_core.accounting.simulation import Estimate, Simulation
+from te_core.accounting.simulation import Estimate, OnModel, Simulation
 from te_core.reports.report import GROUPS, Report
 from te_core.reports.suggestions import Advice
 from te_core.text import one_line
@@ -61,6 +61,19 @@ def simulation_json(simulation: Simulation) -> Document:
         | {"budgets": values.get("budget", ()), "prefix_cut": max(values.get("pruning", [0]))},
         "notes": list(simulation.notes),
     }
+
+
+def on_model_json(found: OnModel) -> Document:
+    """Against the log. Under `model`, the other settings alone, at that model's prices."""
+    simulation = found.simulation
+    whole = evolve(
+        simulation,
+        baseline=found.logged,
+        combined=found.against_log(simulation.combined),
+        levers={lever: found.against_log(own) for lever, own in simulation.levers.items()},
+    )
+    model = {"name": found.name, "estimated_from": found.estimated_from or None}
+    return simulation_json(whole) | {"model": model | simulation_json(simulation)}
 
 
 def report_csv(report: Report, group: str | None) -> str:

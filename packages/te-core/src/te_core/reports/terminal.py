@@ -8,7 +8,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from te_core.accounting.simulation import Estimate, Simulation
+from te_core.accounting.simulation import Estimate, OnModel, Simulation
 from te_core.reports import view
 from te_core.reports.report import GROUPS, Report
 from te_core.reports.selection import Selected
@@ -43,15 +43,23 @@ def print_report(selected: Selected, report: Report, advice: Advice, only: str |
         console.print("No further change would have saved anything on these sessions.")
 
 
-def print_simulation(title: str, simulation: Simulation) -> None:
+def print_simulation(title: str, simulation: Simulation, model: OnModel | None = None) -> None:
     console = _console()
     console.print(f"TokenEconomizer -- {one_line(title, 200)}", style="bold")
     table = _table("Modelled", ("Cost", "Saved", "Share", "Range"))
-    table.add_row("As logged", dollars(simulation.baseline.usd))
+    table.add_row("As logged", dollars(model.logged.usd if model else simulation.baseline.usd))
+    if model:
+        label = f"On {one_line(model.name, 80)}{', estimated' if model.estimated_from else ''}"
+        table.add_row(label, *_estimate(model.alone), end_section=True)
+        if simulation.levers:
+            table.add_row("From there:", style="dim")
     for lever, estimate in simulation.levers.items():
         table.add_row(lever.title(estimate.values), *_estimate(estimate))
     if len(simulation.levers) > 1:
         table.add_row("Together", *_estimate(simulation.combined), style="bold")
+    if model and simulation.levers:
+        table.add_section()
+        table.add_row("All, against the log", *_estimate(model.against_log(simulation.combined)))
     console.print()
     console.print(table)
     console.print()

@@ -10,13 +10,15 @@ from attrs import evolve
 
 from te_core.accounting.assumptions import Assumptions
 from te_core.accounting.lever import Lever
-from te_core.accounting.simulation import Simulation, measured, simulate
+from te_core.accounting.pricing import Cost, Prices
+from te_core.accounting.simulation import OnModel, Simulation, measured, simulate
 from te_core.cli.app import App, assignments, json_option, pass_app, say_json
 from te_core.cli.selection import refuse_unread, select, selection_options, settings_of
 from te_core.config import with_values
 from te_core.levers import LEVERS
 from te_core.reports import documents
 from te_core.reports.selection import Selection
+from te_core.text import one_line
 
 _COUNT = click.IntRange(0, 10_000_000)
 _USUAL = Assumptions()
@@ -63,32 +65,52 @@ def command(
     """Replay sessions under other settings, such as --set profile=lean.
 
     Only the levers that the given settings move are changed, or with a profile all of them. It
-    covers the sessions that `te report` does.
+    covers the sessions that `te report` does. --set model=NAME prices the same tokens as that
+    model's.
     """
     changes = assignments(pairs)
+    if (model := changes.pop("model", None)) is not None and not (model := model.strip()):
+        raise click.UsageError("name a model, as in --set model=claude-sonnet-4-6")
     if prefix_cut is not None:
         changes.setdefault("toolprune", "auto")
     settings = with_values(settings_of(app), changes)
     levers = [lever for lever in LEVERS if any(_moves(key, lever) for key in changes)]
     found = select(app, paths, everywhere, Selection(since=since))
     histories = [h if prefix_cut is None else h.cutting(prefix_cut) for h in found.histories]
+    logged = sum((trace.cost for history in histories for trace in history.traces), Cost())
+    histories = [history.on(model) if model else history for history in histories]
     if extra_requests is None:
         extra_requests = 0 if rework == 0 else _USUAL.extra_requests
     assumed = Assumptions(summary=summary, extra_requests=extra_requests)
     assumed = measured(histories, assumed) if rework is None else assumed.with_rework(rework)
     simulation = simulate(histories, settings, levers, assumed, found.prices)
-    simulation = evolve(simulation, notes=(*simulation.notes, *_notes(changes, simulation)))
-    if as_json:
+    notes = _notes(changes, simulation) if changes or not model else []
+    notes += _model_notes(model, found.prices) if model else []
+    simulation, on_model = evolve(simulation, notes=(*simulation.notes, *notes)), None
+    if model:
+        source = found.prices.estimated_from(model)
+        on_model = OnModel(name=model, estimated_from=source, logged=logged, simulation=simulation)
+    if as_json and on_model:
+        say_json(documents.on_model_json(on_model))
+    elif as_json:
         say_json(documents.simulation_json(simulation))
     else:
         from te_core.reports.terminal import print_simulation
 
-        print_simulation(found.title, simulation)
+        print_simulation(found.title, simulation, on_model)
     refuse_unread(found)
 
 
 def _moves(key: str, lever: Lever) -> bool:
     return key.startswith(("profile", lever.key.name))
+
+
+def _model_notes(model: str, prices: Prices) -> list[str]:
+    name = one_line(model, 80)
+    notes = [f"Every request is priced as {name}'s. That model may need more tokens, or fewer."]
+    if source := prices.estimated_from(model):
+        notes.append(f"No price is known for {name}, so this is an estimate (from: {source}).")
+    return notes
 
 
 def _notes(changes: dict[str, str], simulation: Simulation) -> list[str]:
