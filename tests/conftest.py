@@ -95,6 +95,13 @@ def _skip_modules_that_need_the_network(request, _off_the_network):
         pytest.skip("needs the package index: run it on its own, with -m network")
 
 
+@pytest.fixture(autouse=True)
+def _away_from_the_real_home(request, tmp_path_factory, monkeypatch):
+    """An `Environment` without HOME falls back to this process's."""
+    if not request.node.get_closest_marker("network"):
+        monkeypatch.setenv("HOME", str(tmp_path_factory.getbasetemp() / "no-home"))
+
+
 @pytest.fixture
 def box():
     with Sandbox() as sandbox:

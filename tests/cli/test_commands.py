@@ -109,3 +109,11 @@ def test_forget_erases_one_repository_and_leaves_the_others(bench):
     assert b"private-venture" not in stored
     assert [r["sessions"] for r in bench.te_json("repos")["repos"]] == [{}, {"fake": 1}]
     assert validated("sync", bench.te_json("sync")) == {"folded": 0}
+
+
+def test_with_no_host_given_one_that_is_set_up_is_taken(bench):
+    class First(FakeAgent):
+        name = "aaa"
+
+    bench.plugins = Plugins({"aaa": First(), "fake": bench.agent})
+    assert bench.te_json("status")["host"] == "fake"

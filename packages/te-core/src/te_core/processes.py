@@ -50,14 +50,9 @@ def end_children() -> None:
 
 
 def is_alive(pid: int) -> bool:
-    """Whether the process is known to exist. On Windows there is no harmless way to ask."""
-    if sys.platform == "win32" or pid <= 1:
-        return False
-    try:
-        os.kill(pid, 0)
-    except OSError:
-        return False
-    return True
+    import psutil
+
+    return pid > 1 and psutil.pid_exists(pid)
 
 
 def run(

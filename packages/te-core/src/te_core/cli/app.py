@@ -13,6 +13,7 @@ import click
 
 from te_core import repos, text
 from te_core.model import Environment, Refusal
+from te_core.runtime import installed
 from te_core.state_root import StateRoot
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ class App:
 
     @cached_property
     def host(self) -> Host:
-        """The named host, the one whose shell this is, the one last active here, or the first."""
+        """The named host, the one whose shell this is, the one last active here, or one set up."""
         hosts = self.hosts
         if not hosts:
             raise Refusal(
@@ -78,9 +79,16 @@ class App:
         sql = (
             "SELECT host FROM sessions WHERE repo = ? GROUP BY host ORDER BY max(last_active) DESC"
         )
-        by_name = {host.name: host for host in around}
-        recent = [row[0] for row in store.rows(sql, self.repo.key) if row[0] in by_name]
-        return by_name[recent[0]] if recent else around[0]
+        recent = [row[0] for row in store.rows(sql, self.repo.key)]
+        set_up = installed.since(self.root)
+        return min(
+            around,
+            key=lambda host: (
+                bool(set_up) and host.name not in set_up,
+                recent.index(host.name) if host.name in recent else len(recent),
+                not host.is_present(self.env),
+            ),
+        )
 
     def runtime(self, *, write: bool = False) -> Runtime:
         from te_core.runtime.services import Runtime

@@ -1,7 +1,7 @@
 """Starting, finding and stopping our own background processes.
 
-Each one holds a lock on `run/<name>.<pid>.alive` for as long as it lives, so a pid is only ever
-signalled while it still belongs to the process that recorded it.
+Each one holds a lock on `run/<name>.<pid>.alive` for as long as it lives. Where a home is shared
+between machines or containers, that pid may be a stranger's here, so it is checked before a signal.
 """
 
 from __future__ import annotations
@@ -15,6 +15,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from te_core.context import Context
 from te_core.safe_files import locked
 from te_core.state_root import StateRoot
 
+_PROGRAMS = ("te_core.runtime.hook", "te_core.runtime.job")
 _KEPT_VARIABLES = (
     *("HOME", "USERPROFILE", "APPDATA", "SYSTEMROOT", "LD_LIBRARY_PATH"),
     *("LANG", "LC_ALL", "LC_CTYPE", "TZ"),
@@ -80,6 +82,19 @@ def running(root: StateRoot, name: str = "*") -> list[int]:
     return [pid for _, pid in named(root, name)]
 
 
+def running_here(root: StateRoot, name: str = "*") -> list[int]:
+    """Those of them that this machine knows as our processes. No other may be signalled."""
+    import psutil
+
+    found = []
+    for pid in running(root, name):
+        with contextlib.suppress(psutil.Error, OSError):
+            words = psutil.Process(pid).cmdline()
+            if any(a in _PROGRAMS and root.path.samefile(b) for a, b in pairwise(words)):
+                found.append(pid)
+    return found
+
+
 def named(root: StateRoot, name: str) -> list[tuple[str, int]]:
     """The same, each with its name."""
     held = filter(_is_held, root.run.glob(f"{name}.*[0-9].alive"))
@@ -95,15 +110,18 @@ def stop_count(root: StateRoot) -> int:
 
 
 def stop_all(root: StateRoot) -> list[int]:
-    """Stop the workers and their jobs, and wait until they are gone."""
+    """Stop the workers and their jobs, and wait until they are gone.
+
+    A worker on another machine cannot be signalled, and leaves by itself within seconds.
+    """
     with contextlib.suppress(OSError):
         (root.run / "stopped").touch(0o600)
-    pids = running(root)
+    pids = running_here(root)
     for pid in pids:
         with contextlib.suppress(OSError):
             os.kill(pid, signal.SIGTERM)
     deadline = time.monotonic() + 2
-    while (left := running(root)) and time.monotonic() < deadline:
+    while (left := running_here(root)) and time.monotonic() < deadline:
         time.sleep(0.02)
     for pid in left:
         processes.end_tree(pid)

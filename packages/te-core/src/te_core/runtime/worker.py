@@ -66,7 +66,7 @@ def end_if_hung(root: StateRoot, name: str) -> None:
     pids = detached.running(root, name)
     if answers(root, name):
         return
-    for pid in set(pids) & set(detached.running(root, name)):
+    for pid in set(pids) & set(detached.running_here(root, name)):
         processes.end_tree(pid)
         root.log_error("worker", f"process {pid} hung, and was ended")
         with contextlib.suppress(OSError), locked(root.run / f"{name}.lock", 2):
@@ -110,7 +110,7 @@ def _loop(runtime: Runtime, server: socket.socket, address: Path, installation: 
         replaced = fingerprints.of_files(address, runtime.root.database) != files
         return replaced or fingerprints.of_installation() != installation
 
-    sources = fingerprints.of_sources({})
+    sources, stops = fingerprints.of_sources({}), detached.stop_count(runtime.root)
     last_call = last_check = time.monotonic()
     while time.monotonic() - last_call < IDLE_SECONDS:
         with contextlib.suppress(TimeoutError), server.accept()[0] as link:
@@ -121,7 +121,8 @@ def _loop(runtime: Runtime, server: socket.socket, address: Path, installation: 
         if time.monotonic() - last_check >= _CHECK_SECONDS:
             last_check = time.monotonic()
             before, sources = sources, fingerprints.of_sources(sources)
-            if is_outdated() or before.items() - sources.items():
+            stopped = detached.stop_count(runtime.root) != stops
+            if stopped or is_outdated() or before.items() - sources.items():
                 return
 
 

@@ -24,5 +24,7 @@ def command(app: App, verb: str, as_json: bool) -> None:
         say_json({"running": bool(workers), "pid": pid, "jobs": jobs, "stopped": stopped})
     elif verb == "stop":
         say(f"stopped {len(stopped)} process(es)")
+        if workers or jobs:
+            say("others run in another machine or container, and will leave by themselves")
     else:
         say(f"{f'running (pid {pid})' if workers else 'not running'}; {len(jobs)} job(s)")
