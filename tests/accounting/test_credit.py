@@ -140,7 +140,7 @@ def test_model_calls_are_measured_and_part_of_the_bill(bench):
     bench.session(shell("ls"))
     before = bench.te_json("savings")["bill"]["effective"]
     row = (bench.ctx.repo.key, "fake", None, bench.now, "judge", MODEL, 400, 0, 0, 20, 500)
-    bench.runtime.store.execute(f"INSERT INTO overhead VALUES ({', '.join('?' * 11)})", *row)
+    bench.runtime.store.execute(f"INSERT INTO overhead VALUES ({', '.join('?' * 11)}, 0, 0)", *row)
     found = bench.te_json("savings")
     [line] = found["mechanisms"]
     assert (line["name"], line["net"]["effective"]) == ("loopguard", -500)

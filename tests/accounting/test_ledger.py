@@ -46,7 +46,7 @@ def test_status_prices_each_request_by_its_own_model_and_shows_our_overhead(benc
     talk.model = "gpt-5"
     ingest(bench, talk.request(100))
     ctx = bench.ctx
-    sql = "INSERT INTO overhead VALUES (?, ?, NULL, 1, 'judge', 'gpt-5', 250, 0, 0, 0, 250)"
+    sql = "INSERT INTO overhead VALUES (?, ?, NULL, 1, 'judge', 'gpt-5', 250, 0, 0, 0, 250, 0, 0)"
     ctx.store.execute(sql, ctx.repo.key, ctx.host.name)
     assert bench.te_json("status")["totals"] == {
         "requests": 2,

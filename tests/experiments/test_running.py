@@ -86,7 +86,7 @@ def test_what_an_arm_has_pruned_and_its_budget_reach_every_later_clone(lab):
 def test_overhead_counts_against_its_own_run(lab):
     def call_a_model(env, runtime):
         row = (repos.identify(env.cwd, env).key, "fake", None, 0, "judge", "claude-haiku-4-5")
-        sql = "INSERT INTO overhead VALUES (?, ?, ?, ?, ?, ?, 50, 0, 0, 0, 50)"
+        sql = "INSERT INTO overhead VALUES (?, ?, ?, ?, ?, ?, 50, 0, 0, 0, 50, 0, 0)"
         runtime.store.execute(sql, *row)
 
     lab.agent.before_run = call_a_model

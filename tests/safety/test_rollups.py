@@ -33,7 +33,7 @@ def bench(bench, monkeypatch):
         bench.now += 3 * DAY * (number % 2)
         for session in (bench.ctx.session.id, None):
             values = (bench.ctx.repo.key, session, bench.now, MODEL)
-            sql = "INSERT INTO overhead VALUES (?, 'fake', ?, ?, 'judge', ?, 9, 8, 7, 6, 50)"
+            sql = "INSERT INTO overhead VALUES (?, 'fake', ?, ?, 'judge', ?, 9, 8, 7, 6, 50, 0, 0)"
             bench.runtime.store.execute(sql, *values)
         bench.now += 20 * DAY * (number == 2)
     monkeypatch.setattr(rollups, "KEPT_A_REPOSITORY", 1)

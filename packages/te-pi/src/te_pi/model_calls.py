@@ -7,7 +7,7 @@ import re
 from te_core import Finished, Invocation, ModelReply, Question, Usage, hookimpl
 from te_core.logfiles import as_dict, as_text, block_text, parse_row
 from te_core.text import one_line
-from te_pi.usage import usage_of
+from te_pi.usage import cost_of, usage_of
 
 _BARE = (
     *("--no-tools", "--no-extensions", "--no-skills", "--no-prompt-templates"),
@@ -46,6 +46,7 @@ def te_reply(finished: Finished) -> ModelReply:
         text=text,
         model=as_text(last.get("model")),
         usage=Usage.total(used) if used else None,
+        logged_usd=sum(cost_of(message.get("usage")) or 0 for message in messages) or None,
         error=one_line(error, 300),
         signed_out=bool(_SIGNED_OUT.search(error)),
     )

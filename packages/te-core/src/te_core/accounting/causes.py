@@ -17,6 +17,7 @@ SUBAGENT_PREFIX = "subagent_prefix"
 RESULTS = "results:"  # followed by the tool's name
 OWN_OUTPUT = "own_output"
 OUTPUT = "output"
+SEARCHES = "searches"
 OTHER = "other"
 UNSPLIT = "unsplit"
 

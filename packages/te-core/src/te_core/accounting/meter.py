@@ -11,8 +11,8 @@ from attrs import define, evolve, field, frozen
 from msgspec.structs import replace
 
 from te_core.accounting import causes
-from te_core.accounting.pricing import Prices, Weights
-from te_core.accounting.records import MAIN, Charge, Spending, add_to
+from te_core.accounting.pricing import Prices, Weights, threshold, usable
+from te_core.accounting.records import MAIN, Charge, Group, Spending, add_to
 from te_core.model import Call, Compaction, Prompt, Purpose, Request, Step, Usage
 from te_core.secrets import mask
 from te_core.text import CHARS_PER_TOKEN, one_line
@@ -81,13 +81,13 @@ class Meter:
         self, steps: Iterable[Step], prices: Prices, note: Callable[[Call], CallNote]
     ) -> tuple[list[Charge], list[Spending]]:
         charges: list[Charge] = []
-        spent: dict[tuple[str, str], Spending] = {}
-        usages: dict[tuple[str, str], list[Usage]] = {}
+        spent: dict[Group, Spending] = {}
+        usages: dict[Group, list[Usage]] = {}
         day_at = cache(day_of)
         for step in steps:
             if isinstance(step, Request):
-                key = (day_at(step.at // 60 * 60), _label(step.model))
-                spending = spent.get(key) or spent.setdefault(key, Spending(*key))
+                key = _group(step, day_at(step.at // 60 * 60))
+                spending = spent.get(key) or spent.setdefault(key, Spending(key))
                 charges.append(self._request(step, prices.weights(step.model), spending))
                 usages.setdefault(key, []).append(charges[-1].usage)
             elif isinstance(step, Call):
@@ -139,14 +139,17 @@ class Meter:
         if usage.cache_write_1h > usage.cache_write:  # or sums would be priced wrongly
             usage = evolve(usage, cache_write_1h=usage.cache_write)
         cost, output = weights.cost(usage), usage.output * weights.output
+        group, logged_usd = spending.group, usable(request.logged_usd)
         spending.requests += request.count
+        spending.searches += request.searches
+        spending.logged_usd += logged_usd
         spending.causes[causes.OUTPUT] = spending.causes.get(causes.OUTPUT, 0) + output
         charge = Charge(
-            *(request.at, spending.model, usage, request.count, number, request.purpose),
-            tier=request.tier,
-            region=request.region,
+            *(request.at, group.model, usage, request.count, number, request.purpose),
+            tier=group.tier,
+            region=group.region,
             searches=request.searches,
-            logged_usd=request.logged_usd,
+            logged_usd=logged_usd or None,
         )
         if request.count != 1 or request.purpose is not Purpose.WORK or not size:
             cause = causes.OTHER if request.count == 1 else causes.UNSPLIT
@@ -192,6 +195,17 @@ class Tally:
         charges, spending = self.meter.measure(steps, prices, note)
         self.charges += charges
         self.spending += spending
+
+
+def _group(request: Request, day: str) -> Group:
+    return Group(
+        day,
+        _label(request.model),
+        request.tier and _label(request.tier),
+        request.region and _label(request.region),
+        threshold(request.usage.context / (request.count or 1)),
+        bool(usable(request.logged_usd)),
+    )
 
 
 def _grow(thread: Thread, size: int, prefix: str) -> dict[str, float]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from attrs import define, field, frozen
+from attrs import define, evolve, field, frozen
 from msgspec import Struct
 from msgspec.structs import replace
 
 from te_core import text
+from te_core.accounting import causes
 from te_core.accounting.pricing import Cost, Prices
 from te_core.model import Purpose, Usage
 
@@ -111,15 +113,29 @@ def main_steps(charges: Charges) -> list[Charge]:
     return [charge for charge in charges if charge.thread == MAIN and charge.is_step]
 
 
-@define
-class Spending:
-    """One session's requests to one model on one day."""
+class Group(NamedTuple):
+    """What requests must have in common for their sum to cost what they do one by one."""
 
     day: str
     """In local time, as `2026-01-31`. Empty where the log has no times."""
     model: str
+    tier: str = ""
+    region: str = ""
+    above: int = 0
+    """The `threshold` of their size."""
+    logged: bool = False
+    """The agent logged their cost."""
+
+
+@define
+class Spending:
+    """One session's requests of one group. It holds no price, so a new one corrects the past."""
+
+    group: Group
     requests: int = 0
     usage: Usage = field(factory=Usage)
+    searches: int = 0
+    logged_usd: float = 0
     causes: dict[str, float] = field(factory=dict)
     """Effective tokens by cause. They add up to the whole."""
     overlaps: dict[str, float] = field(factory=dict)
@@ -128,8 +144,44 @@ class Spending:
     def add(self, other: Spending) -> None:
         self.requests += other.requests
         self.usage += other.usage
+        self.searches += other.searches
+        self.logged_usd += other.logged_usd
         add_to(self.causes, other.causes.items())
         add_to(self.overlaps, other.overlaps.items())
+
+    def totals(self, prices: Prices) -> Totals:
+        effective, usd = self._cost(prices, self.usage, self.searches, self.logged_usd)
+        estimated = usd * prices.is_estimate(self.group.model, self.logged_usd)
+        return Totals(self.requests, self.usage, effective, usd, estimated)
+
+    def in_dollars(self, prices: Prices) -> tuple[dict[str, float], dict[str, float]]:
+        """Its causes and its overlaps. Input, output and searches each have their own rate."""
+        paid = self.totals(prices).dollars
+        listed = self._cost(prices, self.usage, self.searches).usd
+        if not listed:
+            return {causes.OTHER: paid}, {}
+        found = {
+            causes.OUTPUT: self._cost(prices, Usage(output=self.usage.output)).usd * paid / listed,
+            causes.SEARCHES: self._cost(prices, Usage(), self.searches).usd * paid / listed,
+        }
+        carried = {cause: n for cause, n in self.causes.items() if n > 0 and cause not in found}
+        rest = self._cost(prices, evolve(self.usage, output=0)).usd * paid / listed
+        if not carried:
+            return found | {causes.OTHER: rest}, {}
+        rate = rest / sum(carried.values())
+        found |= {cause: tokens * rate for cause, tokens in carried.items()}
+        return found, {name: tokens * rate for name, tokens in self.overlaps.items()}
+
+    def _cost(self, prices: Prices, usage: Usage, searches: int = 0, logged: float = 0) -> Cost:
+        _, model, tier, region, above, _ = self.group
+        return prices.cost(
+            *(model, usage),
+            tier=tier,
+            region=region,
+            searches=searches,
+            logged_usd=logged,
+            above=above,
+        )
 
 
 @frozen(kw_only=True)
@@ -159,11 +211,11 @@ class Totals:
     """The part of `dollars` that rests on an estimated price."""
 
     @classmethod
-    def priced(cls, model: str, requests: int, usage: Usage, prices: Prices) -> Totals:
-        effective, dollars = prices.effective(model, usage), prices.dollars(model, usage)
-        return cls(
-            requests, usage, effective, dollars, dollars * bool(prices.estimated_from(model))
-        )
+    def of(cls, spending: Iterable[Spending], prices: Prices) -> Totals:
+        whole = cls()
+        for row in spending:
+            whole.add(row.totals(prices))
+        return whole
 
     def add(self, other: Totals) -> None:
         self.requests += other.requests

@@ -13,7 +13,7 @@ from attrs import astuple, fields
 
 from te_core.accounting.meter import Meter
 from te_core.accounting.pricing import Cost, Prices
-from te_core.accounting.records import Charge, Spending, Totals, TurnCost
+from te_core.accounting.records import Charge, Group, Spending, Totals, TurnCost
 from te_core.model import Purpose, Usage
 from te_core.store import Store
 from te_core.store.stored_values import from_json, to_json
@@ -23,7 +23,9 @@ _TURN = ", ".join(field.name for field in fields(TurnCost))
 _PURPOSES = {purpose.value: purpose for purpose in Purpose}
 _COLUMNS = Charge.__struct_fields__[: Charge.__struct_fields__.index("reread") + 1]
 AMONG = "session IN (SELECT value FROM json_each(?))"
-SPENDING = f"day, model, requests, {_USAGE}, causes, overlaps"
+_GROUP = ", ".join(Group._fields)
+_COUNTS = f"requests, {_USAGE}, searches, logged_usd"
+SPENDING = f"{_GROUP}, {_COUNTS}, causes, overlaps"
 
 
 def load_meter(store: Store, session: int) -> Meter:
@@ -37,20 +39,21 @@ def save_meter(store: Store, session: int, meter: Meter) -> None:
 
 
 def add_spending(store: Store, session: int, spent: Iterable[Spending]) -> None:
-    sql = f"SELECT {SPENDING} FROM spending WHERE session = ? AND day = ? AND model = ?"
+    sql = f"SELECT {SPENDING} FROM spending WHERE (session, {_GROUP}) = ({_marks(7)})"
     for new in spent:
-        for row in store.rows(sql, session, new.day, new.model):
+        for row in store.rows(sql, session, *new.group):
             new.add(spending_of(row))
         store.execute(
-            f"REPLACE INTO spending VALUES ({_marks(11)})",
-            *(session, new.day, new.model, new.requests, *astuple(new.usage)),
-            *(_packed(new.causes), _packed(new.overlaps)),
+            f"REPLACE INTO spending VALUES ({_marks(17)})",
+            *(session, *new.group, new.requests, *astuple(new.usage)),
+            *(new.searches, new.logged_usd, _packed(new.causes), _packed(new.overlaps)),
         )
 
 
 def spending_of(row: sqlite3.Row) -> Spending:
     """From a row that starts with the columns of `SPENDING`."""
-    return Spending(row[0], row[1], row[2], Usage(*row[3:8]), *map(amounts, row[8:10]))
+    group, usage = Group(*row[:6]), Usage(*row[7:12])
+    return Spending(group, row[6], usage, row[12], row[13], *map(amounts, row[14:16]))
 
 
 def add_charges(store: Store, session: int, charges: Sequence[Charge]) -> None:
@@ -95,23 +98,24 @@ def turns_of(store: Store, session: int) -> list[TurnCost]:
 
 def totals(store: Store, prices: Prices, where: str, *values: object) -> Totals:
     """What the sessions that meet an SQL condition spent."""
-    sums = ", ".join(f"sum({column})" for column in _USAGE.split(", "))
-    sql = f"SELECT model, sum(requests), {sums} FROM spending JOIN sessions ON id = session"
-    whole = Totals()
-    for model, requests, *counts in store.rows(f"{sql} WHERE {where} GROUP BY model", *values):
-        whole.add(Totals.priced(model, requests, Usage(*counts), prices))
-    return whole
+    sql = (
+        f"SELECT {_GROUP}, {_sums(_COUNTS)} FROM spending JOIN sessions ON id = session "
+        f"WHERE {where} GROUP BY {_GROUP.removeprefix('day, ')}"
+    )
+    return Totals.of(map(spending_of, store.rows(sql, *values)), prices)
 
 
 def overhead(store: Store, prices: Prices, by: str, where: str, *values: object) -> dict[Any, Cost]:
     """What our own model calls that meet an SQL condition cost, by the value of a column."""
     sql = (
-        f"SELECT {by}, model, total(effective), sum(input), sum(cache_read), sum(cache_write), "
-        f"sum(output) FROM overhead WHERE {where} GROUP BY {by}, model"
+        f"SELECT {by}, model, total(effective), total(logged_usd), {_sums(_USAGE)} "
+        f"FROM overhead WHERE {where} GROUP BY {by}, model, logged_usd > 0"
     )
     found: dict[Any, Cost] = defaultdict(Cost)
-    for name, model, effective, *counts in store.rows(sql, *values):
-        found[name] += Cost(effective, prices.dollars(model, Usage(*counts)))
+    for name, model, effective, logged, *counts in store.rows(sql, *values):
+        # No prompt of ours is long enough for a long-context rate.
+        usd = prices.cost(model, Usage(*counts), logged_usd=logged, above=0).usd
+        found[name] += Cost(effective, usd)
     return found
 
 
@@ -146,6 +150,10 @@ def roll_up(store: Store, keep_charges: int, keep_turns: int) -> None:
 
 def _marks(count: int) -> str:
     return ", ".join("?" * count)
+
+
+def _sums(columns: str) -> str:
+    return ", ".join(f"sum({column})" for column in columns.split(", "))
 
 
 def _packed(sums: Mapping[str, float]) -> str:

@@ -11,6 +11,7 @@ from typing import Protocol
 from attrs import evolve, frozen
 
 from te_core import processes
+from te_core.accounting.meter import CallNote, Meter
 from te_core.accounting.pricing import Prices
 from te_core.batches import read_sessions
 from te_core.experiments import clones
@@ -184,12 +185,15 @@ class Runner:
     def _cost(self, logs: Sequence[Log]) -> Cost:
         cost = Cost()
         for session in read_sessions(self.host, logs):
-            for request in session.requests:
-                effective = self.prices.effective(request.model, request.usage)
-                usd = self.prices.dollars(request.model, request.usage)
-                unpriced = bool(self.prices.estimated_from(request.model)) and effective > 0
+            _, spending = Meter().measure(session.requests, self.prices, lambda _: CallNote())
+            for row in spending:
+                spent = row.totals(self.prices)
+                unpriced = self.prices.is_estimate(row.group.model, row.logged_usd)
                 cost += Cost(
-                    requests=request.count, effective=effective, usd=usd, unpriced=unpriced
+                    requests=spent.requests,
+                    effective=spent.effective,
+                    usd=spent.dollars,
+                    unpriced=unpriced and spent.effective > 0,
                 )
         return cost
 

@@ -180,3 +180,5 @@ class ModelReply:
     usage: Usage | None = None
     error: str = ""
     signed_out: bool = False
+    logged_usd: float | None = None
+    """Its cost as the agent worked it out."""

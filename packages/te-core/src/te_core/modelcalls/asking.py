@@ -13,7 +13,7 @@ from typing import Any
 
 from attrs import evolve
 
-from te_core.accounting.pricing import Prices
+from te_core.accounting.pricing import Prices, usable
 from te_core.context import Context
 from te_core.model import ModelReply, Question, Refusal, Usage
 from te_core.modelcalls import pauses
@@ -104,9 +104,10 @@ def _charge(ctx: Context, purpose: str, sent: str, reply: ModelReply) -> None:
         owners = ctx.store.rows(sql, ctx.session.id) if ctx.session else []
         repo, session = owners[0] if owners else (ctx.repo.key, None)
         ctx.store.execute(
-            "INSERT INTO overhead VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            "INSERT INTO overhead VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             *(repo, ctx.host.name, session, ctx.now, purpose, reply.model),
             *(usage.input, usage.cache_read, usage.cache_write, usage.output, effective),
+            *(usage.cache_write_1h, usable(reply.logged_usd)),
         )
 
 

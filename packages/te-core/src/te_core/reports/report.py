@@ -17,6 +17,7 @@ CAUSES = {
     TOOL_RESULTS: "Tool results, carried",
     causes.OWN_OUTPUT: "Model's own output, carried",
     causes.OUTPUT: "Output",
+    causes.SEARCHES: "Web searches",
     causes.OTHER: "Prompts, summaries, other",
     causes.UNSPLIT: "Input logged only as a total",
 }
@@ -48,7 +49,7 @@ class SessionCost:
 
     @property
     def day(self) -> str:
-        return min((row.day for row in self.spending if row.day), default=UNDATED)
+        return min((row.group.day for row in self.spending if row.group.day), default=UNDATED)
 
 
 @frozen
@@ -59,8 +60,6 @@ class Line:
     day: str
     model: str
     totals: Totals
-    estimated: bool
-    """Its model has no known price."""
 
 
 @define
@@ -76,6 +75,8 @@ class Report:
     prefix_items: dict[str, float] = field(factory=dict)
     results_by_tool: dict[str, float] = field(factory=dict)
     overlaps: dict[str, float] = field(factory=dict)
+    unpriced: set[str] = field(factory=set)
+    """The models whose cost is estimated."""
 
     def by(self, group: str) -> list[tuple[str, Totals]]:
         """One of `GROUPS`: days in order, and the others costliest first."""
@@ -114,19 +115,22 @@ class Report:
 
     @property
     def unpriced_models(self) -> list[str]:
-        return sorted({line.model for line in self.lines if line.estimated})
+        return sorted(self.unpriced)
 
 
 def build(sessions: Iterable[SessionCost], prices: Prices, overhead: float = 0) -> Report:
     report = Report(overlaps={PLUGIN_OVERHEAD: overhead})
     for session in sessions:
         own, prefix_cost = Totals(), 0.0
+        lines: dict[tuple[str, str], Totals] = defaultdict(Totals)
         for row in session.spending:
-            totals = Totals.priced(row.model, row.requests, row.usage, prices)
-            estimated = bool(totals.effective and prices.estimated_from(row.model))
-            report.lines.append(Line(session, row.day or UNDATED, row.model, totals, estimated))
+            totals, day, model = row.totals(prices), row.group.day or UNDATED, row.group.model
+            if totals.effective and prices.is_estimate(model, row.logged_usd):
+                report.unpriced.add(model)
+            lines[day, model].add(totals)
             own.add(totals)
-            prefix_cost += _add_causes(report, row, totals.dollars)
+            prefix_cost += _add_causes(report, day, *row.in_dollars(prices))
+        report.lines += [Line(session, *key, totals) for key, totals in lines.items()]
         add_to(report.prefix_items, _itemised(session, prefix_cost))
         report.totals.add(own)
         report.sessions.append((session, own))
@@ -136,21 +140,21 @@ def build(sessions: Iterable[SessionCost], prices: Prices, overhead: float = 0) 
     return report
 
 
-def _add_causes(report: Report, row: Spending, dollars: float) -> float:
+def _add_causes(
+    report: Report, day: str, found: Mapping[str, float], overlaps: Mapping[str, float]
+) -> float:
     """Returns the cost of the main conversation's prefix."""
-    found = row.causes if any(row.causes.values()) else {causes.OTHER: 1}
-    scale = dollars / sum(found.values())  # they are stored in effective tokens
-    day = report.causes_by_day.setdefault(row.day or UNDATED, {})
+    of_day = report.causes_by_day.setdefault(day, {})
     for cause, amount in found.items():
         if cause.startswith(causes.RESULTS):
-            add_to(report.results_by_tool, [(cause.removeprefix(causes.RESULTS), amount * scale)])
+            add_to(report.results_by_tool, [(cause.removeprefix(causes.RESULTS), amount)])
             cause = TOOL_RESULTS
         elif cause == causes.SUBAGENT_PREFIX:
-            add_to(report.prefix_items, [(SUBAGENTS, amount * scale)])
+            add_to(report.prefix_items, [(SUBAGENTS, amount)])
             cause = causes.PREFIX
-        day[cause] = day.get(cause, 0) + amount * scale
-    add_to(report.overlaps, ((name, amount * scale) for name, amount in row.overlaps.items()))
-    return found.get(causes.PREFIX, 0) * scale
+        of_day[cause] = of_day.get(cause, 0) + amount
+    add_to(report.overlaps, overlaps.items())
+    return found.get(causes.PREFIX, 0)
 
 
 def _itemised(session: SessionCost, cost: float) -> list[tuple[str, float]]:

@@ -26,7 +26,7 @@ class Selection:
 
     def within(self, spending: Sequence[Spending]) -> list[Spending]:
         first = self.since.date().isoformat() if self.since else ""
-        return [row for row in spending if row.day >= first]
+        return [row for row in spending if row.group.day >= first]
 
 
 @frozen(kw_only=True)

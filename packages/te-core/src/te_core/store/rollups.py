@@ -34,15 +34,19 @@ HOLDERS = {
 
 _DAY_OF_CALL = "date(at, 'unixepoch', 'localtime')"
 _USAGE = "sum(input), sum(cache_read), sum(cache_write), sum(output)"
+_GROUP = "day, model, tier, region, above, logged"
+_CALLS = f"max(at), purpose, model, {_USAGE}, sum(effective), sum(cache_write_1h), sum(logged_usd)"
+_LIKE_CALLS = f"repo, host, purpose, model, logged_usd > 0, {_DAY_OF_CALL}"
 _AMONG = "session IN (SELECT value FROM json_each(?2))"
 _NAMES = "json_group_array(DISTINCT names.value) FROM tool_evidence, json_each(used) AS names"
 MERGES = {
-    "spending": f"SELECT ?1, day, model, sum(requests), {_USAGE}, sum(cache_write_1h), "
-    f"sum_amounts(causes), sum_amounts(overlaps) FROM spending WHERE {_AMONG} GROUP BY day, model",
+    "spending": f"SELECT ?1, {_GROUP}, sum(requests), {_USAGE}, sum(cache_write_1h), "
+    "sum(searches), sum(logged_usd), sum_amounts(causes), sum_amounts(overlaps) "
+    f"FROM spending WHERE {_AMONG} GROUP BY {_GROUP}",
     "accounts": "SELECT ?1, sum(members), sum_amounts(effective), sum_amounts(usd) "
     f"FROM accounts WHERE {_AMONG} GROUP BY 1",
-    "overhead": f"SELECT repo, host, ?1, max(at), purpose, model, {_USAGE}, sum(effective) "
-    f"FROM overhead WHERE {_AMONG} GROUP BY repo, host, purpose, model, {_DAY_OF_CALL}",
+    "overhead": f"SELECT repo, host, ?1, {_CALLS} FROM overhead WHERE {_AMONG} "
+    f"GROUP BY {_LIKE_CALLS}",
     # A tool that was ever used is never pruned.
     "tool_evidence": f"SELECT ?1, NULL, {_NAMES} WHERE {_AMONG} GROUP BY 1",
     "fact_evidence": "SELECT ?1, NULL, sum(archived) FROM fact_evidence "
@@ -153,11 +157,7 @@ def _merge(store: Store, into: SessionRecord, members: Sequence[SessionRecord]) 
 
 def _merge_calls_of_no_session(store: Store, until: float) -> None:
     old = "FROM overhead WHERE session ISNULL AND at <= ?"
-    rows = store.rows(
-        f"SELECT repo, host, NULL, max(at), purpose, model, {_USAGE}, sum(effective) {old} "
-        f"GROUP BY repo, host, purpose, model, {_DAY_OF_CALL}",
-        until,
-    )
+    rows = store.rows(f"SELECT repo, host, NULL, {_CALLS} {old} GROUP BY {_LIKE_CALLS}", until)
     store.execute(f"DELETE {old}", until)
     _insert(store, "overhead", rows)
 

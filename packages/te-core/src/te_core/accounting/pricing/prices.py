@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from bisect import bisect_left
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -78,17 +79,21 @@ class Prices:
         searches: int = 0,
         logged_usd: float | None = None,
         count: int = 1,
+        above: int | None = None,
     ) -> Cost:
         """What one request costs, or `count` requests whose sum is `usage`.
+
+        Requests are taken to be of one size, unless `above` gives the `threshold` of them all.
 
         The cost that the agent logged takes the place of an estimate, but never of a known price.
         A logged zero does not: agents write that for a model that they cannot price either.
         """
         rates = self._found.get((model, tier, region)) or self._rates(model, tier, region)
         effective = rates.weights.cost(usage)
-        if logged_usd and rates.estimated_from and 0 < logged_usd < math.inf:
-            return Cost(effective, logged_usd)
-        usd = rates.long_usd if usage.context > rates.long_above * (count or 1) else rates.usd
+        if rates.estimated_from and (logged := usable(logged_usd)):
+            return Cost(effective, logged)
+        size = usage.context / (count or 1) if above is None else above + 1
+        usd = rates.long_usd if size > rates.long_above else rates.usd
         return Cost(effective, usd.cost(usage) / _MILLION + searches * rates.row.search)
 
     def weights(self, model: str) -> Weights:
@@ -105,6 +110,10 @@ class Prices:
     def estimated_from(self, model: str) -> str:
         """The model whose price stands in, or `fallback` or `free`. Empty for a known price."""
         return self._rates(model).estimated_from
+
+    def is_estimate(self, model: str, logged_usd: float | None = None) -> bool:
+        """Whether a cost rests on neither a known price nor the agent's own figure."""
+        return bool(self.estimated_from(model)) and not usable(logged_usd)
 
     def window(self, model: str) -> int:
         """The most input that the model's API takes."""
@@ -161,6 +170,17 @@ class Prices:
                 row = evolve(row, tiers={**row.tiers, tier: 1.0})
             return row, "", weights
         return row, "" if listed else row.name, weights
+
+
+def threshold(size: float) -> int:
+    """The highest of any model's long-context thresholds that a request's size passes, or 0."""
+    found = table.thresholds()
+    return found[passed - 1] if (passed := bisect_left(found, size)) else 0
+
+
+def usable(logged_usd: float | None) -> float:
+    """A logged cost, or 0 if it cannot be one."""
+    return logged_usd if logged_usd and 0 < logged_usd < math.inf else 0.0
 
 
 def _first(prices: Mapping[str, Weights], spellings: list[str]) -> Weights | None:

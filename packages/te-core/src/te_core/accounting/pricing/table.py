@@ -79,6 +79,12 @@ def date() -> str:
     return str(_file()["date"])
 
 
+@cache
+def thresholds() -> list[int]:
+    """Every size of request past which some model costs more, in rising order."""
+    return sorted({row["long"]["above"] for row in _file()["models"].values() if "long" in row})
+
+
 def listed(name: str) -> Row | None:
     """The row of exactly this canonical name."""
     models = _file()["models"]

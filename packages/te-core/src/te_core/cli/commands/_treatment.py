@@ -11,6 +11,7 @@ from typing import Any
 from attrs import frozen
 
 from te_core import config, repos
+from te_core.accounting import tables
 from te_core.accounting.pricing import Prices
 from te_core.accounting.pricing.prices import OVERRIDES
 from te_core.context import Context
@@ -18,7 +19,7 @@ from te_core.experiments.arms import Arm
 from te_core.experiments.results import Cost
 from te_core.hosts import Host, Plugins
 from te_core.mechanisms.pruning.applying import WAITER
-from te_core.model import Environment, Log, Refusal, Usage
+from te_core.model import Environment, Log, Refusal
 from te_core.runtime import detached, history, ingest, installed, launchers
 from te_core.runtime.job import find_job
 from te_core.runtime.services import Runtime
@@ -73,13 +74,9 @@ class ArmRuntime:
         detached.stop_all(root)
 
     def overhead(self, root: StateRoot) -> Cost:
-        sql = "SELECT model, effective, input, cache_read, cache_write, output FROM overhead"
-        cost = Cost()
         with contextlib.closing(Runtime(root, self.plugins, read_only=True)) as runtime:
-            for model, effective, *counts in runtime.store.rows(sql):
-                usd = self.prices.dollars(model, Usage(*counts))
-                cost += Cost(overhead=effective, usd=usd, unpriced=usd is None)
-        return cost
+            calls = tables.overhead(runtime.store, self.prices, "host", "1").values()
+        return sum((Cost(overhead=effective, usd=usd) for effective, usd in calls), Cost())
 
     @contextlib.contextmanager
     def _opened(self, root: StateRoot, env: Environment) -> Iterator[tuple[Runtime, Context]]:
