@@ -78,6 +78,22 @@ def sizes(runner: Runner) -> list[bool]:
     return met
 
 
+def cases(runner: Runner) -> list[bool]:
+    """Outputs of which every row is needed, and some that are nearly all noise."""
+    lost = before = after = 0
+    for case in json.loads((OUTPUTS / "cases/manifest.json").read_bytes()):
+        data = (OUTPUTS / "cases" / case["file"]).read_bytes()
+        short = runner.run([TE, "compact", "--command", case["command"]], data)[0]
+        lost += sum(need.encode() not in short for need in case["must_keep"])
+        if case.get("noise"):
+            before, after = before + len(data), after + len(short)
+    saved = 1 - after / before
+    return [
+        report("lost of what a command asked for", str(lost), "0", lost == 0),
+        report("saved on noise", f"{saved:.1%}", "at least 70%", saved >= 0.7),
+    ]
+
+
 def log_line(n: int, dice: random.Random) -> str:
     stamp = f"2026-01-05 10:{n // 60 % 60:02}:{n % 60:02},{dice.randrange(1000):03}"
     if n % 5000 == 2500:
@@ -136,7 +152,7 @@ def times(runner: Runner) -> list[bool]:
 def main() -> int:
     with tempfile.TemporaryDirectory() as home:
         runner = Runner(home)
-        return 0 if all([*sizes(runner), *times(runner)]) else 1
+        return 0 if all([*sizes(runner), *cases(runner), *times(runner)]) else 1
 
 
 if __name__ == "__main__":

@@ -74,6 +74,8 @@ def test_a_secret_is_masked_by_what_stands_around_it(frame, secret):
         "connect(password=password)",
         "GITHUB_TOKEN=$GITHUB_TOKEN API_KEY=${KEY} PASSWORD=<yours>",
         "the password is required and the token is invalid",
+        "next_page_token=page-0042 PARTITION_KEY=tenant_id IDEMPOTENCY_KEY=order-5-retry-2",
+        "sheet id 1qZx7Vb2Nf4Kd9Rt3Ws8Hy5Lm0Pc6Gj1Ue7Ai2Ok4XB",
         "PWD=/home/dev/app SSH_KEY=~/.ssh/id_rsa",
         "docker run -u 1000:1000 -p 80:80 app; git push -u origin a:b",
         "git@github.com:a/b.git https://example.com:8443/a@b",

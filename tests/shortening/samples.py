@@ -106,18 +106,9 @@ LOGS = {
         'time=2026-01-05T10:00:01Z level=info msg="served" id=a{n}f3c9e2 took=12ms',
         'time=2026-01-05T10:00:01Z level=info msg="served" id=a77f3c9e2 took=9100ms',
     ),
-    "json": (
-        '{"time":"2026-01-05T10:00:01Z","level":"info","msg":"job done","job":{n}}',
-        '{"time":"2026-01-05T10:00:01Z","level":"info","msg":"leader changed","job":7}',
-    ),
-    "syslog": (
-        "Jan  5 10:00:01 web1 cron[{n}]: session opened for user root",
-        "Jan  5 10:00:01 web1 kernel: Out of memory: Killed process 412",
-    ),
     "java": (
-        "10:00:01.{n} [pool-1-thread-{n}] DEBUG a.b.Worker - polled queue",
+        "10:00:01.{n} [pool-1-thread-{n}] INFO a.b.Worker - polled queue",
         "10:00:01.5 [main] ERROR a.b.Worker - stopped\njava.lang.IllegalStateException: closed\n"
         "\tat a.b.Worker.run(Worker.java:41)\nCaused by: java.io.IOException: reset\n\t... 3 more",
     ),
-    "plain": ("processing item {n}", "item 150 is not in the catalog"),
 }

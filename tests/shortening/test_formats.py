@@ -1,11 +1,13 @@
 """What each format keeps and what it drops."""
 
 import json
+import re
 from pathlib import Path
 
 import pytest
 
 from shortening.samples import DIAGNOSTICS, LOGS, RUNS, each
+from te_core import ToolKind
 from te_core.mechanisms.shortening.records import View
 from te_core.text import strip_ansi
 
@@ -26,6 +28,28 @@ def test_recorded_outputs_lose_no_needed_string_and_most_of_their_bytes(shown, w
     before, after = map(sum, zip(*sizes.values(), strict=True))
     assert after <= 0.15 * before
     assert sizes["axtree_orders"][1] <= 0.03 * sizes["axtree_orders"][0]
+
+
+ASKED_FOR = json.loads((OUTPUTS / "cases/manifest.json").read_bytes())
+
+
+@pytest.mark.parametrize("case", ASKED_FOR, ids=lambda case: case["name"])
+def test_what_was_asked_for_stays_and_noise_shrinks(bench, case):
+    data = (OUTPUTS / "cases" / case["file"]).read_bytes()
+    options = [f"--command={case['command']}", f"--exit-code={case['exit_code']}"]
+
+    short = bench.te("compact", *options, stdin=data).stdout
+
+    assert [need for need in case["must_keep"] if need not in short] == []
+    if case.get("noise"):
+        assert len(short.encode()) < 0.3 * len(data)
+    elif wanted := case.get("expand"):
+        part = bench.te("expand", re.search(r"te expand (\w+)", short)[1], *wanted["args"]).stdout
+        assert [need for need in wanted["must_keep"] if need not in part] == []
+        assert len(part) <= wanted.get("max_chars", len(data))
+        assert "[secret]" not in part
+    elif "json" not in case["name"]:
+        assert short == data.decode()
 
 
 @pytest.mark.parametrize("with_command", [True, False])
@@ -66,24 +90,75 @@ def test_a_log_keeps_both_ends_and_the_line_that_stands_out(shown, layout):
     assert len(short) < 2000
 
 
-def test_log_lines_that_differ_in_a_name_are_one_pattern(shown):
-    users = [a + b for a in "abcdefghij" for b in ("nn", "rt", "do", "lu")]
-    text = "".join(f"10:00:01 INFO session opened for {user}\n" for user in users * 3)
+@pytest.mark.parametrize(
+    "command",
+    [
+        "tail -n 300 app.log",
+        "docker logs api",
+        "./serve | awk '/served/'",
+        "journalctl -u api",
+        "psql -At -f slow.sql",
+        "aws logs filter-log-events --log-group-name api",
+        "ssh web1 ./recent",
+        "python tools/search_logs.py 587",
+        "python -c 'print(open(name).read())'",
+        "python clean.py --dry-run",
+        "DRY_RUN=1 ./clean",
+        "pytest -s",
+    ],
+)
+def test_log_lines_that_a_command_asked_for_stay(shown, command):
+    text = each("2026-01-05 10:00:01 INFO order {n} served", 300)
 
-    assert "120× # INFO session opened for <*>" in shown(text)
+    assert shown(text, command) == text
 
 
-def test_a_repeated_error_is_counted_and_a_new_traceback_under_it_stays(shown):
-    error = (
-        "10:00:01 ERROR job {n} failed\nTraceback (most recent call last):\n  File FILE\nKeyError"
-    )
-    usual = each(error.replace("FILE", '"a.py", line 1'), 40)
+@pytest.mark.parametrize(
+    "line",
+    [
+        "10:00:01 DEBUG total is now {n}",
+        "10:00:01 ERROR job {n} stopped",
+        "10:00:01 INFO would delete invoice-{n}.pdf",
+        "step {n} has the balance 1{n}",
+        "  ✓ host-{n} is reachable",
+        "./packages/shop/src/parts/part{n}.py",
+        "<html><p>item {n}</p></html>",
+    ],
+)
+def test_lines_that_are_not_known_noise_stay(shown, line):
+    assert shown(each(line, 900), "./run") == each(line, 900)
 
-    short = shown(usual + each(error.replace("FILE", '"b.py", line 2'), 1) + usual, "./serve")
 
-    assert "81× # ERROR job # failed" in short
-    assert '"b.py", line 2' in short
-    assert short.count('"a.py"') < 10
+def test_rows_that_an_mcp_tool_was_asked_for_stay(shown):
+    text = each("10:00:01 INFO order {n} served", 300)
+
+    assert shown(text, kind=ToolKind.MCP, arguments='{"logQuery": "customer=5"}') == text
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "pytest -v -k refund",
+        "pytest -v tests/test_a.py",
+        "go test -v -run=Refund ./...",
+        "cargo test refund",
+        "npm test -- --grep=refund",
+        "mvn test -Dtest=Refund",
+        "./check refund",
+    ],
+)
+def test_passes_stay_when_the_command_picks_tests(shown, command):
+    text = each("tests/test_a.py::test_refund_{n} PASSED", 100) + "100 passed in 0.10s\n"
+
+    assert shown(text, command) == text
+
+
+def test_a_build_keeps_each_new_set_of_flags_and_the_command_that_failed(shown):
+    failed = "cc -O2 -c -o bad.o bad.c\nbad.c:1:1: Fehler: unbekannter Typname\n"
+    text = each("cc -O2 -c -o a{n}.o a{n}.c", 200) + "cc -O0 -c -o b.o b.c\n" + failed
+
+    assert shown(text, "make").startswith("cc -O2 -c -o a0.o a0.c\ncc -O0 -c -o b.o b.c\n" + failed)
+    assert shown(text, "make -n") == shown(text, "make V=1") == text
 
 
 @pytest.mark.parametrize(
@@ -113,15 +188,16 @@ def test_json_keeps_every_value_and_tells_strings_from_other_types(shown):
 
 def test_a_long_array_shows_the_rows_that_stand_out(shown):
     rows = [{"id": f"row-{n}", "state": "up", "ms": 20 + n % 9, "zone": n % 3} for n in range(900)]
+    rows[600]["ms"] = 19
     rows[100]["state"] = "draining"
     rows[200]["ms"] = 4000
     rows[300]["ms"] = "n/a"
     rows[400]["reason"] = "moved"
     del rows[500]["zone"]
 
-    short = shown(json.dumps({"hosts": rows}))
+    short = shown(json.dumps({"hosts": rows}, indent=2))
 
-    assert all(f"row-{n} " in short for n in (0, 100, 200, 300, 400, 500, 899))
+    assert all(f"row-{n} " in short for n in (0, 100, 200, 300, 400, 500, 600, 899))
     assert "row-50 " not in short
     assert "900 rows" in short
 
@@ -172,50 +248,50 @@ def test_a_cyclic_tree_passes(shown):
     assert shown(text) == text
 
 
-def test_a_page_keeps_its_visible_text_links_and_controls(shown):
-    text = (
-        f"<!doctype html><html><head><title>Shop</title><style>{'a{color:red}' * 200}</style>"
-        '<script>let s = "<p>code</p>"</script></head><body><h1>Fish &amp; chips</h1>'
-        '<div hidden><div>unseen</div>too</div><a href="/cart">Your <b>cart</b></a>'
-        '<form action="/pay"><input name="card" required><button>Pay</button></form>'
-        "<pre>if a:\n  b()</pre></body></html>"
-    )
-
-    assert shown(text, "curl localhost").splitlines()[:-1] == [
-        "Shop",
-        "# Fish & chips",
-        "[Your cart](/cart)",
-        '[form action="/pay"] [input name="card" required] [button] Pay',
-        "if a:",
-        "  b()",
-    ]
+WORDS = [
+    f"{a}{b}{c}{d}" for a in "bcdfghjklm" for b in "aeiou" for c in "nprstvwxyz" for d in "aeo"
+]
 
 
-def test_a_search_keeps_every_place(shown):
-    text = each("src/part{n}.py:3:from shop.settings import get_setting, put_setting")
+@pytest.mark.parametrize(
+    "error",
+    [
+        "fatal: the disk is full\n    while writing /data",
+        "cp: der Aufruf von stat für 'a.png' ist nicht möglich",
+        "cp: tiedoston 'a.png' tilaa ei voi lukea",
+        "cp: ファイルがありません",
+        "cp: 'a.png' eksik",
+    ],
+)
+def test_a_sample_keeps_both_ends_and_an_error_in_any_language(shown, error):
+    lines = [f"'assets/{word}.png' -> 'public/img/{word}.png'" for word in WORDS]
+    lines.insert(700, error)
 
-    short = shown(text + "src/a.py:9:    def get_setting(name):\n", "rg -n get_setting")
-
-    assert short.count("from shop.settings") == 1
-    assert "src/a.py:9:    def get_setting(name):\n" in short
-    assert all(f"src/part{n}.py:3" in short for n in range(60))
-
-
-def test_a_list_of_paths_names_each_folder_once(shown):
-    short = shown(each("./packages/shop/src/parts/part{n}.py", 100), "find . -name '*.py'")
-
-    assert short.startswith("./packages/shop/src/parts/: part0.py part1.py ")
-    assert " part99.py\n" in short
-
-
-def test_other_long_text_keeps_both_ends_and_the_errors_between(shown):
-    words = [f"{a}{b}{c}" for a in "bcdfghjklm" for b in "aeiou" for c in "nprstvwxyz"]
-    lines = [f"{word} is a word, and so is {word[::-1]}" for word in words]
-    lines[250:250] = ["fatal: the disk is full", "    while writing /data"]
-
-    short = shown("\n".join(lines), "./words")
+    short = shown("\n".join(lines), "cp -v assets/* public/img")
 
     assert short.startswith(lines[0])
-    assert "]\nfatal: the disk is full\n    while writing /data\n[… lines 253-" in short
+    assert error in short
     assert lines[-1] in short
-    assert len(short) < 6000
+    assert len(short) < 17_000
+    assert "only a sample" in short
+
+
+@pytest.mark.parametrize("mark", [",", ";", "\t", " | ", "   "])
+def test_a_sample_keeps_rare_values_and_each_columns_extremes(shown, mark):
+    rows = [
+        [w, f"{w}@example.com", "paid", str(100 + n * 7 % 800), "1.50"] for n, w in enumerate(WORDS)
+    ]
+    rows[300][2], rows[400][3], rows[500][3], rows[600][3] = "held", "905", "99", "n/a"
+    rows[700][4] = "1.75"
+    lines = [mark.join([*row, "2026-01-05"]) for row in rows]
+
+    short = shown("\n".join(lines), "python orders.py")
+
+    assert [n for n in (300, 400, 500, 600, 700) if lines[n] not in short] == []
+    assert len(short) < 17_000
+
+
+def test_a_dry_run_or_a_search_is_never_sampled(shown):
+    text = each("Would remove uploads/invoice-{n}.pdf", 5000)
+
+    assert shown(text, "git clean -nd") == shown(text, "grep remove plan.log") == text

@@ -65,6 +65,15 @@ def test_the_original_is_private_masked_and_can_be_read_in_parts(on):
     assert found == "300:10:00:01 INFO request 299 served\n"
 
 
+def test_te_expand_picks_whole_objects_from_one_line_of_json(on):
+    rows = [{"id": n, "note": 'a "}" b', "user": {"name": f"user{n}x"}} for n in range(200)]
+    identity = id_in(on.te("compact", stdin=json.dumps({"rows": rows, "end": "here"})).stdout)
+
+    found = on.te("expand", identity, "--grep", "user(7|42)x").stdout
+    assert found == f"1:{json.dumps(rows[7])}\n1:{json.dumps(rows[42])}\n"
+    assert on.te("expand", identity, "--grep", '"end"').stdout.endswith('"end": "here"}\n')
+
+
 @pytest.mark.parametrize(
     ("words", "code", "cause"),
     [
@@ -106,7 +115,7 @@ def test_a_format_that_is_often_expanded_turns_itself_off_for_a_month(on):
         assert on.call(shell(f"'/a b/te' expand {identity} | head", LOG)).replacement is None
 
     assert on.call(shell("./serve", LOG)).replacement is None
-    assert on.call(shell("./list", json.dumps([{"a": 1}] * 99, indent=4))).replacement
+    assert on.call(shell("./parts", json.dumps([{"a": 1}] * 99, indent=4))).replacement
     assert "often expanded: log" in on.te("status").stdout
     on.now += 31 * 86400
     assert on.call(shell("./serve", LOG)).replacement

@@ -46,14 +46,14 @@ def repo(bench):
     ],
 )
 def test_source_tracked_files_and_expansions_pass_whatever_they_look_like(shown, repo, command):
-    for text in (DATA.replace("1.0.0", "2.0.0"), LOG):
+    for text in (DATA.replace("1.0.0", "2.0.0"), LOG * 9):
         assert shown(text, command, repo) == text
 
 
-def test_a_file_that_a_program_wrote_and_git_does_not_track_is_shortened(shown, repo):
-    assert "te left out" in shown(DATA.replace("1.0", "2.0"), "cat web/answer.json", repo)
-    assert "te left out" in shown(LOG, "tail -n 300 /var/log/app.log", repo)
-    assert "te left out" in shown(LOG, "grep served app.log", repo)
+def test_a_file_that_a_program_wrote_is_sampled_only_if_the_agent_would_cut_it(shown, repo):
+    assert shown(LOG, "cat /var/log/app.log", repo) == LOG
+    assert "te left out" in shown(LOG * 9, "cat /var/log/app.log", repo)
+    assert "te left out" in shown(json.dumps(json.loads(DATA) * 20), "cat web/answer.json", repo)
 
 
 @pytest.mark.parametrize("command", ["", "python show.py"])
@@ -66,7 +66,7 @@ def test_an_index_that_cannot_be_searched_protects_every_file(shown, repo, bench
     update = ["git", "update-index", "--index-version", "4"]
     subprocess.run(update, cwd=repo, env=bench.variables, check=True)
 
-    assert shown(LOG, "cat web/parts.json", repo) == LOG
+    assert shown(LOG * 9, "cat web/parts.json", repo) == LOG * 9
 
 
 @pytest.mark.parametrize("arguments", [{"path": "web/parts.json"}, {"files": [{"uri": "a.py"}]}])

@@ -80,6 +80,15 @@ _SECRET_NAME = (
     r"|subscription|deploy|service|admin|session|role)_?key)"
     r"(?:_(?:value|base|b64|base64|hash|prod|dev|test|old|new)|_?\d+)?$"
 )
+_PLAIN_NAME = (
+    r"(?:(?:page|next|paging|pagination|continuation|cursor|resume|idempotency)_?token"
+    r"|(?:public|cache|primary|foreign|sort|partition|range|shard|row|routing|object|s3|issue"
+    r"|project|idempotency|dedup|lookup)_key)$"
+)
+_PLAIN_LABEL = (
+    r"(?i)(?:(?<!secret.)(?<!session.)(?<![a-z])id|(?<!secret)(?<!session)(?-i:Id)|cursor|etag"
+    rf"|{_PLAIN_NAME[:-1]})[\"']?[ =:]{{1,3}}[\"']?$"
+)
 _NOT_A_VALUE = (
     r"(?i:true|false|null|nil|none|undefined|yes|no|on|off|str|string|bytes|int|number|bool"
     r"|boolean|any|required|optional|include|omit|same-origin|write|read|inherit)"
@@ -233,8 +242,10 @@ def _is_secret_name(name: str) -> bool:
     if name in ("PASS", "Pass"):  # a test runner's verdict
         return False
     words = _compiled("(?<=[a-z])(?=[A-Z])|[-. ]").sub("_", name[-80:]).lower()
+    if _compiled(_PLAIN_NAME).search(words):
+        return False
     if name.isupper() and words.endswith(("_key", "_pat")):
-        return not words.endswith(("public_key", "cache_key", "primary_key", "sort_key"))
+        return True
     return bool(_compiled(_SECRET_NAME).search(words))
 
 
@@ -266,7 +277,8 @@ def _random(text: str) -> Iterator[_Span]:
             start = escape.end()
         run = text[start : min(end, start + 200)]
         checksum = run.startswith(_CHECKSUMS) or text.endswith((" h1:", "sha256="), 0, start)
-        if not checksum and _is_random(run):
+        named = _compiled(_PLAIN_LABEL).search(text[max(start - 40, 0) : start])
+        if not checksum and not named and _is_random(run):
             yield start, end
 
 

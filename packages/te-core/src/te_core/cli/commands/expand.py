@@ -11,6 +11,7 @@ import click
 
 from te_core.cli.app import App, pass_app, say
 from te_core.mechanisms.shortening import expansions, originals
+from te_core.mechanisms.shortening.picking import matching
 from te_core.model import Refusal
 from te_core.store import Store
 from te_core.text import printable
@@ -36,7 +37,11 @@ def _span(_: click.Context, __: click.Parameter, value: str | None) -> slice:
 @click.command("expand")
 @click.argument("identity", metavar="ID")
 @click.option(
-    "--grep", "pattern", metavar="RE", callback=_pattern, help="Only matching lines, numbered."
+    "--grep",
+    "pattern",
+    metavar="RE",
+    callback=_pattern,
+    help="Only matching lines, numbered. Of a long line of JSON, the matching objects.",
 )
 @click.option("--lines", "span", metavar="A-B", callback=_span, help="Only these lines.")
 @pass_app
@@ -48,7 +53,7 @@ def command(app: App, identity: str, pattern: re.Pattern[str] | None, span: slic
     chosen = lines[span]
     if pattern:
         numbered = enumerate(chosen, span.start + 1)
-        chosen = [f"{n}:{line}" for n, line in numbered if pattern.search(printable(line))]
+        chosen = [f"{n}:{part}" for n, line in numbered for part in matching(line, pattern)]
         if not chosen:
             say("No line matches.", err=True)
     _count(app, identity)

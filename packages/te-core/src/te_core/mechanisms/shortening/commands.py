@@ -1,4 +1,4 @@
-"""Tell from a shell command what kind of output it prints."""
+"""Tell from a call what kind of output it prints."""
 
 from __future__ import annotations
 
@@ -7,27 +7,64 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from te_core import shell
-from te_core.mechanisms.shortening.files import is_output
+from te_core.mechanisms.shortening.files import is_output, named_files
 from te_core.mechanisms.shortening.records import Origin
-from te_core.model import Call
+from te_core.model import Call, ToolKind
 from te_core.shell import Intent, Role, SimpleCommand
+from te_core.text import compiled
 
 _CHECKS = (Intent.TESTS, Intent.BUILD, Intent.PACKAGE)
+_PASSES_ON = ("tail", "head", "tee", "cat")
+_DRY = r"(?i)dry.?run|^--?(?:noop|no-act|what-?if|simulate|preview)$"
+_QUERY = (
+    r"(?i)(?<![a-z])(?:query|search|filter|find|grep|list|select|sql|where|pattern|status|show|"
+    r"report|export|history|since|logs?)(?![a-z])"
+)
+_ECHO = r"V(?:ERBOSE)?=1|--trace"
+_WHOLE_SUITE = r"-(?!-?(?:\w*filter|grep|run|tests?|test-?name\S*)=|D\S*test=|k\S)|.$|\d+$|"
+_WHOLE_SUITE += r"(?:\./)?(?:\.\.\.|tests?|spec|src|run|check|auto)/?$"
 
 
 def origin_of(call: Call, checkout: Path) -> Origin:
-    top = checkout.as_posix()
-    cmds = shell.parse(call.command, top, call.cwd)
-    roles = [shell.role(cmd) for cmd in cmds]
-    searches = [p for p, role in zip(cmds, roles, strict=True) if role is Role.SEARCH]
-    filtered = any(cmd.operator == "|" for cmd in searches)
+    if call.kind is ToolKind.MCP:
+        named = (checkout / call.cwd / f for f in (*call.paths, *named_files(call.arguments)))
+        words = compiled("(?<=[a-z])(?=[A-Z])").sub(" ", f"{call.tool} {call.arguments[:2000]}")
+        return Origin(
+            protected=not all(is_output(file, checkout) for file in named),
+            selected=bool(compiled(_QUERY).search(words)),
+            own_program=True,
+        )
+    cmds = shell.parse(call.command, checkout.as_posix(), call.cwd)
+    shown = [c for c in cmds if not (c.operator == "|" and c.program in _PASSES_ON)]
+    roles = {shell.role(cmd) for cmd in shown}
+    runs = [cmd for cmd in shown if shell.role(cmd) is Role.RUN]
     return Origin(
         protected=any(_shows_source(cmd, checkout) for cmd in cmds),
-        known=bool(cmds),
-        checking=not filtered and any(p.intent in _CHECKS and not p.dry for p in cmds),
-        looking=filtered or (Role.RUN not in roles and Role.LIST in roles),
-        searching=any(_searches_source(cmd, checkout) for cmd in searches),
+        listing=bool(roles & {Role.SEARCH, Role.LIST}) or any(map(_is_dry, shown)),
+        selected=Role.READ in roles or any(map(_is_query, runs)),
+        checking=any(cmd.intent in _CHECKS for cmd in runs),
+        names_tests=any(not compiled(_WHOLE_SUITE).match(w) for c in runs for w in c.arguments),
+        own_program=not call.command or (bool(runs) and all(map(_is_own_program, runs))),
     )
+
+
+def _is_dry(cmd: SimpleCommand) -> bool:
+    if cmd.program in ("git", "rsync") and any(compiled(r"-[a-z]*n").match(w) for w in cmd.words):
+        return True
+    return any(compiled(_DRY).search(w) for w in (*cmd.words, *map("=".join, cmd.assignments)))
+
+
+def _is_query(cmd: SimpleCommand) -> bool:
+    """Whether its words ask for rows, or for a build's own commands."""
+    if cmd.intent in _CHECKS:
+        return any(compiled(_ECHO).fullmatch(word) for word in cmd.words)
+    inline = cmd.intent is Intent.INTERPRETER and (cmd.stdin or {"-c", "-e"} & set(cmd.words))
+    return bool(inline) or any(compiled(_QUERY).search(w) for w in cmd.words if "://" not in w)
+
+
+def _is_own_program(cmd: SimpleCommand) -> bool:
+    local = bool(cmd.words) and "/" in cmd.words[0] and not shell.is_absolute(cmd.words[0])
+    return cmd.intent is not Intent.TESTS and (local or cmd.intent is not Intent.NONE)
 
 
 def _shows_source(cmd: SimpleCommand, checkout: Path) -> bool:
@@ -45,11 +82,3 @@ def _shows_source(cmd: SimpleCommand, checkout: Path) -> bool:
 def _has_reader(words: Sequence[str]) -> bool:
     cmds = (SimpleCommand(text=word, words=(word,), program=word) for word in words)
     return any(shell.role(cmd) is Role.READ for cmd in cmds)
-
-
-def _searches_source(cmd: SimpleCommand, checkout: Path) -> bool:
-    if cmd.operator == "|" or cmd.program in ("test", "[", "[[", "which", "command"):
-        return False
-    files = [word for word in cmd.arguments if not word.startswith("-")][1:]
-    folder = checkout / cmd.directory
-    return not (files and all(is_output(folder / file, checkout) for file in files))

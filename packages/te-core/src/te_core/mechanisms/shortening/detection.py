@@ -1,4 +1,4 @@
-"""Detect what text is from its content: errors, log lines, source code, documents or diffs."""
+"""Detect what text is from its content: errors, source code or diffs."""
 
 from __future__ import annotations
 
@@ -13,15 +13,10 @@ _TROUBLE = (
     r"reject|declined|timed out|abort|killed|segfault|segmentation|assert|expected|invalid|"
     r"cannot|can't|could not|unable to|not found|no such|out of memory|deadlock|corrupt|conflict|"
     r"missing|✖|✗|✕|×|✘|❌|err(?<!\werr)o?\b|crit(?<!\wcrit)\b|wrn(?<!\wwrn)\b|ftl(?<!\wftl)\b|"
-    r"not ok(?<!\wnot ok)\b"
+    r"not ok(?<!\wnot ok)\b|fehler|nicht|erreur|échec|échou|impossib|imposible|fallo|falló|falh|"
+    r"no se p|błąd|ошибк|не удал|помилк|错误|錯誤|失败|失敗|エラー|오류|실패"
 )
 _PLACE = r"\w\.[A-Za-z]\w{0,7}(?::\d|\(\d+[,)]|:\[\d|\", line \d|:line \d)"
-_LEVEL_WORDS = "TRACE|DEBUG|INFO|NOTICE|WARN|WARNING|ERROR|FATAL|DBG|INF"
-_LEVEL_KEYS = "level|lvl|severity"
-_LEVEL = rf"\b(?:(?:{_LEVEL_WORDS})\b|(?:{_LEVEL_KEYS})\"?[=:])"
-_LEVEL_HINT = f"{_LEVEL_WORDS}|{_LEVEL_KEYS}"  # likewise found much sooner than `_LEVEL`
-_LEVEL_FIRST = r"\[ *\d+\.\d{3,}\]|\[?(?:info|debug|trace)[]:]"
-_TIME = r":(?<=\d\d:)\d\d:\d\d"
 _HUNK = r"\n(?:diff --(?:git|cc) |@@+ -\d+(?:,\d+)? [-+]\d|\*\*\* Begin Patch|<{7} |\*{15}\n)"
 _NUMBER = r"\s{0,8}\d{1,7}(?:\t|[:→|-]| {1,2}(?=\D))"
 _CODE = (
@@ -35,12 +30,6 @@ _CODE = (
     r"[\w.$\[\]\"'-]{1,80}(?:: [\w\[\], |.]{1,60})? (?:[:+|-]?=|<-|=>|::) |[A-Z_]{2,60}=\S*$|"
     r"[\w.]{1,80}\(.*[(),]$|[})\]]+[,;)]*$|[(\[{].*[)\]}],$|</?[A-Za-z][\w:.-]*[ >/]|.*[;{]$"
 )
-_DOCUMENT = r"#{1,4} \S|[-*] \S|\d{1,2}\. \S|\| "
-_SETTING = r"(?:- )?[\w.\"/-]{1,60}:(?: \S|$)|\[[\w.\"-]{1,80}\]$"
-
-
-def names(words: str) -> frozenset[str]:
-    return frozenset(words.split())
 
 
 def is_trouble(line: str) -> bool:
@@ -49,17 +38,6 @@ def is_trouble(line: str) -> bool:
 
 def names_place(line: str) -> bool:
     return compiled(_PLACE).search(line, 0, GLANCE) is not None
-
-
-def is_stamped(line: str, time_within: int = 120) -> bool:
-    """Whether it has a time or a level near its start."""
-    return bool(compiled(_TIME).search(line, 0, time_within)) or has_level(line)
-
-
-def has_level(line: str) -> bool:
-    if compiled(_LEVEL_HINT).search(line, 0, 120) and compiled(_LEVEL).search(line, 0, 120):
-        return True
-    return compiled(_LEVEL_FIRST).match(line, 0, 120) is not None
 
 
 def sample(lines: list[str], size: int = 200) -> list[str]:
@@ -89,15 +67,6 @@ def is_source(lines: list[str]) -> bool:
     some = _bare(lines)
     code = len(list(filter(compiled(_CODE).match, some)))
     return bool(lines) and (lines[0].startswith("#!") or code >= max(0.25 * len(some), 2))
-
-
-def is_document(lines: list[str]) -> bool:
-    """Whether `lines` read like Markdown, YAML or the like."""
-    some = [line for line in _bare(lines) if not is_stamped(line)]
-    enough = max(0.5 * len(sample(lines, 100)), 2)
-    headings = sum(1 for line in lines[:2000] if line.startswith(("# ", "## ", "### ")))
-    marked = sum(1 for line in some if compiled(f"{_DOCUMENT}|{_SETTING}").match(line))
-    return marked >= enough or (headings >= 2 and len(some) >= enough)
 
 
 def _bare(lines: list[str]) -> list[str]:

@@ -32,8 +32,7 @@ def is_output(file: Path, checkout: Path) -> bool:
     path, name = file.as_posix(), file.name.lower()
     if len(path) > 1000 or compiled(r"[*?$`{\0]").search(path):
         return False
-    saved_page = name.endswith((".html", ".htm")) and not file.is_relative_to(checkout)
-    if not (saved_page or re.match(_OUTPUT_NAME, name) or re.match(_SYSTEM_LOG, path)):
+    if not (re.match(_OUTPUT_NAME, name) or re.match(_SYSTEM_LOG, path)):
         return False
     if name.endswith((".json", ".txt")) and re.match(_EDITED_NAME, name):
         return False

@@ -14,8 +14,6 @@ from te_core.secrets import mask
 
 WORKER_CHARS = 200_000
 """A longer result would hold up the hooks of other sessions."""
-SAVED_CHARS = 16_000
-"""The most that stands in for a result that the agent cut to less."""
 
 
 class Shortener(Mechanism):
@@ -78,7 +76,7 @@ def _from_saved(ctx: Context, call: Call, path: str) -> str | None:
     whole = saved_output.read(path, call.output, ctx.repo.checkout, ctx.now)
     if whole is None:
         return None
-    text = _replace(ctx, evolve(call, output=whole), SAVED_CHARS)
+    text = _replace(ctx, evolve(call, output=whole), cut=True)
     if text is None:
         return None
     # The model was not going to see these lines, so it is we who would be sending a secret.
@@ -86,7 +84,7 @@ def _from_saved(ctx: Context, call: Call, path: str) -> str | None:
     return f"{mask(body)}\n{last}\n"
 
 
-def _replace(ctx: Context, call: Call, limit: int | None = None) -> str | None:
+def _replace(ctx: Context, call: Call, cut: bool = False) -> str | None:
     from te_core.mechanisms.shortening.replacing import Replacer
 
     if len(call.output) > WORKER_CHARS:
@@ -94,4 +92,4 @@ def _replace(ctx: Context, call: Call, limit: int | None = None) -> str | None:
     replacer = Replacer(
         root=ctx.root, store=ctx.store, repo=ctx.repo, now=ctx.now, plugins=ctx.plugins.shorten
     )
-    return replacer.replace(call, limit=limit)
+    return replacer.replace(call, cut=cut)

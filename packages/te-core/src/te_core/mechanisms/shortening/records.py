@@ -19,26 +19,16 @@ class Origin:
 
     protected: bool = False
     """It shows source, a diff, a tracked file or our own output."""
-    known: bool = False
-    """There is a command to go by."""
+    listing: bool = False
+    """It is a search, a listing, a status or a dry run, which passes at any size."""
+    selected: bool = False
+    """It reads or queries, so that every line was asked for."""
     checking: bool = False
-    looking: bool = False
-    searching: bool = False
-    """It shows lines that were picked out of files that may be source."""
-
-
-@frozen(kw_only=True)
-class Subject:
-    """A result, as a format is given it."""
-
-    text: str
-    """As a terminal would show it: without colour or overwritten progress. No line is missing."""
-    lines: list[str]
-    checking: bool = False
-    """The command runs tests, a build, a linter or an install."""
-    looking: bool = False
-    """The command only lists or searches, so that each line is part of the answer."""
-    view: View = View()
+    """It runs tests, a build, a linter or an install."""
+    names_tests: bool = False
+    """It may pick tests to run, so that the passes say which ones did."""
+    own_program: bool = False
+    """It runs a program of the project's, whose log is a by-product."""
 
 
 @frozen
@@ -47,7 +37,3 @@ class Short:
     text: str
     left_out: str
     """For the last line: `212 similar lines`."""
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

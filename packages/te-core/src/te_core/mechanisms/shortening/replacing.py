@@ -23,10 +23,10 @@ class Replacer:
     now: float
     plugins: PluginFormats
 
-    def replace(self, call: Call, view: View | None = None, limit: int | None = None) -> str | None:
+    def replace(self, call: Call, view: View | None = None, cut: bool = False) -> str | None:
         """The text to show for `call.output`, or None. Raises if the original cannot be kept."""
         checkout = self.repo.checkout
-        short = shorten(call, checkout, view=view, plugins=self._ask_plugins, limit=limit)
+        short = shorten(call, checkout, view=view, plugins=self._ask_plugins, cut=cut)
         if short is None:
             return None
         uses = expansions.uses(self.store, self.repo.key, self.now)

@@ -2,26 +2,29 @@
 
 from __future__ import annotations
 
-import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
-from te_core.mechanisms.shortening import detection, files
+from attrs import evolve
+
+from te_core.mechanisms.shortening import detection
+from te_core.mechanisms.shortening.commands import origin_of
 from te_core.mechanisms.shortening.files import is_tracked_text
-from te_core.mechanisms.shortening.records import Origin, Short, Subject, View
+from te_core.mechanisms.shortening.formats import checks, json_text, logs, sampling
+from te_core.mechanisms.shortening.records import Origin, Short, View
 from te_core.model import Call, ToolKind
 from te_core.text import compiled, strip_ansi
 
 MAX_BYTES = 16 * 1024 * 1024
 MAX_LINES = 1_000_000
 MAX_RATIO = 0.8
-KINDS = (ToolKind.SHELL, ToolKind.MCP)
+CUT_CHARS = {ToolKind.SHELL: 50 * 1024, ToolKind.MCP: 100_000}
+"""Past this size every agent cuts a result itself."""
 MARK = "[te left out "
 
 PluginFormats = Callable[[str, Call], "tuple[str, str] | None"]
 
-_LOSSLESS = ("searches", "listings")
-_BY_LINE = ("commits", "trees", "checks", *_LOSSLESS, "logs", "ends")
+_JSON = r'\s*(?:\{\s*"|\[\s*(?:[\[{"]|-?[\d.]+\s*,\s*[-\d]))'
 
 
 def shorten(
@@ -30,40 +33,47 @@ def shorten(
     *,
     view: View | None = None,
     plugins: PluginFormats | None = None,
-    limit: int | None = None,
+    cut: bool = False,
 ) -> Short | None:
     """A shorter form of `call.output`, or None where the original must pass.
 
-    What is still longer than `limit` after its format is done with it is cut plainly.
+    Only known noise goes, unless the agent would cut the text anyway. `cut` says that it has.
     """
     text = call.output
-    if call.kind not in KINDS or len(text) > MAX_BYTES or "\0" in text or _is_shortened(text):
+    if call.kind not in CUT_CHARS or len(text) > MAX_BYTES or "\0" in text:
         return None
     try:
         data = text.encode()
     except UnicodeEncodeError:
         return None
-    origin = _origin(call, checkout)
-    if origin.protected or len(data) > MAX_BYTES:
+    if len(data) > MAX_BYTES or text.count("\n") > MAX_LINES or f"\n{MARK}" in text[-1500:]:
         return None
-    if text.count("\n") > MAX_LINES:
+    origin = origin_of(call, checkout)
+    if origin.protected or is_tracked_text(data, checkout):
         return None
-    subject = _subject(text, origin, view or View())
-    if detection.is_diff(subject.text) or is_tracked_text(data, checkout):
+    lines = _as_shown(text)
+    if detection.is_diff(shown := "\n".join(lines)):
         return None
-    formats = _formats(subject, origin)
-    if not formats:
+    is_json = bool(compiled(_JSON).match(shown, 0, 2000))
+    is_run = origin.checking or checks.has_totals(lines)
+    if not (is_json or is_run) and detection.is_source(lines):
         return None
     if plugins and (found := plugins(text, call)):
         short: Short | None = Short(*found, f"parts of this {found[0]} output")
+    elif view is None and (
+        origin.listing or (origin.selected and not cut and len(text) <= CUT_CHARS[call.kind])
+    ):
+        return None
+    elif is_json:
+        if (short := json_text.shorten(shown, view or View())) is None:
+            return None
     else:
-        short = _first(formats, subject)
-    if short and limit and len(short.text) > limit:
-        from te_core.mechanisms.shortening.formats import ends
-
-        cut = ends.cut(short.text.split("\n"), numbered=False)
-        return Short(short.format, cut.text, "the middle of a long result")
-    return short
+        short = _without_noise(lines, origin) or Short("other", shown, "colour and progress")
+    too_long = cut or (len(text) > CUT_CHARS[call.kind] and not is_run)
+    if short is None or not too_long or len(short.text) <= sampling.MAX_CHARS:
+        return short
+    sample = sampling.shorten(short.text.split("\n"), numbered=short.format == "other")
+    return sample and evolve(sample, format=short.format)
 
 
 def finish(short: Short, call: Call, expand: str) -> str | None:
@@ -77,30 +87,18 @@ def finish(short: Short, call: Call, expand: str) -> str | None:
     return text if fewer_bytes and len(text) <= MAX_RATIO * len(call.output) else None
 
 
-def _origin(call: Call, checkout: Path) -> Origin:
-    if call.kind is ToolKind.MCP:
-        named = (checkout / call.cwd / f for f in (*call.paths, *files.named_files(call.arguments)))
-        return Origin(protected=not all(files.is_output(file, checkout) for file in named))
-    if not call.command:
-        return Origin()
-    from te_core.mechanisms.shortening.commands import origin_of
-
-    return origin_of(call, checkout)
+def _without_noise(lines: list[str], origin: Origin) -> Short | None:
+    if origin.selected:
+        return None
+    is_log = origin.own_program and not checks.has_totals(lines)
+    found = (checks.shorten(lines, origin), logs.shorten(lines) if is_log else None)
+    return min(filter(None, found), key=lambda short: len(short.text), default=None)
 
 
-def _is_shortened(text: str) -> bool:
-    return f"\n{MARK}" in text[-1500:]
-
-
-def _subject(text: str, origin: Origin, view: View) -> Subject:
-    text = strip_ansi(text)
-    lines = text.rstrip("\r\n").split("\n")
-    if "\r" in text:
-        lines = [_overwritten(line) if "\r" in line else line for line in lines]
-        text = "\n".join(lines)
-    return Subject(
-        text=text, lines=lines, checking=origin.checking, looking=origin.looking, view=view
-    )
+def _as_shown(text: str) -> list[str]:
+    """The lines as a terminal would show them: without colour or overwritten progress."""
+    lines = strip_ansi(text).removeprefix("\ufeff").rstrip("\r\n").split("\n")
+    return [_overwritten(line) if "\r" in line else line for line in lines]
 
 
 def _overwritten(line: str) -> str:
@@ -108,39 +106,5 @@ def _overwritten(line: str) -> str:
     *earlier, last = line.rstrip("\r").split("\r")
     if not earlier:
         return last
-    meter = compiled(r"\d ?%|\d/\d|\d ?[kKMG]i?B|^\W*$")
+    meter = compiled(r"\d ?%|(?<![\d/])\d+/\d+(?![\d/])|\d ?[kKMG]i?B|[\d-]:[\d-]{2} +\S+$|^\W*$")
     return "\r".join([*(part for part in earlier if not meter.search(part, 0, 200)), last])
-
-
-def _formats(subject: Subject, origin: Origin) -> Sequence[str]:
-    """The formats that may be tried, in order. None for source."""
-    if origin.searching:
-        return _LOSSLESS
-    start = subject.text[:2000].lstrip()
-    if compiled(r'\{\s*"|\[\s*(?:[\[{"]|-?[\d.]+\s*,\s*[-\d])').match(start):
-        return ("json_text",)
-    if compiled(r"(?is)(?:HTTP/.*?\n\n\s*)?(?:<\?xml[^>]*>\s*)?<(?:!doctype html|html)").match(
-        start
-    ):
-        return ("html_page",)
-    from te_core.mechanisms.shortening.formats import checks
-
-    if checks.has_totals(subject.lines[-12:]):
-        return _BY_LINE
-    if detection.is_source(subject.lines) and not (
-        origin.checking and checks.is_run(subject.lines)
-    ):
-        return () if origin.known else ("searches",)
-    if not origin.known and detection.is_document(subject.lines):
-        return tuple(name for name in _BY_LINE if name not in ("checks", "logs", "ends"))
-    return _BY_LINE
-
-
-def _first(formats: Sequence[str], subject: Subject) -> Short | None:
-    for name in formats:
-        # Imported one by one, because `te compact` starts afresh for every result.
-        module = importlib.import_module(f"te_core.mechanisms.shortening.formats.{name}")
-        short: Short | None = module.shorten(subject)
-        if short:
-            return short
-    return None

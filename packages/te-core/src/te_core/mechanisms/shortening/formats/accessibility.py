@@ -8,8 +8,9 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from te_core.mechanisms.shortening.detection import names
-from te_core.mechanisms.shortening.records import Short, View, counted
+from te_core.mechanisms.shortening.records import Short, View
+from te_core.shell.runners import names
+from te_core.text import plural
 
 _Node = dict[str, Any]
 MAX_INDENT = 40
@@ -67,7 +68,7 @@ def outline(nodes: list[_Node], view: View) -> Short | None:
         pending += ((child, depth, said) for child in reversed(below))
     if len(seen) < len(by_id):
         return None
-    left_out = f"{len(nodes) - len(lines):,} of {counted(len(nodes), 'node')}"
+    left_out = f"{len(nodes) - len(lines):,} of {plural(len(nodes), 'node')}"
     return Short("accessibility", "\n".join(lines), f"{left_out} (a ref is e + nodeId)")
 
 

@@ -1,66 +1,60 @@
-"""Test, build, lint and type-check output: all stays but what is known to be noise."""
+"""Tests, builds, installs and downloads: all stays but the lines known to be noise."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
 
-from te_core.mechanisms.shortening.detection import GLANCE, mostly, names_place, sample
-from te_core.mechanisms.shortening.formats import logs, noise
-from te_core.mechanisms.shortening.records import Short, Subject, counted
-from te_core.text import compiled
+from te_core.mechanisms.shortening.detection import GLANCE, mostly, names_place
+from te_core.mechanisms.shortening.formats import noise
+from te_core.mechanisms.shortening.records import Origin, Short
+from te_core.text import compiled, plural
 
 _PASS, _PROGRESS, _FRAME, _START, _KEEP = "passing line", "progress line", "runner frame", "?", ""
+_NEVER = "(?!)"
+_LONG = ("....", "Installing collected")
 _REPORTS = r"=+ (?:FAILURES|ERRORS) =|---- \S+ stdout ----$"
 _AFTER_REPORTS = r"=+ (?:short test summary info|test session starts) =|test result: "
 
 
 def has_totals(lines: list[str]) -> bool:
-    return any(compiled(noise.TOTALS).match(line, 0, GLANCE) for line in lines if line)
+    """Whether `lines` end as a test run or a build does."""
+    last = _without_prefix(lines[-60:])
+    return any(compiled(noise.TOTALS).match(line, 0, GLANCE) for line in last if line)
 
 
-def is_run(lines: list[str]) -> bool:
-    """Whether a runner or a compiler wrote `lines`, going by both ends and a sample."""
-    some = _without_prefix([*lines[-60:], *lines[:30], *sample(lines, 100)])
-    diagnostic = compiled(noise.DIAGNOSTIC)
-    return has_totals(some) or any(diagnostic.match(line, 0, GLANCE) for line in some)
-
-
-def shorten(subject: Subject) -> Short | None:
-    if not (subject.checking or is_run(subject.lines)):
-        return None
-    if subject.looking:  # somebody has picked these lines already
-        return Short("checks", subject.text, "colour")
-    lines = subject.lines
+def shorten(lines: list[str], origin: Origin) -> Short | None:
     bare = _without_prefix(lines)
-    if not subject.checking and mostly(bare, r"\W{0,3}\d[\d/-]{7,9}[ T]\d\d:\d\d", 0.51):
-        return None  # a log in which a build is mentioned
-    kinds = list(_kinds(bare))
+    totals = has_totals(lines)
+    kinds = list(_kinds(bare, in_run=totals or origin.checking, passes=not origin.names_tests))
+    firsts = _settle_commands(bare, kinds)
     _settle_starts(bare, kinds)
-    if not has_totals(bare[-60:]):
+    for at in firsts:
+        kinds[at] = _KEEP
+    if not totals:
         kinds[-1] = _KEEP  # it was cut off or it crashed, and this is how far it got
+    parts = [plural(n, kind) for kind, n in sorted(Counter(kinds).items()) if kind != _KEEP]
+    if not (parts or totals):
+        return None
     kept = _tidied(line for line, kind in zip(lines, kinds, strict=True) if kind == _KEEP)
-    parts = [counted(n, kind) for kind, n in sorted(Counter(kinds).items()) if kind != _KEEP]
-    text = "\n".join(kept)
-    if folded := logs.fold(kept, in_run=True):
-        text, parts = folded.text, [*parts, folded.left_out]
-    return Short("checks", text, ", ".join(parts) or "colour and spacing")
+    return Short("checks", "\n".join(kept), ", ".join(parts) or "colour and spacing")
 
 
 def _without_prefix(lines: list[str]) -> list[str]:
-    if not mostly(lines, noise.PREFIX, 0.5):
+    if not mostly(lines, noise.PREFIX, 0.2):
         return lines
     match = compiled(noise.PREFIX).match
     return [line[found.end() :] if (found := match(line)) else line for line in lines]
 
 
-def _kinds(lines: list[str]) -> Iterator[str]:
+def _kinds(lines: list[str], *, in_run: bool, passes: bool) -> Iterator[str]:
+    """Outside a test run or a build, a tick or a stack frame may be the answer."""
     tap = any(line.startswith(("TAP version", "1..")) for line in (*lines[:30], *lines[-30:]))
     passed = noise.PASSED + (f"|{noise.TAP_PASSED}" if tap else "")
     sorts = (
-        passed,
-        f"{noise.PROGRESS}|{noise.GUTTER}",
-        noise.RUNNER_FRAME,
+        passed if in_run and passes else _NEVER,
+        f"{noise.PROGRESS}|{noise.GUTTER if in_run else _NEVER}",
+        noise.RUNNER_FRAME if in_run else _NEVER,
         noise.STARTED,
         _REPORTS,
         _AFTER_REPORTS,
@@ -70,7 +64,7 @@ def _kinds(lines: list[str]) -> Iterator[str]:
     block_end = ""  # the line that closes the details of a passing TAP test
     previous = _KEEP
     for line in lines:
-        found = match(line) if len(line) <= GLANCE or line.startswith("....") else None
+        found = match(line) if len(line) <= GLANCE or line.startswith(_LONG) else None
         sort = found.lastindex if found else None
         if sort in (5, 6):
             in_report = sort == 5
@@ -86,8 +80,18 @@ def _kinds(lines: list[str]) -> Iterator[str]:
         previous = kind
 
 
+def _settle_commands(lines: list[str], kinds: list[str]) -> list[int]:
+    """Mark a compiler's commands as steps, and return the first with each set of flags."""
+    firsts: dict[tuple[str, ...], int] = {}
+    for at, line in enumerate(lines):
+        if " -c " in line and compiled(noise.COMPILING).match(line, 0, 10_000):
+            firsts.setdefault(tuple(word for word in line.split() if word.startswith("-")), at)
+            kinds[at] = _START
+    return list(firsts.values())
+
+
 def _settle_starts(lines: list[str], kinds: list[str]) -> None:
-    """Keep the line that names a test if output follows, and a trace's first frame."""
+    """Keep the line that names a test or a step if output follows, and a trace's first frame."""
     for at, kind in enumerate(kinds):
         if kind == _START:
             follows = at + 1 == len(kinds) or (kinds[at + 1] == _KEEP and lines[at + 1] != "")

@@ -1,44 +1,46 @@
-"""JSON and JSON Lines, as indented text without the punctuation."""
+"""JSON and JSON Lines as indented text, with like objects as a table. No value is lost."""
 
 from __future__ import annotations
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from decimal import Decimal
+from itertools import chain
 from typing import Any
 
 from te_core.mechanisms.shortening import detection
-from te_core.mechanisms.shortening.detection import is_stamped
-from te_core.mechanisms.shortening.formats import accessibility, tables
-from te_core.mechanisms.shortening.records import Short, Subject, counted
-from te_core.text import compiled
+from te_core.mechanisms.shortening.formats import accessibility
+from te_core.mechanisms.shortening.records import Short, View
+from te_core.text import compiled, plural
 
 MAX_DEPTH = 60
+MIN_ROWS = 3
+MAX_COLUMNS = 80
+
 # Decimal keeps every digit of a number as it was written.
 _decode = json.JSONDecoder(parse_float=Decimal).decode
+# What would be read as another type, or would blur a boundary, keeps its quotes.
+_AMBIGUOUS = (
+    r'[|\x00-\x1f\ud800-\udfff]|^(?:$|[\s"\[{]|(?:true|false|null|-?[\d.]+(?:[eE][-+]?\d+)?)$)|\s$'
+)
+_ABSENT = object()
 
 
-def shorten(subject: Subject) -> Short | None:
-    """None if it does not parse, and then no other format is tried."""
+def shorten(text: str, view: View) -> Short | None:
+    """None if it does not parse, or carries source."""
     try:
         try:
-            document = _decode(subject.text)
+            document = _decode(text)
         except json.JSONDecodeError:
-            from te_core.mechanisms.shortening.formats import logs
-
-            if is_stamped(subject.lines[0]) and (log := logs.shorten(subject)):
-                return log
-            document = [_decode(line) for line in subject.lines if line.strip()]
+            document = [_decode(line) for line in text.split("\n") if line.strip()]
         if nodes := accessibility.nodes_of(document):
-            return accessibility.outline(nodes, subject.view)
-        if _holds_source(subject.text):
+            return accessibility.outline(nodes, view)
+        if _holds_source(text):
             return None
-        writer = _Writer(sampling=not subject.checking)
-        text = "\n".join(writer.lines(document, "", 0))
+        return Short("json", "\n".join(_lines(document, "", 0)), "JSON's punctuation")
     except (ValueError, ArithmeticError, RecursionError):
         return None
-    rows = f"{counted(writer.rows_left_out, 'ordinary row')} and " if writer.rows_left_out else ""
-    return Short("json", text, f"{rows}JSON's punctuation")
 
 
 def _holds_source(text: str) -> bool:
@@ -50,29 +52,63 @@ def _holds_source(text: str) -> bool:
     return bool(compiled(r"@@ -\d+(?:,\d+)? \+\d").search(text)) or detection.is_source(inner)
 
 
-class _Writer:
-    def __init__(self, sampling: bool) -> None:
-        self.sampling = sampling
-        self.rows_left_out = 0
+def _lines(value: Any, label: str, depth: int) -> Iterator[str]:
+    """`label` is `key:`, `-` for an element, or empty at the top."""
+    if depth > MAX_DEPTH:
+        raise ValueError("nested too deeply")
+    indent = " " * depth
+    lead = f"{indent}{label} " if label else ""
+    inner = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    if not inner or (inner is value and not any(isinstance(v, dict | list) for v in value)):
+        yield lead + _cell(value)
+    elif len(inner) >= MIN_ROWS and (columns := _columns(list(inner), "")):
+        if isinstance(value, dict):
+            columns = [("(key)", list(value)), *columns]
+        yield f"{lead}({plural(len(inner), 'row')})"
+        yield f"{indent} {' | '.join(_name(key) for key, _ in columns)}"
+        cells = (map(_cell, column) for _, column in columns)
+        yield from (f"{indent} {' | '.join(row)}" for row in zip(*cells, strict=True))
+    else:
+        if label:
+            yield indent + label
+        for key, item in value.items() if isinstance(value, dict) else ((None, v) for v in value):
+            yield from _lines(item, "-" if key is None else f"{_name(key)}:", depth + bool(label))
 
-    def lines(self, value: Any, label: str, depth: int) -> Iterator[str]:
-        """`label` is `key:`, `-` for an element, or empty at the top."""
-        if depth > MAX_DEPTH:
-            raise ValueError("nested too deeply")
-        indent = " " * depth
-        lead = f"{indent}{label} " if label else ""
-        if not (value and isinstance(value, dict | list)):
-            yield lead + tables.cell(value)
-        elif table := tables.table(value, self.sampling):
-            self.rows_left_out += table.left_out
-            yield lead + table.lines[0]
-            yield from (f"{indent} {line}" for line in table.lines[1:])
-        elif isinstance(value, list) and not any(isinstance(v, dict | list) for v in value):
-            yield lead + tables.cell(value)
-        else:
-            if label:
-                yield indent + label
-            pairs = value.items() if isinstance(value, dict) else ((None, v) for v in value)
-            for key, item in pairs:
-                inner = "-" if key is None else f"{tables.name(key)}:"
-                yield from self.lines(item, inner, depth + bool(label))
+
+def _columns(rows: list[Any], prefix: str) -> list[tuple[str, list[Any]]]:
+    """The columns of objects with much the same keys. An object in every row adds `user.name`."""
+    if not all(isinstance(row, dict) for row in rows):
+        return []
+    keys = Counter(chain.from_iterable(rows))
+    if len(keys) > MAX_COLUMNS or keys.total() < 0.4 * len(keys) * len(rows):
+        return []
+    columns: list[tuple[str, list[Any]]] = []
+    for key in keys:
+        column = [row.get(key, _ABSENT) for row in rows]
+        nested = _columns(column, f"{prefix}{key}.") if prefix.count(".") < 3 else []
+        columns += nested or [(prefix + key, column)]
+    return columns
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, str):
+        return _quoted(value) if compiled(_AMBIGUOUS).search(value) else value
+    if isinstance(value, list):
+        return f"[{', '.join(map(_element, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_name(k)}: {_element(v)}" for k, v in value.items()) + "}"
+    if value is None or isinstance(value, bool):
+        return "null" if value is None else str(value).lower()
+    return "" if value is _ABSENT else str(value)
+
+
+def _name(key: str) -> str:
+    return _quoted(key) if ": " in key else _cell(key)
+
+
+def _element(value: Any) -> str:
+    return _quoted(value) if isinstance(value, str) and "," in value else _cell(value)
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False).encode(errors="backslashreplace").decode()

@@ -35,6 +35,10 @@ STARTED = "|".join(
         r"\[ RUN +\] \S",
         r" *Start +\d+: \S+$",
         r"\S+\.py::\S+ *$",
+        r"Collecting \S+(?: \(from .*\))?$",
+        r"\[ *\d+(?:%|/\d+)\] (?:Building|Compiling|Linking|Generating) ",
+        r" +(?:CC|CXX|CCLD|CXXLD|AS|AR|LD)(?: \[M\])? +\S+$",
+        r"make\[\d+\]: Entering directory ",
     )
 )
 """These say whose output follows, so they stay if any does."""
@@ -50,21 +54,42 @@ PROGRESS = "|".join(
         r"\[INFO\] *(?:-{8,}(?:[<\[] .* [>\]]-+)?)? *$",
         r"\[INFO\] (?:skip non existing resourceD|Copying \d+ resource|Using '.*' encoding)",
         r"> Task :\S+ (?:UP-TO-DATE|NO-SOURCE|SKIPPED|FROM-CACHE)$",
-        r"\[ *\d+(?:%|/\d+)\] (?:Building|Compiling|Linking|Built target|Generating) ",
-        r" *(?:Requirement already satisfied: |Using cached \S)",
+        r"\[ *\d+%\] Built target |make\[\d+\]: (?:Leaving directory|Nothing to be done for) ",
+        r" *(?:Requirement already satisfied: .* \(from |Using cached \S)",
+        r"Installing collected packages: | *Stored in directory: | *Created wheel for \S+: ",
+        r" +(?:Preparing|Building|Installing|Getting) .*(?:started|status 'done'|\.\.\. done)$",
         r" *Downloading \S+\.(?:whl|gz|metadata) \(",
         r" *[━╸╺]{10,} [\d./]+ [kMG]B",
         r"Progress: resolved \d+, .*\d$|npm (?:http fetch GET 200|timing) ",
         r" +(?:Restored \S+proj |Determining projects to restore)",
         r"(?:Get|Hit):\d+ http|(?:Preparing to unpack|Selecting previously unselected) ",
+        r"(?:Unpacking|Setting up|Processing triggers for) \S+ \(\S+\)(?: over \S+)? \.\.\.$",
+        r"\(Reading database \.\.\. |\(\d+/\d+\) Installing \S+ \(\S+\)$|Fetching \S+ \d[\w.]*$",
+        r" *Download(?:ing|ed) [\w.-]+(?: \([\d.]+[KMG]iB\))?$",  # uv
+        r" *\d+K(?: [.,]{1,10}){1,6} +(?:\d+% *)?[\d.,]+[KMG]?(?:[ =][\dhms.,]+)?$",  # wget
+        r" *\d+ +[\d.]+[kMG]? +\d+ +[\d.]+[kMG]? +\d+ +\d+ .*[\d-]:[\d-]{2}:[\d-]{2} +\S+$",  # curl
+        r" +[\d,.]+[KMG]? +\d+% +[\d.]+[kMG]?B/s +\d+:\d\d:\d\d",  # rsync
+        r"(?:remote: )?(?:\w+ing (?:objects|deltas|files)): +\d+% \(\d+/\d+\)(?!.*done)",  # git
+        r"(?:[\w .-]{1,40}: )? *\d+%\|.*\| *\S+/\S+ \[[\d:]+<[\d:?]+, +[^,]*\]$",  # tqdm
+        r"(?:<s> )?\[webpack\.Progress\] \d+% ",
+        r"(?:#\d+ )?(?:extracting )?sha256:[0-9a-f]{64}(?: [\d.]+\w*B / [\d.]+\w*B)?"  # docker
+        r"(?: [\d.]+s)?(?: done)?(?<![0-9a-f]{9})$|#\d+ (?:DONE [\d.]+s$|transferring \w+: )",
+        r"[0-9a-f]{12}: (?:Pulling fs layer|Waiting|Downloading|Verifying Checksum|Extracting|"
+        r"(?:Download|Pull) complete|(?:Layer a|A)lready exists|Preparing|Pushing|Pushed)",
     )
 )
 
+COMPILING = (
+    r"(?:libtool: compile: +|ccache )?(?:\S*[/-])?(?:gcc|g\+\+|cc|c\+\+|clang(?:\+\+)?|gfortran)"
+    r"(?:-\d+)? (?:.* )?-c "
+)
+"""A build's echo of a compiler's command. The first with each set of flags stays."""
+
 PREFIX = (
     r"(?:(?:[^\t]{1,100}\t){2})?\ufeff?\d{4}-\d\d-\d\dT[\d:]{8}\.\d{7}Z "
-    r"(?:[\w@/.-]{1,80}:[\w:-]{1,40}: )?|[\w@/.-]{1,80}:[a-z][\w:-]{0,40}: "
+    r"(?:[\w@/.-]{1,80}:[\w:-]{1,40}: )?|[\w@/.-]{1,80}:[a-z][\w:-]{0,40}: |#\d+ \d+\.\d+ "
 )
-"""What a CI service or a monorepo's task runner puts before every line."""
+"""What a CI service, a monorepo's task runner or a container's build puts before every line."""
 
 GUTTER = r" +\|$"
 
@@ -93,15 +118,5 @@ TOTALS = "|".join(
         r"\d+% tests passed, \d|\[ +(?:PASSED|FAILED) +\] \d+ test",
         r"Found \d+ errors?\b|✖ \d+ problems? \(|\d+ (?:errors?|warnings?) generated",  # linters
         r"error: (?:could not compile|aborting due to)| +Finished .* target\(s\) in ",
-    )
-)
-
-DIAGNOSTIC = "|".join(
-    (
-        r"(?:\[\w+\] |[ew]: )?\S+\.\w+(?:[:(]\[?\d+[\d,:)\]]*) ?:? ?(?:- )?"
-        r"(?:(?:fatal )?error|warning|note|[A-Z]{1,4}\d{3,5})\b",
-        r"\S+\.go:\d+:\d+: \S| +\d+:\d+ +(?:error|warning) | *--> \S+:\d+:\d+$",
-        r"=+ (?:test session starts|FAILURES|ERRORS) =|TAP version \d| *--- (?:FAIL|PASS): ",
-        r"running \d+ tests?$|test \S+ \.\.\. (?:ok|FAILED)$",
     )
 )
