@@ -158,3 +158,35 @@ def test_a_held_out_session_pays_for_no_judge_and_one_in_shadow_does(warm):
         for call in (FAILING, FAILING, *[LOOK] * 6):
             warm.call(call)
         assert len(warm.jobs) == jobs
+
+
+def test_a_verdict_is_not_acted_on_while_the_latest_failure_is_new(warm):
+    open_gate(warm)
+    warm.call(shell("ruff check", "a.py:1:1: F401 `os` imported but unused", 1))
+
+    assert not judged(warm, STUCK).injections
+
+
+def test_productive_verdicts_make_the_judge_sit_out_whole_turns(warm):
+    warm.set(loopguard__envelope_pct=1, loopguard__min_turns=8, loopguard__gate_min_turns=8)
+    asked = []
+    for _ in range(8):
+        for call in (FAILING, FAILING, *[LOOK] * 6):
+            warm.call(call)
+        asked.append(len(warm.jobs))
+        judged(warm, PRODUCTIVE)
+        warm.stop()
+        warm.prompt()
+
+    assert asked == [1, 1, 1, 0, 0, 0, 1, 0]
+
+
+def test_the_judge_stops_at_half_a_percent_of_the_repositorys_spend(warm):
+    tokens = warm.te_json("status")["cost_usd"] * 0.0051 * 1e6  # at $1 a million
+    columns = "repo, host, at, purpose, model, input, cache_read, cache_write, output, effective"
+    sql = f"INSERT INTO overhead ({columns}) VALUES (?, 'fake', 1, 'judge', ?, ?, 0, 0, 0, 0)"
+    warm.ctx.store.execute(sql, warm.ctx.repo.key, "claude-haiku-4-5", round(tokens))
+    open_gate(warm)
+
+    assert not judged(warm, STUCK).injections
+    assert not warm.agent.questions

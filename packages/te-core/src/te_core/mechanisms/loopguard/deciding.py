@@ -55,16 +55,19 @@ def decide(
         watch = evolve(watch, pacing=pacing)
     segment, streak = watch.segment.counters, watch.segment.streak(seen)
     may_redirect = watch.redirects < limits.nudges
+    # A failure that has been seen once is ordinary work, whatever came before it.
+    recurring = watch.segment.recurring
+    verdict = verdict if recurring else None
 
     if 0 < limits.thresholds.exact_repeats <= streak:
         rule, verdict = Rule.EXACT_LOOP, None
-    elif _past_backstop(watch.calls, segment, limits):
+    elif recurring and _past_backstop(watch.calls, segment, limits):
         rule, verdict = Rule.BACKSTOP, None
     elif verdict and verdict.stuck and verdict.confidence >= limits.thresholds.judge_confidence:
         rule = Rule.JUDGE
     elif verdict and verdict.stuck and may_redirect and _doubt_is_enough(watch.calls, limits):
         rule = Rule.DOUBT
-    elif _opens_gate(segment, limits) and pacing.allows(watch.calls):
+    elif _opens_gate(segment, limits) and pacing.allows(watch.calls, limits.judge_rests):
         return watch, Decision(act=Act.ASK, rule=Rule.GATE, segment=segment)
     else:
         return watch, None

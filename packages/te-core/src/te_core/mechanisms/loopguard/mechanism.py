@@ -15,7 +15,13 @@ from te_core.mechanisms.loopguard import history, judge, replay
 from te_core.mechanisms.loopguard.deciding import Act, Decision, Rule, decide
 from te_core.mechanisms.loopguard.observing import ObservedCall, observe
 from te_core.mechanisms.loopguard.thresholds import Counters, configured, limits_of
-from te_core.mechanisms.loopguard.watch import ABANDON_SECONDS, Pacing, TurnState, with_call
+from te_core.mechanisms.loopguard.watch import (
+    ABANDON_SECONDS,
+    BackOff,
+    Pacing,
+    TurnState,
+    with_call,
+)
 from te_core.model import (
     NOTHING,
     Answer,
@@ -30,6 +36,7 @@ from te_core.model import (
 from te_core.store import Scope, SessionRecord, StoredValue, sessions
 
 WATCH = StoredValue("loopguard", TurnState, Scope.SESSION)
+_BACK_OFF = StoredValue("loopguard.back_off", BackOff, Scope.REPO_HOST)
 JUDGE = "judge"
 REDIRECT = "redirect"
 STUCK = "stuck"
@@ -46,6 +53,8 @@ def _run_judge(ctx: Context, arguments: Mapping[str, Any]) -> None:
     with ctx.store.transaction():
         # With no record there is nobody to answer: the session has been erased.
         watch = ctx.load(WATCH) if ctx.session else TurnState()
+        if verdict and ctx.session:
+            ctx.save(_BACK_OFF, ctx.load(_BACK_OFF).after(verdict))
         pacing = watch.pacing.answered(arguments["ticket"], verdict)
         if pacing is not watch.pacing:
             ctx.save(WATCH, evolve(watch, pacing=pacing))
@@ -120,7 +129,7 @@ def _weigh(
     if usual is None or usual.pct != configured(ctx.settings).envelope_pct:
         usual = history.usual(ctx)
         watch = evolve(watch, usual=usual)
-    limits = limits_of(ctx.settings, usual)
+    limits = evolve(limits_of(ctx.settings, usual), judge_rests=ctx.load(_BACK_OFF).resting > 0)
     watch, decision = decide(watch, seen, limits, ctx.now)
     if decision is None:
         return watch, NOTHING
@@ -150,6 +159,8 @@ def _answer(
 
 
 def _on_stop(ctx: Context, session: SessionRecord, interrupted: bool) -> None:
+    if (back_off := ctx.load(_BACK_OFF)).resting:
+        ctx.save(_BACK_OFF, back_off.after_turn())
     watch = ctx.load(WATCH)
     if watch.turn != session.turn:
         return

@@ -22,7 +22,7 @@ from te_core.mechanisms.loopguard.thresholds import (
     limits_of,
     usual_of,
 )
-from te_core.mechanisms.loopguard.watch import TurnState, Verdict, with_call
+from te_core.mechanisms.loopguard.watch import BackOff, TurnState, Verdict, with_call
 from te_core.model import Call, Interruption, Log, Prompt, Purpose, Refusal, Request, Step
 
 _PRODUCTIVE = Verdict(stuck=False, confidence=1)
@@ -134,6 +134,7 @@ class Replay:
     calls: int = 0
     moments: list[Intervention] = field(factory=list)
     greens: deque[Counters] = field(factory=lambda: deque(maxlen=HISTORY))
+    back_off: BackOff = field(factory=BackOff)
 
     @property
     def limits(self) -> Limits:
@@ -141,7 +142,11 @@ class Replay:
         return limits_of(self.settings, usual_of(self.greens, pct))
 
     def add(self, session: str, turn: LoggedTurn) -> None:
-        watch, moments = play(turn, self.limits, session)
+        resting = self.back_off.resting > 0
+        watch, moments = play(turn, evolve(self.limits, judge_rests=resting), session)
+        for _ in (moment for moment in moments if moment.act is Act.ASK):
+            self.back_off = self.back_off.after(_PRODUCTIVE)
+        self.back_off = self.back_off.after_turn()
         self.turns += 1
         self.working_turns += bool(turn.calls)
         self.calls += len(turn.calls)

@@ -128,6 +128,7 @@ class Limits:
     """The usual length of a turn, in calls. None until it is learned."""
     nudges: int = 1
     acts_on_doubt: bool = False
+    judge_rests: bool = False
 
 
 def configured(settings: Settings) -> Thresholds:

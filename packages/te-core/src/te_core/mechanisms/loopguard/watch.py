@@ -12,6 +12,7 @@ from te_core.mechanisms.loopguard.thresholds import Counters, UsualTurn
 LEAST_GAP = 5
 WIDEST_GAP = 20
 ABANDON_SECONDS = 300
+TRUSTED_AFTER, FIRST_REST, MOST_DOUBLINGS = 3, 4, 4
 MAX_ACTIONS = 24
 MAX_SIGNATURES = 100
 MAX_STREAKS = 40
@@ -47,8 +48,10 @@ class Pacing:
     """The turn's length at the last question, or 0."""
     gap: int = LEAST_GAP
 
-    def allows(self, calls: int) -> bool:
-        return self.inquiry is None and (not self.asked_at or calls - self.asked_at >= self.gap)
+    def allows(self, calls: int, resting: bool) -> bool:
+        """A judge that is resting takes up no new turn."""
+        due = calls - self.asked_at >= self.gap if self.asked_at else not resting
+        return self.inquiry is None and due
 
     def asked(self, ticket: str, calls: int, now: float) -> Pacing:
         return evolve(self, inquiry=Inquiry(ticket=ticket, since=now), asked_at=calls)
@@ -73,6 +76,24 @@ class Pacing:
         return evolve(self, inquiry=None, gap=gap), verdict
 
 
+@frozen
+class BackOff:
+    """The judge sits out more and more turns of a repository where it finds nothing wrong."""
+
+    productive: int = 0
+    """Its latest verdicts that were all so."""
+    resting: int = 0
+    """The turns that it has yet to sit out."""
+
+    def after(self, verdict: Verdict) -> BackOff:
+        productive = 0 if verdict.stuck else self.productive + 1
+        doublings = min(productive - TRUSTED_AFTER, MOST_DOUBLINGS)
+        return BackOff(productive, FIRST_REST << doublings if doublings >= 0 else 0)
+
+    def after_turn(self) -> BackOff:
+        return BackOff(self.productive, max(self.resting - 1, 0))
+
+
 class Check(str, Enum):
     """How the turn's last check went."""
 
@@ -89,6 +110,8 @@ class Segment:
     calls: int = 0
     failures: int = 0
     repeats: int = 0
+    recurring: bool = False
+    """Its latest failure had been seen before."""
     signatures: tuple[str, ...] = ()
     streaks: dict[str, int] = field(factory=dict)
     """For each call and signature, how often it has failed so with nothing changed between."""
@@ -181,6 +204,7 @@ def _extended(segment: Segment, seen: ObservedCall) -> Segment:
         calls=segment.calls + 1,
         failures=segment.failures + bool(seen.signature),
         repeats=segment.repeats + repeat,
+        recurring=repeat if seen.signature else segment.recurring,
         signatures=signatures,
         streaks=_streaks(segment.streaks, seen),
         edits=_bumped(segment.edits, seen.edits, MAX_FILES),
