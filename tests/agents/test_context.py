@@ -76,13 +76,13 @@ def test_under_a_budget_a_long_session_compacts_costs_less_and_keeps_its_anchor(
 
 
 @pytest.mark.agent("copilot")
-def test_without_a_switch_the_gauge_and_the_call_to_compact_add_nothing_to_requests(agent):
-    set_up(agent, "context_budget=20000", "context_limit=30000")
+def test_the_gauge_and_its_call_to_compact_add_nothing_to_requests(agent):
+    set_up(agent, "anchor=on", "context_limit=24000")
     allowed = ["--add-dir", str(agent.box.state / "bin")]  # as the docs tell a user to
     run = play(agent, *large_calls(agent, 3, 4000), te(agent, "context --json"), args=allowed)
     assert_gauge_is_fresh(working(agent, run), 3)
     assert not any("TokenEconomizer" in request.text for request in run.requests)
-    assert "run /compact now" in run.process.stdout + run.process.stderr
+    assert "Run /compact now" in run.process.stdout + run.process.stderr
     assert validated("context", agent.box.te_json("context"))["state"] != "normal"
 
     agent.session("/compact", resume=True)

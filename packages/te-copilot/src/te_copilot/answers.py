@@ -6,13 +6,15 @@ import json
 import re
 
 from te_copilot import calls, commands, events
-from te_core import Answer, hookimpl
+from te_core import Answer, bridge, hookimpl
 from te_core.logfiles import Row, as_dict, as_text
 
 
 @hookimpl
 def te_render(name: str, payload: events.Payload, answer: Answer) -> str:
     """A progress line for each notice, which only the person sees, and then the answer proper."""
+    if name == events.LOAD:
+        return bridge.to_json(answer)
     output: Row = {}
     if answer.injections:
         output["additionalContext"] = answer.for_model

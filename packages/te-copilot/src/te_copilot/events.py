@@ -19,6 +19,8 @@ SUCCESS, FAILURE = "postToolUse", "postToolUseFailure"
 COMPACT, STOP, END = "preCompact", "agentStop", "sessionEnd"
 # Never `preToolUse` or `permissionRequest`: when a hook of theirs fails, the call is denied.
 HOOKED = (START, PROMPT, SUCCESS, FAILURE, COMPACT, STOP, END)
+LOAD = "extensionLoad"
+"""Sent by our extension, which asks for the session's plan."""
 
 _BOTH = frozenset({Channel.MODEL, Channel.PERSON})
 _PERSON = frozenset({Channel.PERSON})
@@ -30,6 +32,8 @@ Payload = Mapping[str, Any]
 @hookimpl
 def te_decode(name: str, payload: Payload, env: Environment) -> list[Event]:
     own_id = as_text(payload.get("sessionId"))
+    if name == LOAD:
+        return [Event(kind=EventKind.LOAD, session_id=own_id, cwd=as_text(payload.get("cwd")))]
     if not own_id or name not in HOOKED:
         return []
     is_call = name in (SUCCESS, FAILURE)

@@ -8,12 +8,12 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from te_copilot import commands, events, paths
+from te_copilot import commands, events, extension, paths
+from te_copilot.paths import HOST
 from te_core import Environment, Finding, Launchers, Ownership, documents, hookimpl
 from te_core.safe_files import is_ours, remove_own_file
 from te_core.text import tilde
 
-HOST = "copilot"
 _PURPOSE = "install"
 
 
@@ -22,15 +22,17 @@ def te_install(env: Environment, launchers: Launchers, ownership: Ownership) -> 
     # A skill of the user's with one of our names stays, at the price of that one command.
     files = {path: text for path, text in _skills(env).items() if not _is_foreign(path)}
     files = {paths.home(env) / paths.HOOKS: hook_file(launchers)} | files
+    files[extension.path(env)] = extension.text(launchers)
     ownership.apply_files(files, host=HOST, purpose=_PURPOSE, checkout=None)
     return list(files)
 
 
 @hookimpl
 def te_uninstall(env: Environment, ownership: Ownership) -> list[Path]:
-    changed = ownership.release(HOST, _PURPOSE)
+    changed = ownership.release(HOST, extension.PURPOSE) + ownership.release(HOST, _PURPOSE)
     # The journal may have gone with the state root, but the files still say whose they are.
-    for path in (paths.home(env) / paths.HOOKS, *_skills(env)):
+    inside = (extension.note_path(env), extension.path(env))
+    for path in (paths.home(env) / paths.HOOKS, *inside, *_skills(env)):
         if remove_own_file(path):
             changed.append(path)
             with suppress(OSError):
@@ -79,6 +81,8 @@ def _hook_problem(env: Environment, launchers: Launchers, checkout: Path) -> str
         return "not installed: run `te setup`"
     if paths.read_json(file) != json.loads(hook_file(launchers)):
         return f"{tilde(file, env.home)} is changed or out of date: run `te setup`"
+    if documents.read(extension.path(env)) != extension.text(launchers).encode():
+        return f"{tilde(extension.path(env), env.home)} is missing or out of date: run `te setup`"
     if not os.access(launchers.hook, os.X_OK):
         return f"{tilde(launchers.hook, env.home)} is missing: run `te setup`"
     layers = [paths.home(env) / "config.json", paths.home(env) / "settings.json"]

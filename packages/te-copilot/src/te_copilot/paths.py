@@ -9,6 +9,7 @@ from typing import Any
 from te_core import Environment, Refusal, documents
 from te_core.logfiles import as_list, as_text
 
+HOST = "copilot"
 SESSIONS = "session-state"
 EVENTS = "events.jsonl"
 DATABASE = "session-store.db"

@@ -5,10 +5,12 @@ from __future__ import annotations
 from te_copilot.answers import te_render
 from te_copilot.commands import PREFIX
 from te_copilot.events import te_decode, te_shell_session
-from te_copilot.install import HOST, te_doctor, te_install, te_uninstall
+from te_copilot.extension import LEVERS, te_consent, te_grant, te_setting
+from te_copilot.install import te_doctor, te_install, te_uninstall
 from te_copilot.launch import te_launch
 from te_copilot.logs import te_locate, te_logs, te_logs_at
 from te_copilot.model_calls import te_question, te_reply, te_task
+from te_copilot.paths import HOST
 from te_copilot.probe import te_catalog_sources, te_probe
 from te_copilot.records import te_last_request, te_read_log
 from te_copilot.settings import te_distrust, te_prune_entries, te_research_files, te_settings_file
@@ -30,14 +32,17 @@ def te_host() -> HostInfo:
                 Capability.PROMPT_CONTEXT,
                 Capability.RESEND_START,
                 Capability.REPLACE_RESULTS,
+                Capability.BUDGET,
                 Capability.RESEARCH_SUBAGENT,
                 Capability.FREE_COMMANDS,
                 Capability.MODEL_CALLS,
             }
         ),
+        levers=LEVERS,
         command_spelling=f"/{PREFIX}{{command}}",
         stop_hint="Press Esc twice to interrupt it.",
         prune_noun="MCP servers",
+        min_budget=40_000,
     )
 
 

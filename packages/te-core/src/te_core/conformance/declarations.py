@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import json
 import re
+from contextlib import suppress
 
 from te_core.conformance.base import Base, ReplySample, needs
 from te_core.hosts import Host
-from te_core.model import Capability, Environment, Finished, Question
+from te_core.model import Capability, Entry, Environment, Finished, Question, Refusal
 
 # The hook that does the work of a capability. Each implies the other.
 OWN_HOOK = {
@@ -70,8 +71,11 @@ class Declarations(Base):
         assert file is None or file.path.is_relative_to(env.cwd)
         budget = max(host.info.min_budget, 120_000)
         values = {"context_budget": budget, "tool_output_limit": 4000}
-        found = (host.setting(lever, value, env, env.cwd) for lever, value in values.items())
-        for entry in (entry for entries in found for entry in entries or ()):
+        entries: list[Entry] = []
+        for lever, value in values.items():
+            with suppress(Refusal):
+                entries += host.setting(lever, value, env, env.cwd) or ()
+        for entry in entries:
             assert entry.path
             assert json.loads(json.dumps(entry.value)) == entry.value
 

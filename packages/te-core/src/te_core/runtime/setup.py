@@ -32,7 +32,7 @@ _OWN_FOLDERS = ("bin", "run", "repos", "hosts", "choices", "experiments", "")
 class Registration:
     files: tuple[Path, ...]
     consented: bool
-    """False if the hooks will not run, because the person did not agree to what they need."""
+    """False if the person did not agree to something that our code in the agent needs."""
 
 
 def register(

@@ -54,7 +54,7 @@ def _set_up(app: App, host: Host, yes: bool) -> int:
     registration = setup.register(app.root, host, app.env, agree)
     say_rows([("wrote", app.show(path)) for path in registration.files])
     if not registration.consented:
-        say_rows([("warning", "its hooks will not run until you agree: `te setup --yes`")])
+        say_rows([("warning", "it is not fully set up until you agree: `te setup --yes`")])
     ctx = app.context(write=True, host=host)
     imported = history.import_logs(
         app.runtime(write=True),

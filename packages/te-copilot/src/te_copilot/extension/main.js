@@ -1,0 +1,47 @@
+// Written by TokenEconomizer; `te uninstall` removes it.
+// It asks `te-hook` for the session's plan, and gives each lever that is on its value.
+// Whatever fails here leaves Copilot as it would be without us.
+import { execFile } from "node:child_process"
+import { existsSync, readFileSync } from "node:fs"
+import { joinSession } from "@github/copilot-sdk/extension"
+
+const HOOK = __HOOK__
+const WAIT_MS = 5000
+// By settings key: `async (session, value) => {}`. Each file of `levers/` adds its own.
+const levers = {}
+
+const safe =
+  (work) =>
+  async (...given) => {
+    try {
+      return await work(...given)
+    } catch {
+      return undefined
+    }
+  }
+
+// What a program prints. It rejects if the program fails.
+const output = (program, words, input = "") =>
+  new Promise((resolve, reject) => {
+    const options = { timeout: WAIT_MS, killSignal: "SIGKILL" }
+    const child = execFile(program, words, options, (error, text) =>
+      error ? reject(error) : resolve(text),
+    )
+    child.stdin.on("error", () => {}).end(input)
+  })
+
+const ask = safe(async (name, fields = {}) => {
+  const payload = { ...fields, sessionId: process.env.SESSION_ID, cwd: process.cwd() }
+  return JSON.parse(await output(HOOK, ["copilot", name], JSON.stringify(payload)))
+})
+
+async function main() {
+  // Copilot holds its first request only until we have joined, so the slow work comes before.
+  const [answer, hidden] = await Promise.all([ask("extensionLoad"), safe(toolsToHide)()])
+  const session = await joinSession({})
+  const settings = Object.entries(answer?.plan?.settings ?? {})
+  await Promise.all([
+    hidden && safe(() => session.rpc.options.update({ excludedTools: hidden }))(),
+    ...settings.map(([key, value]) => key in levers && safe(levers[key])(session, value)),
+  ])
+}
