@@ -25,18 +25,28 @@ class Assumptions:
     """The tokens that it reads again."""
     rework_high: int = 30_000
     measured_from: int = 0
-    """How many logged compactions the rework comes from. With 0 it is assumed."""
+    """How many logged compactions the rework comes from."""
+    tried_at: int = 0
+    """Or at how many trial compactions it was worked out. With neither, it is assumed."""
 
     def with_rework(self, tokens: int) -> Assumptions:
-        return evolve(self, rework_low=tokens, rework=tokens, rework_high=tokens, measured_from=0)
+        same = evolve(self, rework_low=tokens, rework=tokens, rework_high=tokens)
+        return evolve(same, measured_from=0, tried_at=0)
 
-    def measuring(self, logged: Iterable[tuple[int, int]]) -> Assumptions:
-        """With the quartiles of these `reworks`, if there are enough."""
+    def measuring(
+        self, logged: Iterable[tuple[int, int]], tried: Iterable[int] = ()
+    ) -> Assumptions:
+        """With the quartiles of these `reworks` if there are enough, or else of `trial_reworks`."""
         found = sorted(max(kept - self.summary, 0) + reread for kept, reread in logged)
-        if len(found) < MIN_COMPACTIONS:
-            return self
+        if len(found) >= MIN_COMPACTIONS:
+            return evolve(self._with_quartiles(found), measured_from=len(found))
+        if len(found := sorted(tried)) >= MIN_COMPACTIONS:
+            return evolve(self._with_quartiles(found), tried_at=len(found))
+        return self
+
+    def _with_quartiles(self, found: list[int]) -> Assumptions:
         low, mid, high = (found[len(found) * quarter // 4] for quarter in (1, 2, 3))
-        return evolve(self, rework_low=low, rework=mid, rework_high=high, measured_from=len(found))
+        return evolve(self, rework_low=low, rework=mid, rework_high=high)
 
     def __str__(self) -> str:
         rework = f"{self.rework:,} tokens read again"
@@ -45,6 +55,11 @@ class Assumptions:
         source = "an assumption"
         if self.measured_from:
             source = f"measured from {self.measured_from} compactions in these logs"
+        elif self.tried_at:
+            source = (
+                f"a proxy: the results from before {self.tried_at} points in these logs "
+                "that later calls drew on"
+            )
         return (
             f"A compaction is taken to cost one reading of the context, a {self.summary:,}-token "
             f"summary, {plural(self.extra_requests, 'more request')} and {rework}. "

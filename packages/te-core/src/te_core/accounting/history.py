@@ -72,7 +72,9 @@ class History:
         began = before.charges[0].at if before else float("inf")
         earlier = _recent(trace for trace in self.traces if trace.charges[-1].at < began)
         assumed = replay.assumptions
-        if assumed.measured_from:  # from all the sessions, later ones among them
+        if (
+            assumed.measured_from or assumed.tried_at
+        ):  # from all the sessions, later ones among them
             usual = Assumptions(summary=assumed.summary, extra_requests=assumed.extra_requests)
             assumed = assumed_from(earlier, usual)
             # Rounded up, so that the sessions of a long history can share their replays.

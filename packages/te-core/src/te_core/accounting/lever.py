@@ -9,6 +9,7 @@ from typing import Any
 from attrs import field, frozen
 
 from te_core import placements
+from te_core.accounting.harm import Harm
 from te_core.accounting.history import History
 from te_core.accounting.records import Charges
 from te_core.accounting.replay import Replay, Trace
@@ -60,6 +61,10 @@ class Lever:
     def undo(self, charges: Charges, value: Any, replay: Replay) -> Charges:
         """The requests of a session that ran with `value`, had it not."""
         raise NotImplementedError
+
+    def harm(self, charges: Charges, value: Any, replay: Replay) -> Harm | None:
+        """How often an untreated session used text that `value` removes, if it removes any."""
+        return None
 
     def ignored(self, charges: Charges, value: Any) -> str:
         """What shows that the agent ran without `value`, if its requests do show that."""

@@ -53,6 +53,8 @@ class Charge(Struct, frozen=True, omit_defaults=True, gc=False):
     region: str = ""
     searches: int = 0
     logged_usd: float | None = None
+    sources: str | None = None
+    """Numbers for `harm.Source`: where what its calls used had been seen. None if not followed."""
     # The rest exist only in replays.
     logged_usage: Usage | None = None
     """What `logged_usd` was for, where a replay has changed the usage."""

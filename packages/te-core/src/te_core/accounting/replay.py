@@ -13,7 +13,8 @@ from typing import TypeVar
 from attrs import define, field, frozen
 from msgspec.structs import replace
 
-from te_core.accounting.assumptions import Assumptions, reworks
+from te_core.accounting.assumptions import MIN_REQUESTS_AFTER, Assumptions, reworks
+from te_core.accounting.harm import trial_reworks
 from te_core.accounting.pricing import Cost, Prices
 from te_core.accounting.records import MAIN, Charge, Charges, main_steps
 from te_core.config import Settings
@@ -55,6 +56,10 @@ class Trace:
     @cached_property
     def reworks(self) -> list[tuple[int, int]]:
         return list(reworks(self.charges))
+
+    @cached_property
+    def trial_reworks(self) -> list[int]:
+        return list(trial_reworks(self.charges, MIN_REQUESTS_AFTER))
 
     def cost_of(self, replayed: Charges) -> Cost:
         known, prices = self._costs, self.prices
@@ -173,4 +178,7 @@ def without_round_trips(conversation: Charges, needless: Callable[[Charge], bool
 
 
 def assumed_from(traces: Sequence[Trace], usual: Assumptions) -> Assumptions:
-    return usual.measuring(rework for trace in traces for rework in trace.reworks)
+    return usual.measuring(
+        (rework for trace in traces for rework in trace.reworks),
+        (rework for trace in traces for rework in trace.trial_reworks),
+    )

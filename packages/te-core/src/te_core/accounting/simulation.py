@@ -8,6 +8,7 @@ from typing import Any
 from attrs import astuple, evolve, frozen
 
 from te_core.accounting.assumptions import Assumptions
+from te_core.accounting.harm import Harm
 from te_core.accounting.history import History
 from te_core.accounting.lever import Lever
 from te_core.accounting.pricing import Cost, Prices
@@ -39,6 +40,8 @@ class Estimate:
     """Those that the replay added."""
     values: tuple[Any, ...] = ()
     """Those that a lever had in the sessions, sorted."""
+    harm: Harm | None = None
+    """For one lever that removes text, if it was asked for and the sessions were followed."""
 
 
 @frozen(kw_only=True)
@@ -90,6 +93,8 @@ def simulate(
     levers: Sequence[Lever],
     assumptions: Assumptions,
     prices: Prices,
+    *,
+    harm: bool = False,
 ) -> Simulation:
     """Replay with `levers` as `settings` have them. The others stay as they were in the logs."""
     cases: list[_Case] = []
@@ -110,6 +115,10 @@ def simulate(
     baseline = sum((case.trace.cost for case in cases), Cost())
     moved = [lever for lever in levers if any(lever in case.values for case in cases)]
     alone = {lever: _estimate(cases, [lever], baseline) for lever in moved}
+    for lever in moved if harm else ():
+        if found := _harm(cases, lever):
+            alone[lever] = evolve(alone[lever], harm=found)
+            notes.append(f"With {lever.key.name}, {found}")
     return Simulation(
         sessions=len(cases),
         baseline=baseline,
@@ -138,6 +147,14 @@ def _estimate(cases: Sequence[_Case], levers: Sequence[Lever], baseline: Cost) -
         compactions=compactions,
         values=tuple(sorted(value for value in values if value)),
     )
+
+
+def _harm(cases: Sequence[_Case], lever: Lever) -> Harm | None:
+    """Over the sessions in which the lever was on."""
+    on = (case for case in cases if lever in case.values)
+    each = (lever.harm(case.trace.charges, case.values[lever], case.replay) for case in on)
+    whole = sum(filter(None, each), Harm())
+    return whole if whole.steps else None
 
 
 def _replays(case: _Case, levers: Sequence[Lever]) -> list[Charges]:

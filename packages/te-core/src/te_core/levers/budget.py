@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from te_core.accounting.assumptions import reworks
 from te_core.accounting.compaction import MIN_FREED, Compacting, compacted, continued, left_alone
+from te_core.accounting.harm import Harm, of_compactions
 from te_core.accounting.history import History
 from te_core.accounting.lever import AUTO, Lever, Risk
 from te_core.accounting.records import Charge, Charges, main_steps
@@ -101,6 +102,10 @@ class Budget(Lever):
 
     def undo(self, charges: Charges, value: int, replay: Replay) -> Charges:
         return each_conversation(charges, lambda c: _unbudgeted(c, value, replay), subagents=False)
+
+    def harm(self, charges: Charges, value: int, replay: Replay) -> Harm:
+        style = replay.host.info.compaction_style(replay.version)
+        return of_compactions(self.apply(charges, value, replay), style.keeps)
 
     def ignored(self, charges: Charges, value: int) -> str:
         sizes = [step.usage.context for step in main_steps(charges)]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial
 
+from te_core.accounting.harm import Harm, counted
 from te_core.accounting.lever import Lever, Risk
 from te_core.accounting.records import Charge, Charges
 from te_core.accounting.replay import Replay, each_conversation, resized
@@ -36,6 +37,10 @@ class OutputLimit(Lever):
         return each_conversation(
             charges, partial(resized, growth=lambda c: c.tokens_of(c.cut_chars))
         )
+
+    def harm(self, charges: Charges, value: int, replay: Replay) -> Harm:
+        each_end = value * CHARS_PER_TOKEN // 2
+        return counted(charges, lambda _: lambda _, source: source.depth > each_end)
 
     def ignored(self, charges: Charges, value: int) -> str:
         sizes = [size for charge in charges for size in charge.result_sizes]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from te_core.accounting.harm import Harm, counted
 from te_core.accounting.history import History
 from te_core.accounting.lever import Lever, Risk
 from te_core.accounting.records import Charges
@@ -28,6 +29,9 @@ class Shortening(Lever):
 
     def undo(self, charges: Charges, value: str, replay: Replay) -> Charges:
         return each_conversation(charges, partial(resized, growth=lambda c: c.shortened))
+
+    def harm(self, charges: Charges, value: str, replay: Replay) -> Harm:
+        return counted(charges, lambda _: lambda _, source: bool(source.noise))
 
     def unavailable(self, host: HostInfo) -> str:
         if Capability.REPLACE_RESULTS in host.capabilities:

@@ -54,7 +54,8 @@ def simulation_json(simulation: Simulation) -> Document:
         "baseline_usd": _usd(simulation.baseline.usd),
         **_estimate(simulation.combined),
         "levers": {
-            lever.name: _estimate(own) | {"values": own.values}
+            lever.name: _estimate(own)
+            | {"values": own.values, "harm": own.harm and own.harm.as_json()}
             for lever, own in simulation.levers.items()
         },
         "assumptions": asdict(simulation.assumptions)

@@ -29,7 +29,7 @@ def read_logs(
 ) -> Selected:
     """`label` names the repository of a session's folder."""
     shortening = selection.replays and host.can(Capability.REPLACE_RESULTS)
-    pending = read_all(host, logs, prices, shortening)
+    pending = read_all(host, logs, prices, shortening, selection.sources)
     # The first is taken before the progress bar starts a thread, which must not be forked.
     first = next(pending)
     reads = [read for read, _ in zip(chain([first], pending), progress(logs), strict=True)]

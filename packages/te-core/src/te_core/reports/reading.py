@@ -7,6 +7,7 @@ import os
 from collections.abc import Generator, Iterator, Sequence, Set
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 from attrs import define, field
@@ -14,6 +15,7 @@ from attrs import define, field
 from te_core.accounting.meter import Tally
 from te_core.accounting.notes import guarded, note_call
 from te_core.accounting.pricing import Prices
+from te_core.accounting.sources import Shortened, Tracker, with_sources
 from te_core.batches import read_batches
 from te_core.hosts import Host, Plugins
 from te_core.model import Call, Catalog, CatalogItem, Compaction, Log, Prompt, Refusal
@@ -42,14 +44,24 @@ class Read:
     warning: str = ""
 
 
-def read_all(host: Host, logs: Sequence[Log], prices: Prices, shortening: bool) -> Iterator[Read]:
+class _Extras(NamedTuple):
+    """The slow work on results' text that is wanted."""
+
+    shortening: bool
+    sources: bool
+
+
+def read_all(
+    host: Host, logs: Sequence[Log], prices: Prices, shortening: bool, sources: bool = False
+) -> Iterator[Read]:
     """One for each of `logs`, in order. A step counts in the first log that holds it."""
     seen: set[int] = set()
-    with contextlib.closing(_each_alone(host, logs, prices, shortening)) as ahead:
+    extras = _Extras(shortening, sources)
+    with contextlib.closing(_each_alone(host, logs, prices, extras)) as ahead:
         for log in logs:
             read = next(ahead, None)
             if read is None or not seen.isdisjoint(read.keys):  # a fork repeats its parent
-                read = _read(host, prices, shortening, seen, log)
+                read = _read(host, prices, extras, seen, log)
             if not read.problem:
                 seen |= read.keys
             read.keys.clear()
@@ -57,7 +69,7 @@ def read_all(host: Host, logs: Sequence[Log], prices: Prices, shortening: bool) 
 
 
 def _each_alone(
-    host: Host, logs: Sequence[Log], prices: Prices, shortening: bool
+    host: Host, logs: Sequence[Log], prices: Prices, extras: _Extras
 ) -> Generator[Read, None, None]:
     """Each log as if there were no other. It stops early if processes do not pay or work."""
     size = sum(log.size for log in logs)
@@ -71,7 +83,7 @@ def _each_alone(
     with contextlib.suppress(OSError, NotImplementedError, BrokenExecutor, UnicodeError):
         pool = ProcessPoolExecutor(processes)
         try:
-            read = partial(_read_alone, host.name, prices, shortening)
+            read = partial(_read_alone, host.name, prices, extras)
             # The last go largest first, so that the processes finish together.
             queue = list(range(len(logs)))
             queue[-LAST_LOGS:] = sorted(queue[-LAST_LOGS:], key=lambda at: -logs[at].size)
@@ -82,13 +94,13 @@ def _each_alone(
             pool.shutdown(cancel_futures=True)
 
 
-def _read_alone(name: str, prices: Prices, shortening: bool, log: Log) -> bytes:
+def _read_alone(name: str, prices: Prices, extras: _Extras, log: Log) -> bytes:
     """Packed, since pickling these records takes three times as long."""
     host = _hosts.get(name) or _hosts.setdefault(name, Plugins().host(name))
-    return msgspec.msgpack.encode(_read(host, prices, shortening, frozenset(), log))
+    return msgspec.msgpack.encode(_read(host, prices, extras, frozenset(), log))
 
 
-def _read(host: Host, prices: Prices, shortening: bool, seen: Set[int], log: Log) -> Read:
+def _read(host: Host, prices: Prices, extras: _Extras, seen: Set[int], log: Log) -> Read:
     """A batch at a time, so that no log's text has to fit in memory."""
     read = Read(log)
 
@@ -96,10 +108,14 @@ def _read(host: Host, prices: Prices, shortening: bool, seen: Set[int], log: Log
         read.warning = f"shortening could not be estimated for every result: {error!r}"
 
     saved_chars = None
-    if shortening:
+    shown: Shortened | None = None
+    if extras.shortening:
         from te_core.mechanisms.shortening import estimate
 
         saved_chars = guarded(estimate.saved_chars, warn)
+        shown = partial(estimate.shown, checkout=Path(log.cwd))
+    tracker = Tracker()
+    sources: list[str | None] = []
     note = partial(note_call, checkout=Path(log.cwd), saved_chars=saved_chars)
     try:
         for batch in read_batches(host, log, {}):
@@ -110,12 +126,15 @@ def _read(host: Host, prices: Prices, shortening: bool, seen: Set[int], log: Log
             compacts = any(isinstance(step, Compaction) for step in steps)
             files = compacts or not batch.last or bool(read.tally.meter.forgotten)
             read.tally.add(steps, prices, partial(note, files=files))
+            sources += tracker.follow(steps, shown) if extras.sources else ()
             read.used.update(n for s in steps if isinstance(s, (Call, Prompt)) for n in s.uses)
             catalog = batch.session.catalog or Catalog(items=())
             read.version = catalog.version or read.version
             for item in catalog.items:
                 if item.tokens or item.name not in read.items:
                     read.items[item.name] = item
+        if extras.sources:
+            read.tally.charges = with_sources(read.tally.charges, sources)
     except Refusal as refusal:
         read.problem = str(refusal)
     return read

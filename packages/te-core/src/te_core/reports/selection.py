@@ -18,6 +18,8 @@ class Selection:
     since: datetime | None = None
     replays: bool = True
     """Whether the sessions will be replayed, or only added up."""
+    sources: bool = False
+    """Whether to find, in logs, where calls got their names from. That is slow."""
 
     @property
     def start(self) -> float:

@@ -18,7 +18,7 @@ def mechanisms(on_error: Callable[[str, BaseException], None]) -> list[Mechanism
     """A mechanism that cannot be loaded is reported and left out."""
     found: list[Mechanism] = []
     for module, name, arguments in (
-        ("mechanisms.ledger.mechanism", "Ledger", (_saved_chars,)),
+        ("mechanisms.ledger.mechanism", "Ledger", (_saved_chars, _shown)),
         ("mechanisms.facts.mechanism", "MicroSkills", ()),
         ("mechanisms.pruning.mechanism", "Pruner", ()),
         ("mechanisms.loopguard.mechanism", "LoopGuard", ()),
@@ -40,3 +40,9 @@ def _saved_chars(call: Call, checkout: Path) -> int:
     from te_core.mechanisms.shortening.estimate import saved_chars  # slow, and no hook needs it
 
     return saved_chars(call, checkout)
+
+
+def _shown(call: Call, checkout: Path) -> str | None:
+    from te_core.mechanisms.shortening.estimate import shown
+
+    return shown(call, checkout)

@@ -75,7 +75,7 @@ def command(
         changes.setdefault("toolprune", "auto")
     settings = with_values(settings_of(app), changes)
     levers = [lever for lever in LEVERS if any(_moves(key, lever) for key in changes)]
-    found = select(app, paths, everywhere, Selection(since=since))
+    found = select(app, paths, everywhere, Selection(since=since, sources=True))
     histories = [h if prefix_cut is None else h.cutting(prefix_cut) for h in found.histories]
     logged = sum((trace.cost for history in histories for trace in history.traces), Cost())
     histories = [history.on(model) if model else history for history in histories]
@@ -83,7 +83,7 @@ def command(
         extra_requests = 0 if rework == 0 else _USUAL.extra_requests
     assumed = Assumptions(summary=summary, extra_requests=extra_requests)
     assumed = measured(histories, assumed) if rework is None else assumed.with_rework(rework)
-    simulation = simulate(histories, settings, levers, assumed, found.prices)
+    simulation = simulate(histories, settings, levers, assumed, found.prices, harm=True)
     notes = _notes(changes, simulation) if changes or not model else []
     notes += _model_notes(model, found.prices) if model else []
     simulation, on_model = evolve(simulation, notes=(*simulation.notes, *notes)), None

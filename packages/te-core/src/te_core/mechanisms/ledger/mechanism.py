@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -32,6 +32,7 @@ class Studied:
     prices: Prices
     notes: Mapping[Call, CallNote]
     readings: Mapping[Call, Reading]
+    sources: Sequence[str | None]
 
 
 class Ledger(Mechanism):
@@ -39,12 +40,15 @@ class Ledger(Mechanism):
 
     name = "costs"
 
-    def __init__(self, saved_chars: SavedChars) -> None:
-        self._saved_chars = saved_chars
+    def __init__(
+        self, saved_chars: SavedChars, shown: Callable[[Call, Path], str | None] = lambda *_: None
+    ) -> None:
+        self._saved_chars, self._shown = saved_chars, shown
 
     def study(self, ctx: Context, batch: Session) -> Studied:
         from te_core.accounting.notes import asks_te_for, guarded, note_call
         from te_core.calls import read_call
+        from te_core.mechanisms.ledger.following import follow
 
         checkout = Path(ctx.session.checkout) if ctx.session else ctx.repo.checkout
         saved_chars = None
@@ -56,9 +60,12 @@ class Ledger(Mechanism):
             if mechanism := asks_te_for(call):
                 notes[call] = evolve(notes[call], asked_for=mechanism)
         readings = {call: read_call(call, checkout.as_posix()) for call in calls if not call.agent}
-        return Studied(Prices.load(ctx.root), notes, readings)
+        shown = (lambda call: self._shown(call, checkout)) if saved_chars else None
+        sources = follow(ctx, batch.steps, shown)
+        return Studied(Prices.load(ctx.root), notes, readings, sources)
 
     def learn(self, ctx: Context, batch: Session, studied: Studied, first: bool) -> None:
+        from te_core.accounting.sources import with_sources
         from te_core.accounting.turns import cost_turns
 
         if ctx.session is None or not batch.steps:
@@ -67,13 +74,16 @@ class Ledger(Mechanism):
         meter = tables.load_meter(store, session)
         charges, spent = meter.measure(batch.steps, studied.prices, studied.notes.__getitem__)
         tables.save_meter(store, session, meter)
-        tables.add_charges(store, session, charges)
+        tables.add_charges(store, session, with_sources(charges, studied.sources))
         tables.add_spending(store, session, spent)
         *_, last = TurnCost(number=0, at=ctx.session.started), *tables.turns_of(store, session)
         turns = cost_turns(batch.turns, last, studied.readings, studied.prices)
         tables.save_turns(store, session, turns)
 
     def tidy(self, ctx: Context) -> None:
+        from te_core.mechanisms.ledger import following
+
+        following.tidy(ctx)
         with ctx.store.transaction():
             tables.roll_up(ctx.store, KEPT_CHARGES, KEPT_TURNS)
 

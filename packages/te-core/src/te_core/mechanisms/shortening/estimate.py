@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from pathlib import Path
 
+from te_core.accounting.notes import MIN_SHORTENED_CHARS
 from te_core.mechanisms.shortening.shortening import finish, shorten
 from te_core.model import Call
 
@@ -15,8 +17,17 @@ def saved_chars(call: Call, checkout: Path) -> int:
 
     Clipped JSON does not parse and counts as 0, so the figure errs on the low side.
     """
+    text = _shortened(call, checkout)
+    return round(call.output_chars * (1 - len(text) / len(call.output))) if text else 0
+
+
+def shown(call: Call, checkout: Path) -> str | None:
+    """What the model would have seen instead, if anything. `saved_chars` reports any failure."""
+    with suppress(Exception):
+        return _shortened(call, checkout) if call.output_chars >= MIN_SHORTENED_CHARS else None
+    return None
+
+
+def _shortened(call: Call, checkout: Path) -> str | None:
     short = None if call.running or call.refused else shorten(call, checkout)
-    text = short and finish(short, call, _TYPICAL_COMMAND)
-    if not text:
-        return 0
-    return round(call.output_chars * (1 - len(text) / len(call.output)))
+    return finish(short, call, _TYPICAL_COMMAND) if short else None
