@@ -135,12 +135,11 @@ def test_auto_takes_no_rework_from_later_sessions():
 
 def test_a_running_session_is_followed_across_ingests_and_no_name_is_stored(bench):
     bench.start()
-    bench.request()
-    bench.log(shell("make", f"{FILLER}bulk_discount\n{FILLER}"))
+    bench.call(shell("make", f"{FILLER}bulk_discount\n{FILLER}"))
     bench.request()
     bench.end()
     bench.start(bench.session_id)
-    bench.log(shell("rg bulk_discount"))
+    bench.call(shell("rg bulk_discount"))
     bench.request()
     bench.end()
 
