@@ -17,7 +17,6 @@ from pathlib import Path
 
 from _corpus import FOLDERS
 from corpus_savings import simulate
-
 from te_core.accounting.harm import TRIAL_TOKENS
 from te_core.accounting.sources import Tracker, names_in
 from te_core.batches import read_sessions
