@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import os
 from collections.abc import Sequence
 
 import msgspec
@@ -28,6 +29,7 @@ def follow(ctx: Context, steps: Sequence[Step], shortened: Shortened | None) -> 
         tracker = msgspec.msgpack.decode(file.read_bytes(), type=Tracker)
     found = tracker.follow(map(_masked, steps), shortened)
     write_atomic(file, msgspec.msgpack.encode(tracker), 0o600)
+    os.utime(file, (ctx.now, ctx.now))
     return found
 
 
