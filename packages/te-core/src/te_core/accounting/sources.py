@@ -89,10 +89,11 @@ class Tracker(Struct):
         }
 
     def _own(self, agent: str) -> _Conversation:
-        all_ = self.conversations
-        own = all_[agent] = all_.pop(agent, None) or _Conversation()  # the latest comes last
-        if len(all_) > MAX_CONVERSATIONS:
-            del all_[next(filter(None, all_))]
+        known = self.conversations
+        own = known.pop(agent) if agent in known else _Conversation()
+        known[agent] = own  # the latest comes last
+        if len(known) > MAX_CONVERSATIONS:
+            del known[next(filter(None, known))]
         return own
 
 
