@@ -5,9 +5,11 @@ import sys
 from rig import DRIVERS, loopback_only, open_agent
 from rig.sandbox import TE
 
+FIRST = "first session"
 # The least that each must save, by the start of its version and by profile.
 TARGETS = {
-    ("claude", "", "standard"): 0.40,
+    ("claude", "", FIRST): 0.28,
+    ("claude", "", "standard"): 0.55,
     ("codex", "0.177", "standard"): 0.15,
     ("codex", "0.177", "lean"): 0.26,
     ("copilot", "", "lean"): 0.40,
@@ -24,8 +26,8 @@ def measure(agent):
     sizes = {"before": agent.hello().tokens}
     box.te("--host", agent.name, "setup", "--yes")
     box.te("config", "set", "toolprune_quiet_minutes=0")
-    for _ in range(5):
-        agent.session("Run it.", agent.shell("true"), "Done.")
+    runs = [agent.session("Run it.", agent.shell("true"), "Done.") for _ in range(5)]
+    sizes[FIRST] = runs[0].first.tokens
     for profile in ("standard", "lean"):
         box.te("config", "set", f"profile={profile}")
         box.te("sync")
@@ -43,7 +45,7 @@ def main():
         with open_agent(name, version) as agent:
             sizes = measure(agent)
         line = f"{name} {version}: {sizes['before']:,}"
-        for profile in ("standard", "lean"):
+        for profile in (FIRST, "standard", "lean"):
             saved = 1 - sizes[profile] / sizes["before"]
             line += f"; {profile} {sizes[profile]:,} ({-saved:+.1%})"
             for (host, start, under), least in TARGETS.items():

@@ -5,7 +5,7 @@ from support.conversations import MODEL, Talk, host_with, replayed, tally
 from te_core.accounting import simulation
 from te_core.accounting.assumptions import Assumptions, reworks
 from te_core.accounting.compaction import cold_return
-from te_core.accounting.history import History
+from te_core.accounting.history import Cut, History
 from te_core.accounting.pricing import Prices
 from te_core.config import Settings, with_values
 from te_core.levers import BY_KEY, LEVERS
@@ -36,7 +36,7 @@ def eventful(prefix, result):
 
 
 def history(*traces, cut=5000, host=HOST):
-    return History(host=host, traces=traces, prunable=lambda _: [cut] * len(traces))
+    return History(host=host, traces=traces, cuts=lambda _: [Cut(cut)] * len(traces))
 
 
 def test_pruning_predicts_the_same_session_run_with_a_smaller_prefix():
@@ -212,7 +212,7 @@ def test_a_replay_of_auto_knows_only_the_sessions_that_had_ended():
 
 def test_shares_are_of_dollars():
     dear, cheap = (Talk(model=m).request().trace() for m in ("claude-opus-4-5", "claude-haiku-4-5"))
-    own = History(host=HOST, traces=[dear, cheap], prunable=lambda _: [10_000, 0])
+    own = History(host=HOST, traces=[dear, cheap], cuts=lambda _: [Cut(10_000), Cut(0)])
     found = simulate([own], Settings(), LEVERS, USUAL)
     assert found.combined.saving.mid == pytest.approx(0.5 * 5 / 6)
 

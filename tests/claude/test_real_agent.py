@@ -23,7 +23,7 @@ def test_five_shell_sessions_shrink_the_request_and_uninstall_undoes_it(agent):
     before = agent.hello()
     shutil.rmtree(box.home / ".claude/projects")
     box.te("setup")
-    box.te("config", "set", "toolprune_quiet_minutes=0")
+    box.te("config", "set", "toolprune_quiet_minutes=0", "defer=off")
     for _ in range(4):
         shell_session(agent)
     box.te("sync")
@@ -55,6 +55,7 @@ def test_history_gives_the_saving_at_setup_and_a_pruned_tool_that_is_called_come
     for _ in range(5):
         before = shell_session(agent).first
     requests = len(agent.model.requests)
+    box.te("config", "set", "defer=off")
     assert "Workflow" in box.te("setup").stdout
     assert agent.hello().tokens <= 0.6 * before.tokens
     assert box.run("git", "status", "--porcelain").stdout == ""
@@ -76,6 +77,7 @@ def test_what_a_subagent_or_a_resume_used_once_stays_and_every_request_is_counte
     agent.add_mcp_server("tracker")
     agent.add_mcp_server("idle")
     box.te("setup")
+    box.te("config", "set", "defer=off")
     box.te(
         "config", "set", "toolprune_quiet_minutes=0", "toolprune=propose", "toolprune_sessions=2"
     )

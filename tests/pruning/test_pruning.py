@@ -6,7 +6,7 @@ import pytest
 from support.bench import FakeAgent, shell, use
 from support.schemas import validated
 from te_core import Capability, CatalogItem, EventKind, ItemKind, Source, Tier
-from te_core.mechanisms.pruning import applying, quiet
+from te_core.mechanisms.pruning import applying, naming, quiet
 
 
 def tool(name, tokens=500, **more):
@@ -118,13 +118,33 @@ def test_propose_announces_once_and_writes_nothing(bench):
     assert denied(bench) == USUAL
 
 
-def test_off_leaves_an_applied_list_and_shadow_writes_none(bench):
+def test_shadow_writes_no_list(bench):
     bench.set(shadow=True)
     work(bench)
     assert denied(bench) == []
     bench.te("config", "set", "shadow=false")
-    bench.te("config", "set", "toolprune=off")
     assert denied(bench) == USUAL
+
+
+def test_off_takes_the_entries_out_in_every_checkout(bench):
+    bench.variables["TOKENECONOMIZER_REPO"] = "example.com/team/app"
+    work(bench)
+    bench.te("toolprune", "apply", "Web")
+    first, bench.repo = bench.repo, bench.home / "clone"
+    bench.repo.mkdir()
+    work(bench, 1)
+    assert denied(bench) == USUAL
+    bench.te("config", "set", "toolprune=off")
+    assert not (bench.repo / ".fake").exists()
+    assert not (first / ".fake").exists()
+
+
+def test_off_in_an_edited_file_leaves_only_what_was_applied_by_name(bench):
+    work(bench)
+    bench.te("toolprune", "apply", "Web")
+    bench.set(toolprune="off")
+    work(bench, 1)
+    assert denied(bench) == ["Web"]
 
 
 def test_restored_items_are_kept_until_applied_by_name(bench):
@@ -157,6 +177,11 @@ def test_a_call_to_a_pruned_item_brings_it_back_at_once(bench):
         ("Use Chart for this", ["Chart"]),
         ("run /flow now", ["Flow", "skill:flow"]),
         ("Ask the Docs server", ["mcp:docs"]),
+        ("/docs the release", ["mcp:docs"]),
+        ("/review with Chart", ["Chart"]),
+        ("Chart로 그려 줘", ["Chart"]),
+        ("このdocsで調べて", ["mcp:docs"]),
+        ("see /srv/docs and /docs/intro.md, or Charté", []),
         ("fix the chart flow in docs/intro.md and Charter", []),
     ],
 )
@@ -165,6 +190,23 @@ def test_a_prompt_that_names_a_pruned_item_brings_it_back(bench, prompt, back):
     bench.start()
     bench.prompt(prompt)
     assert sorted(set(USUAL) - set(denied(bench))) == back
+
+
+@pytest.mark.parametrize(
+    ("prompt", "is_named"),
+    [
+        ("leave some slack in the timeout", False),
+        ("pick up the slack", False),
+        ("tell the team on slack", True),
+        ("send a slack message", True),
+        ("what did Slack say?", True),
+        ("/slack", True),
+        ("slack에 올려 줘", True),
+    ],
+)
+def test_an_everyday_word_counts_only_where_it_is_used_as_a_name(prompt, is_named):
+    server = tool("mcp:slack", kind=ItemKind.MCP_SERVER)
+    assert bool(naming.named_in(prompt, [server])) == is_named
 
 
 def test_a_try_that_only_the_log_shows_brings_it_back_at_the_ingest(bench):
@@ -265,6 +307,8 @@ def test_a_bridge_gets_a_plan_that_is_fixed_for_its_session(bench):
     assert bench.start("early", source=Source.RESUME).plan.pruned == ()
     assert bench.start(source=Source.FORK, parent_id="early").plan.pruned == ()
     assert not (bench.repo / ".fake").exists()
+    bench.set(toolprune="off")
+    assert bench.start().plan.pruned == ()
 
 
 def test_measuring_nothing_is_an_error_and_never_zero(bench):

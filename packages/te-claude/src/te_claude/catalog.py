@@ -8,10 +8,21 @@ from pathlib import Path
 from attrs import define, field
 
 from te_claude.calls import server_of, tool_spelling
-from te_core import Catalog, CatalogItem, ItemKind, Tier
+from te_core import Catalog, CatalogItem, Deferral, ItemKind, Tier
 from te_core.logfiles import Row, as_dict, as_list, as_text
 from te_core.stub import size
 
+# No log shows the size of a deferred tool. These are the least of the tested versions'.
+DEFERRAL = Deferral(
+    loader="ToolSearch",
+    since=(2, 1, 300),
+    rarely_used={
+        "Workflow": 1350,
+        "ScheduleWakeup": 1176,
+        "ReportFindings": 568,
+        "ListAgents": 294,
+    },
+)
 _NEVER = {
     *("Bash", "PowerShell", "BashOutput", "KillShell", "KillBash", "TaskOutput", "TaskStop"),
     *("Read", "Edit", "MultiEdit", "Write", "Grep", "Glob", "LS", "ToolSearch"),
@@ -54,6 +65,8 @@ class CatalogBuilder:
     skills: dict[str, int] = field(factory=dict)
     agents: dict[str, int] = field(factory=dict)
     instructions: dict[str, int] = field(factory=dict)
+    server_names: set[str] = field(factory=set)
+    """As they are configured. Tool names spell a dot or a space as `_`."""
     texts: dict[str, int] = field(factory=dict)
 
     def add_tools(self, tools: object) -> None:
@@ -84,6 +97,7 @@ class CatalogBuilder:
         elif kind == "skill_listing":
             self.skills |= listing(as_text(attachment.get("content")), texts("names"))
         elif kind == "mcp_instructions_delta":
+            self.server_names.update(texts("addedNames"))
             blocks = zip(texts("addedNames"), texts("addedBlocks"), strict=False)
             self.instructions |= {tool_spelling(name): size(block) for name, block in blocks}
 
@@ -161,13 +175,14 @@ class CatalogBuilder:
     def _server(self, name: str, tools: dict[str, int]) -> CatalogItem:
         instructions = 0 if is_hosted(name) else self.instructions.get(name, 0)
         short = name.removeprefix("claude_ai_").rpartition("_")[2] if is_hosted(name) else name
+        configured = sorted(real for real in self.server_names if tool_spelling(real) == name)
         return CatalogItem(
             name=f"mcp:{name}",
             kind=ItemKind.MCP_SERVER,
             tokens=sum(tools.values()) + instructions,
             tier=Tier.NEVER if name == "ide" else Tier.STANDARD,
-            aliases=(f"mcp__{name}", f"mcp__{name}__*", *tools),
-            mentions=(short.lower(), f"mcp__{name}", *tools),
+            aliases=(f"mcp__{name}", f"mcp__{name}__*", *tools, *configured),
+            mentions=(*map(str.lower, dict.fromkeys((short, *configured))), f"mcp__{name}", *tools),
         )
 
 

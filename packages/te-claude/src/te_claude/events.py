@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from attrs import evolve
 
+from te_claude import paths
 from te_claude.calls import REJECTED, make_call
 from te_claude.paths import PLUGIN
 from te_claude.records import NOT_A_PROMPT
@@ -21,6 +24,7 @@ PLAN_EVENT = "Plan"
 """Sent by our hooks module, when a lever first needs the session's plan."""
 _BOTH = frozenset({Channel.MODEL, Channel.PERSON})
 _SOURCES = {source.value: source for source in Source}
+_SLASH_COMMAND = re.compile(r"/(\w[\w.-]*(?::\w[\w.-]*)*)(?!\S)")
 _SAVED_TO = re.compile(r"<persisted-output>\n.{0,80}saved to: (.+)")
 
 
@@ -58,6 +62,7 @@ def te_decode(name: str, payload: Mapping[str, Any], env: Environment) -> list[E
     if name == "UserPromptSubmit":
         prompt = as_text(payload.get("prompt"))
         event = evolve(base, kind=EventKind.PROMPT, channels=_BOTH, prompt=prompt)
+        event = evolve(event, expansion=_command_text(prompt, env.cwd / base.cwd, env))
         return [] if prompt.startswith(NOT_A_PROMPT) else [event]
     if name == "UserPromptExpansion":
         plugin, _, command = as_text(payload.get("command_name")).partition(":")
@@ -66,6 +71,19 @@ def te_decode(name: str, payload: Mapping[str, Any], env: Environment) -> list[E
     if name == "Stop":
         return [evolve(base, kind=EventKind.STOP, channels=frozenset({Channel.PERSON}))]
     return [evolve(base, kind=EventKind.END)] if name == "SessionEnd" else []
+
+
+def _command_text(prompt: str, cwd: Path, env: Environment) -> str:
+    """What the files of the user's own slash command or skill say, if the prompt runs one."""
+    command = _SLASH_COMMAND.match(prompt)
+    if command is None:
+        return ""
+    name, texts = command[1].replace(":", "/"), []
+    for folder in (paths.config_folder(env), *paths.project_folders(cwd)):
+        for file in (folder / f"commands/{name}.md", folder / f"skills/{name}/SKILL.md"):
+            with contextlib.suppress(OSError):
+                texts.append(file.read_text("utf-8", "replace") if file.is_file() else "")
+    return "\n".join(filter(None, texts))
 
 
 def _calls(name: str, payload: Mapping[str, Any], agent: str) -> list[Call]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from te_claude.answers import te_render
+from te_claude.catalog import DEFERRAL
 from te_claude.events import te_decode, te_shell_session
 from te_claude.install import te_doctor, te_install, te_uninstall
 from te_claude.logs import te_locate, te_logs, te_logs_at
@@ -46,5 +47,6 @@ def te_host() -> HostInfo:
         command_spelling=f"/{PLUGIN}:{{command}}",
         cheap_model=CHEAP_MODEL,
         min_budget=MIN_BUDGET,
+        deferral=DEFERRAL,
         default_rank=0,
     )

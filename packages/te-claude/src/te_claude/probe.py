@@ -89,6 +89,7 @@ def _catalog(body: Row, init: Row, own_folders: list[Path]) -> Catalog:
         elif entries.keys() & set(names("skills")):
             builder.skills |= entries  # some of them are missing from `skills`
     servers = {as_text(as_dict(server).get("name")) for server in as_list(init.get("mcp_servers"))}
+    builder.server_names = servers
     blocks = (block for block in _INSTRUCTIONS.finditer(text) if block[1] in servers)
     builder.instructions = {tool_spelling(b[1]): size(b[0].partition("\n\n")[0]) for b in blocks}
     builder.texts["system prompt"] = size(body.get("system"))

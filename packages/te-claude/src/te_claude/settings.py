@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from te_claude import paths
+from te_claude.calls import tool_spelling
 from te_claude.catalog import is_hosted
 from te_core import (
     CatalogItem,
@@ -60,10 +61,12 @@ def te_prune_entries(item: CatalogItem) -> list[Entry]:
     if item.kind is ItemKind.SKILL:
         return [Entry(("skillOverrides", name), "user-invocable-only")]
     if item.kind is ItemKind.MCP_SERVER and not is_hosted(name):
-        by_name = Entry(("deniedMcpServers",), {"serverName": name}, member=True)
+        configured = [alias for alias in item.aliases if tool_spelling(alias) == name]
+        names = configured or [name]
+        by_name = [Entry(("deniedMcpServers",), {"serverName": n}, member=True) for n in names]
         # `my_docs` may be how tools spell `my.docs`, which only the rule would match.
         by_rule = Entry(("permissions", "deny"), f"mcp__{name}", member=True)
-        return [by_name, by_rule] if "_" in name else [by_name]
+        return [*by_name, by_rule] if "_" in name and not configured else by_name
     rules = {ItemKind.TOOL: "{}", ItemKind.SUBAGENT: "Agent({})", ItemKind.MCP_SERVER: "mcp__{}"}
     rule = rules.get(item.kind)
     return [Entry(("permissions", "deny"), rule.format(name), member=True)] if rule else []

@@ -36,6 +36,7 @@ class Announcements:
 
 
 PRUNED = StoredValue("pruned", Pruned, Scope.SESSION)
+DEFERRED = StoredValue("deferred", Pruned, Scope.SESSION)
 ANNOUNCEMENTS = StoredValue("announcements", Announcements, Scope.CHECKOUT)
 
 

@@ -5,8 +5,10 @@
 // - No event may be hooked twice without a matcher, so give every hook one, if only `{}`.
 // A hook catches its own errors, and then passes the event on as it came.
 
+import { defer } from './defer.ts'
 import { shortening } from './shortening.ts'
 
 export const register = on => {
+  defer(on)
   shortening(on)
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from attrs import evolve, field, frozen
 
@@ -23,6 +23,13 @@ NEWEST_FIRST = "ORDER BY last_active DESC, id DESC"
 _REWORK_STEP = 10_000
 
 
+class Cut(NamedTuple):
+    """The tokens that come off a request. None of them counts twice."""
+
+    pruned: int
+    deferred: int = 0
+
+
 class Choosing(Protocol):
     name: str
 
@@ -40,18 +47,18 @@ class History:
     """The agent's, in the newest session that shows it."""
     traces: Sequence[Trace]
     """Newest first."""
-    prunable: Callable[[Settings], Sequence[int | None]] = field()
-    """For each trace, what more pruning would take off a request. None if sizes are unknown."""
+    cuts: Callable[[Settings], Sequence[Cut | None]] = field()
+    """For each trace, what more would come off a request. None if sizes are unknown."""
     pruned_now: bool = False
-    """Pruning is applied already."""
+    """Pruning or deferral is applied already."""
 
-    @prunable.default
-    def _unknown_sizes(self) -> Callable[[Settings], Sequence[int | None]]:
+    @cuts.default
+    def _unknown_sizes(self) -> Callable[[Settings], Sequence[Cut | None]]:
         return lambda _: [None] * len(self.traces)
 
     def cutting(self, tokens: int) -> History:
-        """As if pruning took just `tokens` off every session's requests."""
-        return evolve(self, prunable=lambda _: [tokens] * len(self.traces))
+        """As if pruning took just `tokens` off every session's requests, and deferral none."""
+        return evolve(self, cuts=lambda _: [Cut(tokens)] * len(self.traces))
 
     def on(self, model: str) -> History:
         """As if every request had gone to `model`."""

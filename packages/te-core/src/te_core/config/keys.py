@@ -58,6 +58,7 @@ class Settings:
     microskills_max_facts: int = _key(4, integer(1))
     microskills_max_tokens: int = _key(150, integer(1))
 
+    defer: str = _key("on", choice("off", "on"))
     toolprune: str = _key("auto", choice("off", "propose", "auto", on="auto"))
     toolprune_evidence: int = _key(10, integer(1))
     toolprune_min_sessions: int = _key(2, integer(1))

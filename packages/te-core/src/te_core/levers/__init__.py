@@ -2,12 +2,14 @@
 
 from te_core.accounting.lever import Lever
 from te_core.levers.budget import Budget
+from te_core.levers.defer import Defer
 from te_core.levers.output_limit import OutputLimit
 from te_core.levers.pruning import Pruning
 from te_core.levers.shortening import Shortening
 
 LEVERS: tuple[Lever, ...] = (
     Pruning(),
+    Defer(),
     Shortening(),
     OutputLimit(),
     Budget(),

@@ -37,7 +37,7 @@ class Pruning(Lever):
         return AUTO if settings.toolprune == AUTO else None
 
     def values(self, history: History, replay: Replay) -> Sequence[int | None]:
-        return history.prunable(replay.settings)
+        return [cut and cut.pruned for cut in history.cuts(replay.settings)]
 
     def notes(
         self, history: History, values: Sequence[int | None], replay: Replay

@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from te_core.model.host import (
         Capability,
         CompactionStyle,
+        Deferral,
         Entry,
         Finding,
         Finished,
@@ -73,6 +74,7 @@ __all__ = [
     "Channel",
     "Compaction",
     "CompactionStyle",
+    "Deferral",
     "Entry",
     "Environment",
     "Event",

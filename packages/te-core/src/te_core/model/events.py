@@ -64,6 +64,8 @@ class Event:
     parent_id: str = ""
     """The session that a fork copies."""
     prompt: str = ""
+    expansion: str = ""
+    """The text that a slash command stands for, where `prompt` holds only the command."""
     call: Call | None = None
     full_output_path: str = ""
     """Where the host saved the whole of a result that it cut."""
@@ -128,6 +130,8 @@ class Plan:
     """What a bridge sets up before a session's first request. It is fixed for that session."""
 
     pruned: tuple[str, ...] = ()
+    deferred: tuple[str, ...] = ()
+    """Items to send by name alone, until the model loads them."""
     budget: int = 0
     """The context size at which the agent should compact; 0 leaves that to the agent."""
     gauge_tool: bool = False
@@ -141,6 +145,7 @@ class Plan:
     def __add__(self, other: Plan) -> Plan:
         return Plan(
             pruned=self.pruned + other.pruned,
+            deferred=self.deferred + other.deferred,
             budget=self.budget or other.budget,
             gauge_tool=self.gauge_tool or other.gauge_tool,
             masking=self.masking or other.masking,

@@ -51,6 +51,22 @@ class CompactionStyle:
 
 
 @frozen(kw_only=True)
+class Deferral:
+    """How an agent loads the items of `Plan.deferred` on demand."""
+
+    loader: str
+    """The tool that loads the others. A session without it can defer nothing."""
+    since: tuple[int, ...]
+    """The first version in which it is known to work."""
+    rarely_used: Mapping[str, int] = field(hash=False)
+    """The tools to defer from the first session, with their usual size in tokens."""
+
+    def is_in(self, version: str) -> bool:
+        """An unknown version is taken to be the newest."""
+        return not (numbers := _numbers(version)) or self.since <= numbers
+
+
+@frozen(kw_only=True)
 class HostInfo:
     name: str
     """The value of `--host`, and the name of the adapter's entry point."""
@@ -72,6 +88,7 @@ class HostInfo:
     """The lowest context budget that the agent honours."""
     compaction_styles: tuple[CompactionStyle, ...] = ()
     """Oldest first."""
+    deferral: Deferral | None = None
     default_rank: int = 100
     """With nothing else to go by, the command line takes the host with the lowest rank."""
 
@@ -80,7 +97,7 @@ class HostInfo:
 
     def compaction_style(self, version: str = "") -> CompactionStyle:
         """An unknown version is taken to be the newest."""
-        numbers = tuple(map(int, re.findall(r"\d{1,9}", version)))
+        numbers = _numbers(version)
         reached = [s for s in self.compaction_styles if not numbers or s.since <= numbers]
         return reached[-1] if reached else CompactionStyle()
 
@@ -182,3 +199,7 @@ class ModelReply:
     signed_out: bool = False
     logged_usd: float | None = None
     """Its cost as the agent worked it out."""
+
+
+def _numbers(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d{1,9}", version)))

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import chain
 
-from te_core.accounting.history import History
+from te_core.accounting.history import Cut, History
 from te_core.accounting.pricing import Prices
 from te_core.accounting.replay import Trace
 from te_core.config import Settings
@@ -64,10 +64,12 @@ def _history(host: Host, reads: Sequence[Read], prices: Prices) -> History:
     used = {name for read in reads for name in read.used}
     newest_first = [read for read in reversed(reads) if read.tally.charges]
 
-    def prunable(settings: Settings) -> list[int | None]:
-        catalogs = (Catalog(items=tuple(read.items.values())) for read in newest_first)
+    def cuts(settings: Settings) -> list[Cut | None]:
+        catalogs = (
+            Catalog(items=tuple(read.items.values()), version=read.version) for read in newest_first
+        )
         return [
-            pruning.prunable_tokens(catalog, used, settings)
+            pruning.cut_of(catalog, used, settings, host.info)
             if any(item.tokens for item in catalog.items)
             else None
             for catalog in catalogs
@@ -77,5 +79,5 @@ def _history(host: Host, reads: Sequence[Read], prices: Prices) -> History:
         host=host,
         version=next((read.version for read in reversed(reads) if read.version), ""),
         traces=[Trace(read.tally.charges, prices) for read in newest_first],
-        prunable=prunable,
+        cuts=cuts,
     )

@@ -10,11 +10,11 @@ from attrs import evolve
 
 from te_core.accounting import tables
 from te_core.accounting.accounts import Scope
-from te_core.accounting.history import NEWEST_FIRST, History, latest_version, stored_traces
+from te_core.accounting.history import NEWEST_FIRST, Cut, History, latest_version, stored_traces
 from te_core.accounting.pricing import Prices
 from te_core.accounting.replay import Trace
 from te_core.config import Settings
-from te_core.context import PRUNED, Context, Pruned
+from te_core.context import DEFERRED, PRUNED, Context, Pruned
 from te_core.mechanisms import pruning
 from te_core.mechanisms.pruning import lists
 from te_core.reports.report import SessionCost
@@ -78,24 +78,32 @@ def read_store(
 
 def stored_history(ctx: Context, traces: dict[int, Trace]) -> History:
     """`traces` are of `ctx`'s repository and agent, by session, newest first."""
-    cuts = [pruned.tokens for pruned in _pruned_in(ctx.store, list(traces)).values()]
+    had = [pruned.tokens for pruned in _pruned_in(ctx.store, list(traces)).values()]
 
-    def prunable(settings: Settings) -> list[int | None]:
-        tokens = pruning.expected_tokens(evolve(ctx, settings=settings))
-        return [None if tokens is None else max(tokens - cut, 0) for cut in cuts]
+    def cuts(settings: Settings) -> list[Cut | None]:
+        whole = pruning.expected_cut(evolve(ctx, settings=settings))
+        return [whole and _beyond(whole, tokens, settings) for tokens in had]
 
     return History(
         host=ctx.host,
         version=latest_version(ctx),
         traces=list(traces.values()),
-        prunable=prunable,
-        pruned_now=any(cuts[:1]) or bool(lists.applied(ctx)),
+        cuts=cuts,
+        pruned_now=any(had[:1]) or bool(lists.applied(ctx)),
     )
 
 
+def _beyond(whole: Cut, had: int, settings: Settings) -> Cut:
+    """What is left of `whole` for a session that already went without `had` tokens."""
+    pruned = whole.pruned if settings.toolprune == "auto" else 0
+    return Cut(max(whole.pruned - had, 0), max(whole.deferred - max(had - pruned, 0), 0))
+
+
 def _pruned_in(store: Store, ids: Sequence[int]) -> dict[int, Pruned]:
-    """What each session already went without."""
-    sql = f"SELECT session, value FROM slots WHERE name = ? AND {tables.AMONG}"
-    rows = store.execute(sql, PRUNED.name, json.dumps(ids))
-    stored = {session: from_json(value, Pruned) for session, value in rows}
-    return {session: stored.get(session) or Pruned() for session in ids}
+    """What each session already went without, pruned or deferred."""
+    sql = f"SELECT session, value FROM slots WHERE name IN (?, ?) AND {tables.AMONG}"
+    found = dict.fromkeys(ids, Pruned())
+    for session, value in store.execute(sql, PRUNED.name, DEFERRED.name, json.dumps(ids)):
+        before, more = found[session], from_json(value, Pruned) or Pruned()
+        found[session] = Pruned(before.names + more.names, before.tokens + more.tokens)
+    return found

@@ -44,6 +44,7 @@ def show(app: App, as_json: bool) -> None:
                 "sessions": seen.sessions,
                 "prompts": seen.prompts,
                 "applied": sorted(applied),
+                "deferred": sorted(summary.deferred(ctx)),
                 "proposed": sorted(proposed),
                 "pending": sorted(pending),
                 "kept": marks.kept,
@@ -63,6 +64,8 @@ def show(app: App, as_json: bool) -> None:
         f"catalog: {summary.catalog_text(ctx)}"
     )
     say(f"applied ({noun} this plugin {where}): {listed(applied)}")
+    if deferred := summary.deferred(ctx):
+        say(f"on demand (only the names are sent): {listed(deferred)}")
     say(f"proposed: {listed(proposed)}")
     if pending:
         minutes = ctx.settings.toolprune_quiet_minutes
@@ -102,9 +105,11 @@ def apply(app: App, names: tuple[str, ...]) -> None:
 @_names_argument
 @pass_app
 def restore(app: App, names: tuple[str, ...]) -> None:
-    """Bring back all pruned items, or the named ones, and keep them."""
+    """Bring back all pruned and deferred items, or the named ones, and keep them."""
     ctx = app.context(write=True)
-    back = lists.restore(ctx, _resolved(ctx, names) or lists.applied(ctx))
+    deferred = summary.deferred(ctx)
+    back = lists.restore(ctx, _resolved(ctx, names) or lists.applied(ctx) | deferred)
+    back |= deferred - summary.deferred(ctx)
     say(f"restored: {listed(back)}")
     say(f"kept: {listed(lists.marks(ctx).kept)}")
 
@@ -127,6 +132,7 @@ def measure(app: App, names: tuple[str, ...], as_json: bool) -> None:
     """The first request's size with and without the named, proposed or applied items."""
     ctx = app.context(write=True)
     chosen = _resolved(ctx, names) or lists.proposed(ctx) or lists.applied(ctx)
+    chosen = chosen or summary.deferred(ctx)
     items = ctx.load(KNOWN).by_name
     chosen = policy.with_companions(items, chosen) & items.keys()
     if not chosen:
@@ -149,7 +155,7 @@ def _resolved(ctx: Context, words: Sequence[str]) -> set[str]:
 
     def matches(word: str) -> list[str]:
         items = ctx.load(KNOWN).by_name
-        if word in items or word in lists.applied(ctx):
+        if word in items or word in lists.applied(ctx) | summary.deferred(ctx):
             return [word]
         return [item.name for item in items.values() if word in policy.spellings(item)]
 

@@ -29,14 +29,19 @@ def reconcile(ctx: Context, *, at_once: bool = False) -> float:
         return 0
     with lists.changing(ctx):
         try:
-            valid = lists.still_valid(ctx)
-            if valid != lists.applied(ctx):
-                lists.write(ctx, valid)
+            drop_invalid(ctx)
             return _reconcile_new(ctx, at_once)
         except (Refusal, OSError) as error:
             retry = f"`{ctx.host.spell('toolprune apply')}` tries again."
             placements.refused(ctx, lists.PURPOSE, f"{str(error).rstrip('.')}. {retry}")
             return 0
+
+
+def drop_invalid(ctx: Context) -> None:
+    """Take off the list what no longer belongs there. The caller holds `lists.changing`."""
+    valid = lists.still_valid(ctx)
+    if valid != lists.applied(ctx) or lists.is_outdated(ctx):
+        lists.write(ctx, valid)
 
 
 def apply(ctx: Context, names: Collection[str] = ()) -> set[str]:
@@ -52,7 +57,7 @@ def apply(ctx: Context, names: Collection[str] = ()) -> set[str]:
         before = lists.applied(ctx)
         after = lists.write(ctx, before | new)
         marks = evolve(lists.marks(ctx), pending_since=0)
-        if names:
+        if names or ctx.settings.toolprune == "off":
             kept = tuple(name for name in marks.kept if name not in new)
             marks = evolve(marks, kept=kept, chosen=tuple(sorted({*marks.chosen, *new})))
         lists.set_marks(ctx, marks)

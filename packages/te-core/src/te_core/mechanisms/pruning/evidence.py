@@ -24,6 +24,10 @@ class Observed:
     prompts: int
     items: dict[str, Evidence]
 
+    @property
+    def used(self) -> set[str]:
+        return {name for name, item in self.items.items() if item.used}
+
     def of(self, name: str) -> Evidence:
         return self.items.get(name, Evidence())
 

@@ -9,7 +9,7 @@ from attrs import evolve, frozen
 
 from te_core import documents, placements
 from te_core.context import Context
-from te_core.mechanisms.pruning import evidence, policy
+from te_core.mechanisms.pruning import deferring, evidence, policy
 from te_core.mechanisms.pruning.catalog import KNOWN
 from te_core.model import Capability, CatalogItem, Entry, Refusal, SettingsFile
 from te_core.safe_files import locked
@@ -60,6 +60,23 @@ def applied(ctx: Context) -> set[str]:
     return {*written(ctx), *marks(ctx).unwritten}
 
 
+def unwritten(ctx: Context) -> tuple[str, ...]:
+    """What a plan or launch flags are to leave out of a session that starts now."""
+    own = marks(ctx)
+    return tuple(n for n in own.unwritten if ctx.settings.toolprune != "off" or n in own.chosen)
+
+
+def to_defer(ctx: Context) -> set[str]:
+    return deferring.planned(ctx, marks(ctx).kept, applied(ctx)) if deferring.is_on(ctx) else set()
+
+
+def is_outdated(ctx: Context) -> bool:
+    """Whether an item on the list now takes other entries than those that were written."""
+    items, before = ctx.load(KNOWN).by_name, written(ctx)
+    wanted = entries(ctx, (items[name] for name in before if name in items))
+    return any(entry not in own for name, own in wanted.items() for entry in before[name])
+
+
 def entries(ctx: Context, items: Iterable[CatalogItem]) -> dict[str, list[Entry]]:
     in_file = (item for item in items if not item.launch_only)
     found = {i.name: ctx.host.prune_entries(ctx.env, ctx.repo.checkout, i) for i in in_file}
@@ -80,10 +97,12 @@ def still_valid(ctx: Context) -> set[str]:
         return set()
     items, seen = ctx.load(KNOWN).by_name, evidence.observed(ctx)
     chosen = set(marks(ctx).chosen) - policy.protected(items, ctx.settings)
-    unused = {name for name in policy.allowed(items, ctx.settings) if not seen.of(name).used}
+    off = ctx.settings.toolprune == "off"
+    unused = set() if off else policy.allowed(items, ctx.settings, deferring.works(ctx)) - seen.used
     fine = {name for name in (chosen | unused) & items.keys() if can_prune(ctx, items[name])}
     now = applied(ctx)
-    return policy.closed(items, ((now & fine) | (now - items.keys())) - set(marks(ctx).kept))
+    unknown = set() if off else now - items.keys()
+    return policy.closed(items, ((now & fine) | unknown) - set(marks(ctx).kept))
 
 
 def proposed(ctx: Context) -> set[str]:
@@ -93,9 +112,10 @@ def proposed(ctx: Context) -> set[str]:
     items, seen, settings = ctx.load(KNOWN).by_name, evidence.observed(ctx), ctx.settings
     kept = set(marks(ctx).kept)
     kept |= {items[name].within for name in kept if name in items}
+    allowed = policy.allowed(items, settings, deferring.works(ctx))
     names = {
         name
-        for name in (policy.allowed(items, settings) & policy.paying(items, settings)) - kept
+        for name in (allowed & policy.paying(items, settings)) - kept
         if policy.is_unneeded(items[name], seen.of(name), settings) and can_prune(ctx, items[name])
     }
     now = applied(ctx)

@@ -9,13 +9,15 @@ from attrs import evolve
 
 from te_core import placements
 from te_core.accounting import starts
-from te_core.context import PRUNED, Context, Pruned
+from te_core.context import DEFERRED, PRUNED, Context, Pruned
 from te_core.mechanism import Job, Mechanism, Status
 from te_core.mechanisms.pruning import (
     applying,
     catalog,
+    deferring,
     evidence,
     lists,
+    naming,
     policy,
     probing,
     quiet,
@@ -58,6 +60,14 @@ class Pruner(Mechanism):
         same_plan = event.source is Source.RESUME and ctx.host.can(Capability.PRUNE_BY_PLAN)
         if event.kind is EventKind.START and event.source is not Source.COMPACT and not same_plan:
             ctx.save(PRUNED, _in_force(ctx))
+            if event.source is Source.RESUME:
+                deferring.note(ctx, ctx.load(DEFERRED).names)
+            elif ctx.treated and (names := lists.to_defer(ctx)):
+                deferring.note(ctx, names)
+        if event.kind is EventKind.PROMPT and (deferred := ctx.load(DEFERRED).names):
+            items = (item for item in ctx.load(KNOWN).items if item.name in deferred)
+            if asked_for := naming.named_in(_text_of(event), items):
+                evidence.record(ctx, (), asked_for)
         if event.catalog:
             sent = [item.name for item in event.catalog.items if event.catalog.sent]
             _check_against(ctx, event.catalog, sent)
@@ -76,12 +86,13 @@ class Pruner(Mechanism):
             wanted = set(event.call.uses) if set(event.call.uses) & set(pruned) else set()
         else:
             items = ctx.load(KNOWN).items if pruned else ()
-            wanted = policy.named_in(event.prompt, (i for i in items if policy.is_gone(i, pruned)))
+            gone = (item for item in items if policy.is_gone(item, pruned))
+            wanted = naming.named_in(_text_of(event), gone)
         notice = _bring_back(ctx, wanted) if wanted else None
         return Answer(notices=(notice,)) if notice else NOTHING
 
     def on_start_plan(self, ctx: Context) -> Plan:
-        return Plan(pruned=lists.marks(ctx).unwritten)
+        return Plan(pruned=lists.unwritten(ctx), deferred=tuple(sorted(lists.to_defer(ctx))))
 
     def study(self, ctx: Context, batch: Session) -> bool:
         """Whether the stored catalog stands in for one that the session did not show."""
@@ -97,7 +108,9 @@ class Pruner(Mechanism):
         if batch.catalog:
             if first:
                 _check_against(ctx, batch.catalog, batch.sent)
-            _offered(ctx, batch.catalog, batch.log.modified or ctx.now)
+                deferring.check_against(ctx, batch.catalog, batch.sent)
+            _offered(ctx, deferring.at_full_size(ctx, batch.catalog), batch.log.modified or ctx.now)
+            deferring.correct_credit(ctx)
         elif studied:
             _offered(ctx, Catalog(items=ctx.load(KNOWN).items), None)
         if ctx.session and ctx.session.live and not ctx.settings.shadow:
@@ -115,8 +128,24 @@ class Pruner(Mechanism):
             sized = any(item.tokens for item in known.items)
             if not sized or known.version != ctx.host.version(ctx.env):
                 probing.refresh_if_stale(ctx)
+        deferring.reconcile(ctx)
         if pause := applying.reconcile(ctx, at_once=at_once):
             ctx.spawn(applying.WAITER, pause=pause)
+
+    def on_settings(self, ctx: Context, keys: Sequence[str]) -> Sequence[str]:
+        if deferring.KEY in keys:
+            deferring.try_again(ctx)
+        notes = []
+        for each in (ctx, *placements.other_checkouts(ctx)):
+            with lists.changing(each):
+                try:
+                    if "toolprune" in keys and each.settings.toolprune == "off":
+                        lists.write(each, ())
+                    elif each is not ctx:
+                        applying.drop_invalid(each)
+                except (Refusal, OSError) as error:
+                    notes.append(f"pruning stays in {each.repo.checkout}: {error}")
+        return notes
 
     def status(self, ctx: Context) -> Status:
         seen, applied, proposed = evidence.observed(ctx), lists.applied(ctx), lists.proposed(ctx)
@@ -127,14 +156,20 @@ class Pruner(Mechanism):
         )
         told = placements.problem(ctx, lists.PURPOSE)  # with those of the other levers
         warnings = [w for w in summary.warnings(ctx) if w != told] if applied or proposed else []
+        deferred = sorted(summary.deferred(ctx))
+        on_demand = [("on demand", listed(deferred))] if deferred else []
         return Status(
-            rows=[("toolprune", text), *(("warning", warning) for warning in warnings)],
-            data={"pruned": sorted(applied), "proposed": sorted(proposed)},
+            rows=[("toolprune", text), *on_demand, *(("warning", text) for text in warnings)],
+            data={"pruned": sorted(applied), "proposed": sorted(proposed), "deferred": deferred},
         )
 
     def doctor(self, ctx: Context) -> Sequence[Finding]:
         present = bool(ctx.load(KNOWN).items)
         return [Finding(topic="catalog", text="present" if present else "not probed")]
+
+
+def _text_of(event: Event) -> str:
+    return f"{event.prompt}\n{event.expansion}"
 
 
 def _in_force(ctx: Context) -> Pruned:
@@ -143,7 +178,7 @@ def _in_force(ctx: Context) -> Pruned:
         names = set()
     by_plan = ctx.treated and ctx.host.can(Capability.PRUNE_BY_PLAN)
     if by_plan or ctx.env.get(LAUNCHED) == ctx.host.name:
-        names.update(lists.marks(ctx).unwritten)
+        names.update(lists.unwritten(ctx))
     return Pruned(tuple(sorted(names)), policy.size(items, names))
 
 
@@ -172,7 +207,7 @@ def _offered(ctx: Context, offer: Catalog, at: float | None) -> None:
     pruned = ctx.load(PRUNED).names
     evidence.record(ctx, (i.name for i in offer.items if not policy.is_gone(i, pruned)), ())
     if at is not None:
-        catalog.note(ctx, offer, at, {*pruned, *lists.applied(ctx)})
+        catalog.note(ctx, offer, at, {*pruned, *lists.applied(ctx), *ctx.load(DEFERRED).names})
 
 
 def _bring_back(ctx: Context, wanted: Collection[str]) -> Notice | None:

@@ -40,6 +40,12 @@ def is_unneeded(item: CatalogItem, evidence: Evidence, settings: Settings) -> bo
 
 def protected(items: Items, settings: Settings) -> set[str]:
     """The items that stay, even when the person names them."""
+    fixed = {i.name for i in items.values() if i.tier is Tier.NEVER or i.kind is ItemKind.TEXT}
+    return fixed | named_protected(items, settings)
+
+
+def named_protected(items: Items, settings: Settings) -> set[str]:
+    """The items that the person's settings keep."""
     globs = [glob for glob in settings.toolprune_protect.split(",") if glob]
     names = {
         item.name
@@ -53,18 +59,14 @@ def protected(items: Items, settings: Settings) -> set[str]:
         tools = [item for item in items.values() if item.kind in (ItemKind.TOOL, ItemKind.PACKAGE)]
         names |= {t.name for t in tools if any(map(_RESEARCH_TOOLS.search, (t.name, *t.mentions)))}
     # Keeping an item is no use if what it lies within goes.
-    names |= {items[name].within for name in names if name in items} - {""}
-    return names | {
-        i.name for i in items.values() if i.tier is Tier.NEVER or i.kind is ItemKind.TEXT
-    }
+    return names | ({items[name].within for name in names if name in items} - {""})
 
 
-def allowed(items: Items, settings: Settings) -> set[str]:
-    """The items that this profile may propose."""
+def allowed(items: Items, settings: Settings, defers: bool) -> set[str]:
+    """The items that this profile may propose. Where deferral works, `standard` removes none."""
     lean = settings.profile != "standard"
-    return {i.name for i in items.values() if lean or i.tier is Tier.STANDARD} - protected(
-        items, settings
-    )
+    names = {i.name for i in items.values() if lean or (i.tier is Tier.STANDARD and not defers)}
+    return names - protected(items, settings)
 
 
 def paying(items: Items, settings: Settings) -> set[str]:
@@ -110,18 +112,6 @@ def is_gone(item: CatalogItem, pruned: Collection[str]) -> bool:
 
 def spellings(item: CatalogItem) -> tuple[str, ...]:
     return (item.name, item.name.partition(":")[2] or item.name, *item.aliases)
-
-
-def named_in(prompt: str, items: Iterable[CatalogItem]) -> set[str]:
-    """The items that a prompt asks for. A phrase with a capital must match its case."""
-    lowered = prompt.lower()
-    names = set()
-    for item in items:
-        for phrase in item.mentions or spellings(item)[1:2]:
-            text = lowered if phrase.islower() else prompt
-            if phrase in text and re.search(rf"(?<![\w/.-]){re.escape(phrase)}(?![\w/-])", text):
-                names.add(item.name)
-    return names
 
 
 def _partners(items: Items, item: CatalogItem) -> list[str]:

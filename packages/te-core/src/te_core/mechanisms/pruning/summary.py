@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from te_core import placements
+from te_core.accounting.history import Cut
 from te_core.config import Settings
 from te_core.context import Context
-from te_core.mechanisms.pruning import evidence, lists, policy
+from te_core.mechanisms.pruning import deferring, evidence, lists, policy
 from te_core.mechanisms.pruning.applying import listed
 from te_core.mechanisms.pruning.catalog import KNOWN
-from te_core.model import Catalog
+from te_core.model import Catalog, Deferral, HostInfo
 from te_core.text import count, tilde
 
 
@@ -20,19 +21,26 @@ def catalog_of(ctx: Context) -> Catalog:
     return Catalog(items=known.items, version=known.version, tokens=total)
 
 
-def prunable_tokens(catalog: Catalog, used: Collection[str], settings: Settings) -> int:
-    """What pruning would take off each request once the evidence was in."""
-    items = {item.name: item for item in catalog.items}
-    return policy.size(items, _prunable(items, used, settings))
+def cut_of(catalog: Catalog, used: Collection[str], settings: Settings, host: HostInfo) -> Cut:
+    """What would come off the requests of a logged session, once the evidence was in."""
+    items, deferral = {item.name: item for item in catalog.items}, host.deferral
+    if deferral and settings.defer == "on" and deferral.loader in items:
+        usable = deferral if deferral.is_in(catalog.version) else None
+        return _cut(deferring.not_yet_deferred(items), used, settings, usable)
+    return _cut(items, used, settings, None)
 
 
-def expected_tokens(ctx: Context) -> int | None:
+def expected_cut(ctx: Context) -> Cut | None:
     """The same for this repository, from all its sessions so far. None if no size is known."""
     if not catalog_of(ctx).tokens:
         return None
-    seen = evidence.observed(ctx)
-    used = {name for name, item in seen.items.items() if item.used}
-    return prunable_tokens(catalog_of(ctx), used | set(lists.marks(ctx).kept), ctx.settings)
+    deferral = ctx.host.info.deferral if deferring.works(ctx) else None
+    return _cut(ctx.load(KNOWN).by_name, _staying(ctx), ctx.settings, deferral)
+
+
+def deferred(ctx: Context) -> set[str]:
+    """What a new session here sends by name alone."""
+    return lists.to_defer(ctx) if deferring.works(ctx) else set()
 
 
 def catalog_text(ctx: Context) -> str:
@@ -41,23 +49,46 @@ def catalog_text(ctx: Context) -> str:
     return f"{len(known.items)} items{version}" if known.items else "none yet"
 
 
+def preview_rows(ctx: Context) -> list[tuple[str, str]]:
+    """What the sessions read so far would have pruned or deferred. It writes nothing."""
+    pruned = lists.still_valid(ctx)
+    if ctx.settings.toolprune == "auto" and not ctx.settings.shadow:
+        pruned |= lists.proposed(ctx)
+    on_demand: set[str] = set()
+    if deferring.works(ctx):
+        on_demand = deferring.planned(ctx, lists.marks(ctx).kept, pruned, deferring.due(ctx))
+    return _rows(ctx, pruned, on_demand, "would prune", "would defer")
+
+
 def setup_rows(ctx: Context) -> list[tuple[str, str]]:
-    items, applied = ctx.load(KNOWN).by_name, lists.applied(ctx)
-    seen = evidence.observed(ctx)
-    used = {name for name, item in seen.items.items() if item.used}
-    later = _prunable(items, used | set(lists.marks(ctx).kept), ctx.settings) - applied
-    later = {name for name in later if lists.can_prune(ctx, items[name])}
-    rows = []
-    for heading, names in (("pruned", applied), ("if unused", later)):
-        if names:
-            size = count(policy.size(items, applied | names) - policy.size(items, applied - names))
-            rows.append((heading, f"{listed(names)} (about {size} tokens a request)"))
+    rows = _rows(ctx, lists.applied(ctx), deferred(ctx), "pruned", "on demand")
     if (file := lists.settings_file(ctx)) and lists.written(ctx):
         rows.append(("wrote", tilde(file.path, ctx.env.home)))
-    if not rows and ctx.settings.toolprune != "off":
-        needed = ctx.settings.toolprune_sessions
-        rows.append(("pruned", f"nothing yet: an item goes once {needed} sessions left it unused"))
     return rows + [("warning", text) for text in warnings(ctx)]
+
+
+def _rows(
+    ctx: Context, pruned: set[str], on_demand: set[str], *headings: str
+) -> list[tuple[str, str]]:
+    items, settings, defers = ctx.load(KNOWN).by_name, ctx.settings, deferring.works(ctx)
+    later = _prunable(items, _staying(ctx), settings, defers) - pruned
+    later = {name for name in later if lists.can_prune(ctx, items[name])}
+    groups = (
+        (headings[0], pruned, policy.size(items, pruned)),
+        (headings[1], on_demand, deferring.expected_size(ctx, on_demand)),
+        ("if unused", later, policy.size(items, pruned | later) - policy.size(items, pruned)),
+    )
+    rows = [
+        (heading, f"{listed(names)} (about {count(size)} tokens a request)")
+        for heading, names, size in groups
+        if names
+    ]
+    if not rows and settings.toolprune != "off":
+        needed = settings.toolprune_sessions
+        rows.append(
+            (headings[0], f"nothing yet: an item goes once {needed} sessions left it unused")
+        )
+    return rows
 
 
 def warnings(ctx: Context) -> list[str]:
@@ -71,8 +102,23 @@ def warnings(ctx: Context) -> list[str]:
     return found
 
 
-def _prunable(items: policy.Items, used: Collection[str], settings: Settings) -> set[str]:
+def _staying(ctx: Context) -> set[str]:
+    return evidence.observed(ctx).used | set(lists.marks(ctx).kept)
+
+
+def _cut(
+    items: policy.Items, used: Collection[str], settings: Settings, deferral: Deferral | None
+) -> Cut:
+    pruned = _prunable(items, used, settings, deferral is not None)
+    names = deferring.deferrable(items, deferral, used, settings) if deferral else ()
+    gone = pruned if settings.toolprune == "auto" else ()
+    return Cut(policy.size(items, pruned), deferring.size(items, names, gone))
+
+
+def _prunable(
+    items: policy.Items, used: Collection[str], settings: Settings, defers: bool
+) -> set[str]:
     if settings.toolprune == "off":
         return set()
-    names = policy.allowed(items, settings) & policy.paying(items, settings)
+    names = policy.allowed(items, settings, defers) & policy.paying(items, settings)
     return policy.closed(items, names - set(used))
