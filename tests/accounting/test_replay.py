@@ -36,7 +36,9 @@ def eventful(prefix, result):
 
 
 def history(*traces, cut=5000, host=HOST):
-    return History(host=host, traces=traces, cuts=lambda _: [Cut(cut)] * len(traces))
+    return History(
+        host=host, traces=traces, cuts=lambda _: [None if cut is None else Cut(cut)] * len(traces)
+    )
 
 
 def test_pruning_predicts_the_same_session_run_with_a_smaller_prefix():
