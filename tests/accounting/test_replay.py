@@ -160,7 +160,7 @@ def test_a_lever_that_the_agent_lacks_or_the_logs_cannot_size_saves_nothing_and_
     )
     found = simulate([plain], LEAN, LEVERS, USUAL)
     assert found.combined.cost == found.baseline
-    assert len(found.notes) == 3
+    assert len(found.notes) == sum(lever.setting(LEAN) is not None for lever in LEVERS)
 
 
 def test_a_budget_below_the_agents_minimum_is_replayed_at_the_minimum():
