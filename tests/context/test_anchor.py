@@ -151,3 +151,13 @@ def test_a_checkpoint_that_cannot_be_used_is_refused_with_the_cause(by_file):
     assert compact(by_file) == ""
     by_file.session_id = "one"
     assert "for one" in compact(by_file)
+
+
+def test_the_anchor_ends_with_the_names_in_the_latest_calls_and_no_secret(anchored):
+    anchored.call(shell("rg round_cents docs/rounding.md"))
+    anchored.call(shell(f"GH_TOKEN={SECRET} rg getTotal"))
+
+    names = compact(anchored).rpartition("Names in recent calls: ")[2]
+
+    assert names.startswith("getTotal, GH_TOKEN, rounding.md, round_cents")
+    assert SECRET not in names + stored(anchored)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from attrs import evolve, frozen
 
+from te_core.accounting.sources import names_in, names_used
 from te_core.calls import read_call
 from te_core.model import Call, ToolKind
 from te_core.secrets import mask
@@ -16,7 +17,8 @@ HEADING = "TokenEconomizer anchor: a record of this session up to the compaction
 POINT_CHARS = 600
 _PROMPT_CHARS, _EARLIER_CHARS, _COMMAND_CHARS, _PATH_CHARS = 900, 160, 160, 200
 _MASKED_CHARS = 16_000
-_TURNS, _FILES, _POINTS = 5, 40, 8
+_TURNS, _FILES, _POINTS, _NAMES = 5, 40, 8, 60
+_NAMES_LABEL, _NAMES_BYTES, _NAMED_CHARS = "\nNames in recent calls: ", 300, 2000
 # Every part's room is scaled by the first of these at which the whole fits.
 _SCALES = (3, 2, 1.5, 1.2, 1, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.1)
 
@@ -42,6 +44,8 @@ class Notes:
     check: str = ""
     edited_since_check: bool = False
     points: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    """Files and identifiers that calls have named, the latest last."""
 
 
 def safe_line(text: str, limit: int) -> str:
@@ -76,7 +80,16 @@ def with_call(notes: Notes, call: Call, top: str) -> Notes:
             check = f"{result}: `{command}`" + (f" -> {cause}" if cause else "")
             notes = evolve(notes, check=check, edited_since_check=reading.edited_after_check)
             turn = evolve(turn, check=result)
-    return evolve(notes, turns=(*earlier, turn))
+    named = _named(call, top)
+    names = (*(name for name in notes.names if name not in named), *sorted(named))
+    return evolve(notes, turns=(*earlier, turn), names=names[-_NAMES:])
+
+
+def _named(call: Call, top: str) -> set[str]:
+    command, arguments = (mask(text[:_NAMED_CHARS]) for text in (call.command, call.arguments))
+    paths = tuple(mask(path[:_NAMED_CHARS]) for path in call.paths[:_FILES])
+    names = names_used(evolve(call, command=command, arguments=arguments, paths=paths))
+    return {name for name in names - names_in(top) if " " not in name}
 
 
 def with_point(notes: Notes, text: str) -> Notes:
@@ -88,12 +101,24 @@ def with_point(notes: Notes, text: str) -> Notes:
 
 def render(notes: Notes) -> str:
     """Empty if there is nothing to say. Bytes are counted, as other scripts take more tokens."""
+    most = MAX_TOKENS * CHARS_PER_TOKEN
+    for_names = min(len(", ".join(notes.names).encode()), _NAMES_BYTES)
     for scale in _SCALES:
         lines = _lines(notes, scale)
         text = "\n".join([HEADING, *lines]) if lines else ""
-        if len(text.encode()) <= MAX_TOKENS * CHARS_PER_TOKEN:
-            return text
+        if len(text.encode()) <= most - for_names:
+            return text and text + _names_line(notes.names, text, most - len(text.encode()))
     return ""
+
+
+def _names_line(names: Sequence[str], said: str, room: int) -> str:
+    """The latest names that fit: those are the likeliest to be needed again."""
+    shown, room = [], room - len(_NAMES_LABEL)
+    for name in (name for name in reversed(names) if name not in said):
+        if (room := room - len(name.encode()) - 2) < 0:
+            break
+        shown.append(name)
+    return _NAMES_LABEL + ", ".join(shown) if shown else ""
 
 
 def _lines(notes: Notes, scale: float) -> list[str]:
