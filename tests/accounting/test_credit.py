@@ -279,21 +279,20 @@ def test_pruning_that_the_agent_ignores_earns_nothing_and_is_taken_out(bench):
     assert ["taken out" in bench.session().for_person for _ in range(2)] == [True, False]
 
 
-def masked_session(bench, idle=0, masking="on"):
+def masked_session(bench, idle=4000, masking="on"):
     """A batch takes 60,000 tokens out, just as a result of 5,000 comes in."""
     bench.use_agent(Bridged())
     begin(bench, masking=masking)
     requests(bench, 10_000, 100_000)
     run(bench, "cat notes.txt", "x" * 20_000)
     bench.now += idle
-    request(bench, 45_010, cached=0 if idle else 10_000)
+    request(bench, 45_010, cached=0)
     requests(bench, 46_000, 47_000, cached=45_010)
     return lines(bench).get("masking")
 
 
-def test_masking_saves_what_it_cut_and_pays_for_the_cache_that_it_lost(bench):
-    net = 60_000 * 3 * READ - 30_000 * (WRITE - READ)
-    assert masked_session(bench)["net"] == pytest.approx(net)
+def test_a_context_that_shrinks_with_no_break_was_not_cleared(bench):
+    assert masked_session(bench, idle=0) is None
 
 
 def test_masking_does_not_pay_for_a_cache_that_had_expired(bench):
@@ -311,9 +310,10 @@ def test_masking_gets_no_credit_for_a_context_that_the_agent_would_not_have_kept
     begin(bench, masking="on")
     requests(bench, 10_000)
     for _ in range(20):
+        bench.now += 4000
         requests(bench, *range(40_000, 100_001, 5000), cached=10_000)
     # Unchecked, the cuts would add up to a context of over a million tokens.
-    assert lines(bench)["masking"]["net"] < 0.5 * bench.te_json("savings")["bill"]["effective"]
+    assert lines(bench)["masking"]["net"] < bench.te_json("savings")["bill"]["effective"]
 
 
 def test_research_costs_its_listing_in_each_request_of_the_main_conversation(bench):

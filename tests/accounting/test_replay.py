@@ -9,7 +9,6 @@ from te_core.accounting.history import Cut, History
 from te_core.accounting.pricing import Prices
 from te_core.config import Settings, with_values
 from te_core.levers import BY_KEY, LEVERS
-from te_core.mechanisms.context.masking import masking_pays
 from te_core.model import CompactionStyle, Purpose, ToolKind
 from te_core.reports.suggestions import advise
 
@@ -217,13 +216,6 @@ def test_shares_are_of_dollars():
     own = History(host=HOST, traces=[dear, cheap], cuts=lambda _: [Cut(10_000), Cut(0)])
     found = simulate([own], Settings(), LEVERS, USUAL)
     assert found.combined.saving.mid == pytest.approx(0.5 * 5 / 6)
-
-
-def test_masking_pays_only_if_enough_requests_remain_to_repay_the_cache():
-    # Rewriting 40,000 tokens costs 46,000; each later request saves 4,000.
-    assert not masking_pays(40_000, 100_000, WEIGHTS, remaining=11, kept=20_000)
-    assert masking_pays(40_000, 100_000, WEIGHTS, remaining=12, kept=20_000)
-    assert not masking_pays(0, 100_000, WEIGHTS, remaining=1000)
 
 
 def test_a_cold_return_to_a_large_conversation_costs_more_than_compacting_or_starting_afresh():

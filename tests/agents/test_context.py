@@ -9,7 +9,7 @@ import pytest
 from rig import Call, cost
 from support.long_session import TASK, after_compactions, cache_losses, large_calls, play, working
 from support.schemas import validated
-from te_core.mechanisms.context import anchor, checkpoints, masking, research
+from te_core.mechanisms.context import anchor, checkpoints, research
 
 CHEAP = "haiku"
 
@@ -90,19 +90,11 @@ def test_the_gauge_and_its_call_to_compact_add_nothing_to_requests(agent):
 
 
 @pytest.mark.agent("pi", "opencode")
-def test_masking_loses_the_cache_once_for_each_batch_and_the_gauge_is_a_tool(agent):
-    set_up(agent, "masking=on", "gauge=advise", "context_limit=140000")
-    run = play(agent, *large_calls(agent, 22, 6000), Call("context_status", {}))
-    resumed = agent.session("Go on.", "Done.", resume=True)
-    requests = working(agent, run) + working(agent, resumed)
-
-    cut = [request.text.count(masking.MARKER.strip()) for request in requests]
-    batches = [place for place, (a, b) in enumerate(pairwise(cut), 1) if a != b]
-    assert batches
-    assert cache_losses(requests) == batches
-    assert requests[batches[0]].tokens < 0.8 * requests[batches[0] - 1].tokens
-    assert "part-0-head" in requests[-1].text
-    assert_gauge_is_fresh(requests, 22)
+def test_the_gauge_is_a_tool_and_advises_once_for_each_state(agent):
+    set_up(agent, "gauge=advise", "context_limit=40000")
+    requests = working(agent, play(agent, *large_calls(agent, 6, 6000), Call("context_status", {})))
+    assert not cache_losses(requests)
+    assert_gauge_is_fresh(requests, 6)
     advised = re.findall(r"the context is at [^:]+: (\w+)", requests[-1].text)
     assert "preserve" in advised
     assert all(one != other for one, other in pairwise(advised))

@@ -9,7 +9,7 @@ from typing import Any
 from attrs import asdict
 
 from te_claude.calls import EXIT_LINE
-from te_claude.events import PLAN_EVENT, RESULT_EVENT
+from te_claude.events import HISTORY_EVENT, PLAN_EVENT, RESULT_EVENT
 from te_core import Answer, hookimpl
 from te_core.logfiles import as_text
 
@@ -18,6 +18,8 @@ from te_core.logfiles import as_text
 def te_render(name: str, payload: Mapping[str, Any], answer: Answer) -> str:
     if name == PLAN_EVENT:
         return json.dumps({"plan": asdict(answer.plan) if answer.plan else {}})
+    if name == HISTORY_EVENT:
+        return json.dumps({"masking": asdict(answer.masking)} if answer.masking else {})
     if name == RESULT_EVENT:
         if answer.replacement is None:
             return "{}"

@@ -14,7 +14,7 @@ from te_claude import paths
 from te_claude.calls import REJECTED, make_call
 from te_claude.paths import PLUGIN
 from te_claude.records import NOT_A_PROMPT
-from te_core import Call, Channel, Environment, Event, EventKind, Source, hookimpl
+from te_core import Call, Channel, Environment, Event, EventKind, PastResult, Source, hookimpl
 from te_core.adapting import typed_words
 from te_core.logfiles import as_count, as_dict, as_list, as_text, block_text, canonical
 
@@ -22,6 +22,8 @@ RESULT_EVENT = "ToolResult"
 """Sent by our hooks module, which alone can replace the result of a failing command."""
 PLAN_EVENT = "Plan"
 """Sent by our hooks module, when a lever first needs the session's plan."""
+HISTORY_EVENT = "History"
+"""Sent by our hooks module, between turns, with the results that could be cleared."""
 _BOTH = frozenset({Channel.MODEL, Channel.PERSON})
 _SOURCES = {source.value: source for source in Source}
 _SLASH_COMMAND = re.compile(r"/(\w[\w.-]*(?::\w[\w.-]*)*)(?!\S)")
@@ -47,6 +49,14 @@ def te_decode(name: str, payload: Mapping[str, Any], env: Environment) -> list[E
     agent = as_text(payload.get("agent_id"))
     if name == PLAN_EVENT:
         return [evolve(base, kind=EventKind.LOAD)]
+    if name == HISTORY_EVENT:
+        results = (
+            PastResult(
+                id=as_text(r.get("id")), chars=as_count(r.get("chars")), age=as_count(r.get("age"))
+            )
+            for r in map(as_dict, as_list(payload.get("results")))
+        )
+        return [evolve(base, kind=EventKind.HISTORY, results=tuple(results))]
     if name == RESULT_EVENT:
         return [_result(base, payload, agent)]
     if calls := _calls(name, payload, agent):
@@ -55,6 +65,8 @@ def te_decode(name: str, payload: Mapping[str, Any], env: Environment) -> list[E
         return []
     if name == "SessionStart":
         source = _SOURCES.get(as_text(payload.get("source")), Source.NEW)
+        if source is Source.COMPACT and env.get("TE_CLEARING"):
+            return []  # our module cleared old results, and all else is still there
         tokens = as_count(payload.get("context_tokens")) or None
         return [
             evolve(base, kind=EventKind.START, channels=_BOTH, source=source, context_tokens=tokens)

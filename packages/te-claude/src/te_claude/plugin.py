@@ -44,6 +44,7 @@ def te_host() -> HostInfo:
                 Capability.MODEL_CALLS,
             }
         ),
+        levers=frozenset({"clear_when_cold"}),
         command_spelling=f"/{PLUGIN}:{{command}}",
         cheap_model=CHEAP_MODEL,
         min_budget=MIN_BUDGET,

@@ -71,7 +71,7 @@ def te_read_log(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
 @hookimpl
 def te_last_request(log: Log) -> Request | None:
     for row in last_rows(Path(log.path)):
-        if row.get("isSidechain"):
+        if row.get("isSidechain") or row.get("copyOf"):
             continue
         if row.get("subtype") == "compact_boundary":
             return None
@@ -99,6 +99,8 @@ class _Reader:
         self._pending: dict[str, tuple[str, Row, str]] = {}
         self._since_bookmark = 0
         self._response: object = None
+        self._boundary: tuple[Row, str] | None = None
+        """A compaction's first row, until the next message shows whether it has a summary."""
 
     def subagent(self, file: Path) -> Iterator[Record]:
         agent = file.name.partition(".")[0]
@@ -111,12 +113,15 @@ class _Reader:
         """Note how far a file has been read, and return a bookmark when one is due."""
         self._since_bookmark += offset - self.offsets.get(agent, 0)
         self.offsets[agent] = offset
-        if self._since_bookmark <= (_UNANSWERED_BYTES if self._pending else _BOOKMARK_BYTES):
+        if self._boundary or self._since_bookmark <= (
+            _UNANSWERED_BYTES if self._pending else _BOOKMARK_BYTES
+        ):
             return None
         self._since_bookmark = 0
         return self._bookmark()
 
     def finish(self) -> Iterator[Record]:
+        yield from self._compaction()
         if (catalog := self._catalog.build(self._version)).items:
             yield catalog
         # While a result is awaited, the next reading has to start before its call.
@@ -135,19 +140,29 @@ class _Reader:
             kind = row.get("type")
         elif row.get("isSidechain") and not agent:
             agent = as_text(row.get("agentId")) or "subagent"
+        if row.get("copyOf"):  # a kept message. If these come first, results were only cleared
+            self._boundary = None
+            return
+        if self._boundary and kind in ("assistant", "user", "system", "cost-state"):
+            yield from self._compaction()
         if kind == "assistant":
             yield from self._assistant(row, agent)
         elif kind == "user":
             yield from self._user(row, agent)
         elif kind == "system" and row.get("subtype") == "compact_boundary":
-            identity, at = as_text(row.get("uuid")), seconds(row.get("timestamp"))
-            before = as_count(as_dict(row.get("compactMetadata")).get("preTokens"))
-            self._unlogged.add_compaction(identity, at, before)
-            yield Compaction(id=identity, at=at, agent=agent)
+            self._boundary = row, agent
         elif kind == "api-request" and not agent:
             yield from self._first_request()
         elif not agent:
             self._session_row(kind, row)
+
+    def _compaction(self) -> Iterator[Record]:
+        if self._boundary:
+            (row, agent), self._boundary = self._boundary, None
+            identity, at = as_text(row.get("uuid")), seconds(row.get("timestamp"))
+            before = as_count(as_dict(row.get("compactMetadata")).get("preTokens"))
+            self._unlogged.add_compaction(identity, at, before)
+            yield Compaction(id=identity, at=at, agent=agent)
 
     def _first_request(self) -> Iterator[Record]:
         start, self._start = self._start, "past"

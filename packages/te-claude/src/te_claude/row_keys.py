@@ -39,6 +39,7 @@ class LogRow(TypedDict, total=False):
     agentId: Any
     isSidechain: Any
     isMeta: Any
+    copyOf: Any
     isCompactSummary: Any
     promptSource: Any
     version: Any

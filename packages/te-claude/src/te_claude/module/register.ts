@@ -6,9 +6,11 @@
 // A hook catches its own errors, and then passes the event on as it came.
 
 import { defer } from './defer.ts'
+import { clearing } from './clearing.ts'
 import { shortening } from './shortening.ts'
 
 export const register = on => {
   defer(on)
   shortening(on)
+  clearing(on)
 }

@@ -15,7 +15,6 @@ from attrs import evolve, frozen
 from msgspec.structs import replace
 
 from te_core.accounting import causes
-from te_core.accounting.compaction import Compacting, continued, left_alone
 from te_core.accounting.lever import Lever
 from te_core.accounting.pricing import Cost
 from te_core.accounting.records import MAIN, Charge, Charges
@@ -28,7 +27,6 @@ BILL, SAVED, ADDED = "bill", "saved:", "added:"
 Account = dict[str, Cost]
 """The `BILL`, and what was `SAVED` and `ADDED`, each followed by the name of its line."""
 
-MASKING = "masking"
 LISTED = ("research", "gauge")
 """The starts' values for these are the tokens that they add to every request."""
 Undo = Callable[[Charges], Charges]
@@ -72,7 +70,7 @@ def credit(
     if not (seen := treatment.seen(logged)):
         return {}
     treatment = treatment.since_start_of(seen[0])
-    charges, saving = _numbered(seen, treatment), {MASKING, *(lever.name for lever in levers)}
+    charges, saving = _numbered(seen, treatment), {lever.name for lever in levers}
     costs = _costs(charges, replay)
     account: Account = defaultdict(Cost, {BILL: sum(costs.values(), Cost())})
     for name, undo in _undos(charges, treatment, levers, replay):
@@ -98,7 +96,6 @@ def _undos(
         yield name, partial(each_conversation, change=partial(_without_text, name, joined[name]))
     undos: dict[str, Callable[[Charges, Any, Replay], Charges]] = {
         **dict.fromkeys(LISTED, _without_listing),
-        MASKING: _without_masking,
         **{lever.name: lever.undo for lever in reversed(levers)},
     }
     for name, undo in undos.items():
@@ -129,22 +126,6 @@ def _without_text(name: str, joined: dict[int, int], conversation: Charges) -> C
 
 def _without_listing(charges: Charges, tokens: int, _: Replay) -> Charges:
     return each_conversation(charges, partial(resized, prefix=-tokens), subagents=False)
-
-
-def _without_masking(charges: Charges, _: object, replay: Replay) -> Charges:
-    def was_masked(last: Charge, step: Charge) -> bool:
-        old = step.usage.context - last.usage.output - step.result_chars // CHARS_PER_TOKEN
-        shrank = step.usage.context < last.usage.context and not step.compacted
-        return shrank and step.usage.cache_read < old
-
-    def unmasked(conversation: Charges) -> Charges:
-        whole = continued(conversation, was_masked, replay)
-        if whole is conversation:
-            return whole
-        peak = max(charge.usage.context for charge in conversation if charge.is_step)
-        return left_alone(whole, Compacting.assumed(replay), replay, peak)
-
-    return each_conversation(charges, unmasked, subagents=False)
 
 
 def _costs(charges: Charges, replay: Replay) -> dict[int, Cost]:

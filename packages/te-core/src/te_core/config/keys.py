@@ -32,6 +32,8 @@ class Key:
     off: object = "off"
     frugal: object = None
     """None means as under `lean`."""
+    formerly: str = ""
+    """An older key, whose value counts while this one is not set."""
 
     def default(self, profile: str) -> object:
         defaults = (self.standard, self.lean, self.frugal)[: PROFILES.index(profile) + 1]
@@ -101,7 +103,10 @@ class Settings:
         """The value of any key, a lever's included."""
         if key in KEYS:
             return getattr(self, key)
-        return self.explicit.get(key, all_keys()[key].default(self.profile))
+        known = all_keys()[key]
+        return self.explicit.get(
+            key, self.explicit.get(known.formerly, known.default(self.profile))
+        )
 
 
 KEYS: Mapping[str, Key] = {

@@ -8,7 +8,7 @@ from attrs import frozen
 
 from te_core.config.keys import PROFILES, all_keys, read_value
 from te_core.levers import LEVERS
-from te_core.model import Capability, HostInfo, Refusal
+from te_core.model import HostInfo, Refusal
 
 OFF, TE, EACH = "off", "te", "each"
 DEFAULT = (OFF, TE)
@@ -17,7 +17,6 @@ _SWITCHES: dict[str, tuple[str, object]] = {
     "loopguard": ("loopguard", "nudge"),
     "facts": ("microskills", "envfacts"),
     "gauge": ("gauge", "advise"),
-    "masking": ("masking", "on"),
     "research": ("research", "on"),
     "playbooks": ("playbooks", "on"),
     "repomap": ("repomap", "start"),
@@ -41,7 +40,6 @@ def choose(names: Sequence[str], settings: Mapping[str, object], host: HostInfo)
     """The control comes first: `off` if it is among them, and otherwise the first named."""
     given = _checked(settings)
     unable = {lever.name for lever in LEVERS if lever.unavailable(host)}
-    unable |= set() if Capability.MASK_HISTORY in host.capabilities else {"masking"}
     needing = {name: key for name, (key, on) in _SWITCHES.items() if not (on or given.get(key))}
     able = [name for name in _SWITCHES if name not in unable and name not in needing]
     chosen = [one for name in names for one in ([OFF, *able] if name == EACH else [name])]

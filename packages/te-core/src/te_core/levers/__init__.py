@@ -2,6 +2,7 @@
 
 from te_core.accounting.lever import Lever
 from te_core.levers.budget import Budget
+from te_core.levers.clearing import Clearing
 from te_core.levers.defer import Defer
 from te_core.levers.output_limit import OutputLimit
 from te_core.levers.pruning import Pruning
@@ -12,6 +13,7 @@ LEVERS: tuple[Lever, ...] = (
     Defer(),
     Shortening(),
     OutputLimit(),
+    Clearing(),
     Budget(),
 )
 """In the order in which a replay applies them: sizes, then compactions, then prices."""

@@ -18,7 +18,7 @@ class EventKind(str, Enum):
     PROMPT = "prompt"
     CALL = "call"  # a call has finished
     RESULT = "result"  # a call that `CALL` reports too, here only so that it can be replaced
-    HISTORY = "history"  # a request is about to go out, and old results can be masked
+    HISTORY = "history"  # old results can be cleared now, as before a request
     CATALOG = "catalog"
     STOP = "stop"
     END = "end"

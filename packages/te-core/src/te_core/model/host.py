@@ -33,7 +33,11 @@ class Capability(str, Enum):
     MODEL_CALLS = "model_calls"
 
 
-_AS_CAPABILITY = {"context_budget": Capability.BUDGET, "tool_output_limit": Capability.OUTPUT_LIMIT}
+_AS_CAPABILITY = {
+    "context_budget": Capability.BUDGET,
+    "tool_output_limit": Capability.OUTPUT_LIMIT,
+    "clear_when_cold": Capability.MASK_HISTORY,
+}
 
 
 @frozen(kw_only=True)

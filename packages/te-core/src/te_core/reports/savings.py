@@ -5,7 +5,6 @@ from __future__ import annotations
 from attrs import asdict
 
 from te_core.accounting.accounts import Line, Statement
-from te_core.accounting.credit import MASKING
 from te_core.accounting.pricing import Cost
 from te_core.accounting.records import MEASURED, MODELLED
 from te_core.levers import LEVERS
@@ -18,7 +17,7 @@ NOT_ENOUGH = "not enough sessions yet"
 
 def has_known_benefit(line: Line) -> bool:
     """The other lines show only their cost."""
-    return line.name in (MASKING, *(lever.name for lever in LEVERS))
+    return line.name in (lever.name for lever in LEVERS)
 
 
 def statement_json(statement: Statement) -> dict[str, object]:

@@ -31,13 +31,19 @@ class Levers(Mechanism):
     def on_event(self, ctx: Context, event: Event) -> Answer:
         if starts.is_start(ctx, event):
             starts.note(ctx, event, {lever.name: _started_with(ctx, lever) for lever in LEVERS})
-        answers = (lever.on_event(ctx, event) for lever in _switched_on(ctx))
+        listening = (
+            lever
+            for lever in _PLACED
+            if lever.listens_while_off or lever.setting(ctx.settings) is not None
+        )
+        answers = (lever.on_event(ctx, event) for lever in listening)
         return sum((answer for answer in answers if answer is not NOTHING), NOTHING)
 
     def on_start_plan(self, ctx: Context) -> Plan:
         values = {lever.key.name: lever.in_force(ctx) for lever in _PLACED}
         values = {k: v for k, v in values.items() if v and placements.goes_by_plan(ctx, k, v)}
-        return Plan(settings=values, budget=values.get("context_budget", 0))
+        masking = "clear_when_cold" in values and ctx.host.can(Capability.MASK_HISTORY)
+        return Plan(settings=values, budget=values.get("context_budget", 0), masking=masking)
 
     def reconcile(self, ctx: Context, at_once: bool) -> None:
         if automatic := [lever for lever in _PLACED if lever.setting(ctx.settings) == AUTO]:
@@ -57,7 +63,8 @@ class Levers(Mechanism):
         notes = []
         for lever in _switched_on(ctx):
             key, why_not = lever.key.name, lever.unavailable(ctx.host.info)
-            if key not in keys and ("profile" not in keys or (why_not and lever.risk is Risk.NONE)):
+            named = key in keys or lever.key.formerly in keys
+            if not named and ("profile" not in keys or (why_not and lever.risk is Risk.NONE)):
                 continue
             if why_not := why_not or placements.problem(ctx, key):
                 notes.append(why_not)

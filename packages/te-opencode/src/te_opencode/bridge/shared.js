@@ -7,6 +7,8 @@ import path from "node:path"
 
 // `hook` is te-hook's path. A copy made for one measurement has a fixed `plan` instead, and a
 // `report` file for what only a plugin can see.
+// Never cleared: instructions, the person's answers and subagents' reports.
+const KEPT_WHOLE = ["skill", "question", "task", "subagent"]
 const SETUP = __SETUP__
 const HOOK_MS = 15_000
 const PROMPT_MS = 60_000

@@ -112,7 +112,7 @@ async function pluginV1({ client, directory }) {
   const resultsIn = (messages) =>
     messages.flatMap(({ parts }, index) =>
       parts
-        .filter((p) => p.type === "tool" && p.state.status === "completed" && p.tool !== "skill")
+        .filter((p) => p.type === "tool" && p.state.status === "completed" && !KEPT_WHOLE.includes(p.tool))
         .filter((p) => !p.state.time?.compacted)
         .map((part) => ({
           id: part.callID,

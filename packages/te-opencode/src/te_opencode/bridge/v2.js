@@ -116,7 +116,7 @@ function resultsOf(messages) {
     return (message.role === "tool" ? message.content : []).flatMap((part, place) => {
       const { type, value } = part.result ?? {}
       const plain = type === "text" || (type === "content" && value.every((b) => b.type === "text"))
-      if (!plain || part.name === "skill") return []
+      if (!plain || KEPT_WHOLE.includes(part.name)) return []
       const set = (text) => {
         const masked = { ...part, result: { type: "text", value: text } }
         messages[index] = { ...message, content: messages[index].content.with(place, masked) }

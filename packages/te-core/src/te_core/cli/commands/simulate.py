@@ -102,7 +102,7 @@ def command(
 
 
 def _moves(key: str, lever: Lever) -> bool:
-    return key.startswith(("profile", lever.key.name))
+    return key == lever.key.formerly or key.startswith(("profile", lever.key.name))
 
 
 def _model_notes(model: str, prices: Prices) -> list[str]:

@@ -1,4 +1,4 @@
-"""Run the gauge, the anchor, masking and the research skill in a session."""
+"""Run the gauge, the anchor and the research skill in a session."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from te_core.accounting import starts
 from te_core.accounting.lever import Lever
 from te_core.context import Context
 from te_core.mechanism import Mechanism, Status
-from te_core.mechanisms.context import anchoring, checkpoints, gauge, masking, research
+from te_core.mechanisms.context import anchoring, checkpoints, gauge, research
 from te_core.model import NOTHING, Answer, Capability, Event, EventKind, Finding, Plan, Source
 from te_core.store import sessions
 
@@ -33,20 +33,12 @@ class Governor(Mechanism):
             _inherit(ctx, event.parent_id)
         if starts.is_start(ctx, event):
             plan = self.on_start_plan(ctx) if ctx.treated else Plan()
-            listed = {"research": research.listed_tokens(ctx, plan), "masking": plan.masking}
+            listed = {"research": research.listed_tokens(ctx, plan)}
             starts.note(ctx, event, listed | {"gauge": plan.gauge_tool * _GAUGE_TOOL_TOKENS})
         if anchoring.is_on(settings):
             anchoring.note(ctx, event)
-        history = event.kind is EventKind.HISTORY
-        if (
-            history
-            or {settings.gauge, settings.masking} != {"off"}
-            or self._budget.setting(settings)
-        ):
-            reading = readings.follow(ctx, event)
-            answer = gauge.tell(ctx, event, reading, self._budget)
-            if history:
-                answer += masking.answer(ctx, event.results, reading, self._budget.wanted(ctx) or 0)
+        if settings.gauge != "off" or self._budget.setting(settings):
+            answer = gauge.tell(ctx, event, readings.follow(ctx, event), self._budget)
         return answer
 
     def after_event(self, ctx: Context, event: Event) -> Answer:
@@ -63,7 +55,6 @@ class Governor(Mechanism):
         wants_gauge = settings.gauge == "advise" or settings.research == "on"
         return Plan(
             gauge_tool=wants_gauge and host.can(Capability.GAUGE_TOOL),
-            masking=settings.masking == "on" and host.can(Capability.MASK_HISTORY),
             research=None if host.implements("te_research_files") else research.definition(ctx),
         )
 
@@ -76,15 +67,12 @@ class Governor(Mechanism):
             here = [ctx] if ctx.settings.enabled and ctx.ownership.files(ctx.host.name) else []
             for checkout in (*here, *placements.other_checkouts(ctx)):
                 research.reconcile(checkout)
-        masks = ctx.host.can(Capability.MASK_HISTORY)
-        if "masking" in keys and ctx.settings.masking == "on" and not masks:
-            return [f"masking does nothing on {ctx.host.info.title}: its history is fixed"]
         return ()
 
     def status(self, ctx: Context) -> Status:
         settings, anchored = ctx.settings, anchoring.is_on(ctx.settings)
         parts = [f"gauge={settings.gauge}", *(["anchor"] if anchored else [])]
-        parts += [key for key in ("masking", "research") if getattr(settings, key) == "on"]
+        parts += ["research"] if settings.research == "on" else []
         rows = [("context", "; ".join(parts)), *(("warning", f.text) for f in self.doctor(ctx))]
         data = {"gauge": settings.gauge, "budget": self._budget.wanted(ctx), "anchor": anchored}
         return Status(rows=rows, data={"context": data})
@@ -95,12 +83,7 @@ class Governor(Mechanism):
 
 
 def _inherit(ctx: Context, parent_id: str) -> None:
-    """A fork has its parent's task, and shares its cache only if the same results are masked."""
+    """A fork has its parent's task."""
     parent = sessions.find(ctx.store, ctx.host.name, parent_id)
-    if parent is None:
-        return
-    theirs = evolve(ctx, session=parent)
-    if (masked := theirs.load(masking.MASKED)).ids and not ctx.load(masking.MASKED).ids:
-        ctx.save(masking.MASKED, masked)
-    if anchoring.is_on(ctx.settings) and not ctx.load(anchoring.NOTES).task:
-        ctx.save(anchoring.NOTES, theirs.load(anchoring.NOTES))
+    if parent and anchoring.is_on(ctx.settings) and not ctx.load(anchoring.NOTES).task:
+        ctx.save(anchoring.NOTES, evolve(ctx, session=parent).load(anchoring.NOTES))
