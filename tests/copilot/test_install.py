@@ -40,8 +40,11 @@ def hooks_finding(host, env, launchers):
 def test_no_hook_can_deny_a_call_or_fail(host, home, launchers, ownership):
     host.install(home.env, launchers, ownership)
     commands = hook_commands(home)
-    assert not {"pretooluse", "permissionrequest"} & set(map(str.lower, commands))
+    assert "permissionrequest" not in map(str.lower, commands)
     assert bash(commands["postToolUse"]) == (0, "copilot postToolUse\n")
+    for failure in ("exit 2", "kill -9 $$"):
+        launchers.hook.write_text(f"#!/bin/sh\n{failure}\n")
+        assert bash(commands["preToolUse"]) == (0, "")
     launchers.hook.write_text("#!/no/such/python\n")
     assert bash(commands["postToolUse"]) == (0, "")
     launchers.hook.unlink()

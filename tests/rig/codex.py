@@ -78,7 +78,7 @@ class Codex(Agent):
             words += ["fork" if fork else "resume", self._latest_thread()]
         return [*words, "--", prompt], ""
 
-    def terminal(self, prompt: str, *, until: str) -> str:
+    def terminal(self, prompt: str, *, until: str, linger: float = 0) -> str:
         """Open the terminal UI with a prompt, and return what it has drawn once `until` shows."""
         import fcntl
         import termios
@@ -101,6 +101,7 @@ class Codex(Agent):
                     drawn += (piece := os.read(screen, 1 << 16))
                     if b"\x1b[6n" in piece:  # It asks where the cursor is.
                         os.write(screen, b"\x1b[1;1R")
+            time.sleep(linger)  # for the hooks that end the turn
             return text
         finally:
             os.killpg(process.pid, signal.SIGKILL)

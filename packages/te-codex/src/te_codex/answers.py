@@ -4,9 +4,12 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
+from te_codex import polls
 from te_codex.events import header_of
+from te_codex.hooks import HOLDING
 from te_core import Answer, hookimpl
 
 _TAKES_CONTEXT = ("SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse")
@@ -19,6 +22,8 @@ _RELAY_NOTICE = "Repeat this line to the user, unchanged, in your next message:\
 
 @hookimpl
 def te_render(name: str, payload: Mapping[str, Any], answer: Answer) -> str:
+    if answer.wait_seconds and name == HOLDING:
+        return polls.held(Path(payload["transcript_path"]), answer.wait_seconds)
     output: dict[str, object] = {}
     context = [answer.for_model]
     urgent = [notice.text for notice in answer.notices if notice.urgent]

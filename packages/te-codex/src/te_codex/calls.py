@@ -13,7 +13,7 @@ from te_core import Call, ToolKind
 from te_core.adapting import patched_files
 from te_core.logfiles import Row, as_dict, as_list, as_text, block_text, canonical, parse_row
 
-PATCH = "apply_patch"
+PATCH, POLL = "apply_patch", "write_stdin"
 _KINDS = {
     **dict.fromkeys(("exec_command", "shell_command", "shell", "Bash"), ToolKind.SHELL),
     **dict.fromkeys(("write_stdin", "wait", "wait_agent", "sleep"), ToolKind.POLL),
@@ -31,6 +31,7 @@ _REFUSAL = re.compile(
     r"patch rejected|blocked by (?:policy|PreToolUse)|user (?:cancelled|rejected) MCP)",
     re.S,
 )
+_TYPED = re.compile(r"""\bchars["']?\s*(?::(?!\s*(?:""|''|``))|[,}])""")
 _FAILURE = re.compile(r"(?:\w{1,60} ){0,3}failed\b|execution error|invalid patch")
 
 
@@ -143,6 +144,11 @@ def unwrap(result: str) -> Outcome:
         failed=failed or refused,
         refused=refused and not denied,
     )
+
+
+def types_into(source: str) -> bool:
+    """Whether a script, or a direct call's arguments, may send characters to a command."""
+    return _TYPED.search(source) is not None
 
 
 def json_object(text: str) -> Row:

@@ -10,7 +10,8 @@ from typing import Any
 
 from attrs import evolve
 
-from te_codex import calls, logs, tail
+from te_codex import calls, logs, polls, tail
+from te_codex.hooks import HOLDING
 from te_codex.logs import Header
 from te_codex.skills import COMMAND_SKILL
 from te_core import Call, Channel, Environment, Event, EventKind, Source, ToolKind, hookimpl
@@ -70,6 +71,10 @@ def te_decode(name: str, payload: Mapping[str, Any]) -> list[Event]:
             # The path is the subagent's own log, and an answer would reach the subagent.
             event = evolve(event, log_path="", model="", channels=frozenset())
         return [evolve(event, call=evolve(call, agent=agent))] if call else []
+    if name == HOLDING:
+        polled = polls.just_polled(Path(event.log_path)) if event.log_path else None
+        waiting = evolve(event, kind=EventKind.WAIT, channels=frozenset())
+        return [evolve(waiting, call=polled.call)] if polled else []
     if agent:
         return []
     if name == "SessionStart":

@@ -14,6 +14,7 @@ from te_codex import paths
 from te_core import Entry, Environment, Launchers, SettingsFile, documents
 from te_core.logfiles import Row, as_dict, as_list, canonical
 
+HOLDING = "PreModelRequest"
 # Any change to a handler costs every user their trust in it.
 TIMEOUTS = {
     "SessionStart": 15,
@@ -22,6 +23,7 @@ TIMEOUTS = {
     "PostToolUse": 15,
     "Stop": 15,
     "SessionEnd": 3,  # the most that Codex allows
+    HOLDING: 300,  # older versions pass over this event
 }
 _MATCHERS = {"PreToolUse": {"matcher": "apply_patch"}}
 _GROUPS = {"type": "array", "items": {"type": "object"}}
@@ -56,6 +58,12 @@ def entries(launchers: Launchers) -> dict[str, list[Entry]]:
         group = {**_MATCHERS.get(event, {}), "hooks": [handler]}
         wanted[event] = [Entry(("hooks", event), group, member=True)]
     return wanted
+
+
+def lack_holding(env: Environment) -> bool:
+    """Whether our hooks were installed by a release that did not hold requests."""
+    text = (documents.read(file(env).path) or b"").decode(errors="replace")
+    return f" {paths.HOST} SessionStart ||" in text and f" {paths.HOST} {HOLDING} ||" not in text
 
 
 def handlers(path: Path, launchers: Launchers) -> list[Handler]:

@@ -11,6 +11,7 @@ from te_core import Call, Step, ToolKind
 from te_core.logfiles import Row, as_count, as_dict, as_list, as_text
 
 _MAX_OPEN = 256
+_SHORTEST_POLL, _LONGEST_HOLD = 5, 240
 
 
 class Pairing:
@@ -24,6 +25,13 @@ class Pairing:
         self._items: dict[str, Call] = {}
         self._running: dict[str, Call] = {}
         """By process id where the result gave one, and by call id otherwise."""
+        self._typing: set[str] = set()
+        """The open calls that may send characters to a command."""
+        self._polled: set[str] = set()
+        """The ids of the running commands that have been polled."""
+        self._last_poll: tuple[Call, float] | None = None
+        """The newest call, if it polled a running command, and the seconds since the one before."""
+        self._last_at = 0.0
 
     @property
     def is_waiting(self) -> bool:
@@ -35,6 +43,8 @@ class Pairing:
         space = as_text(payload.get("namespace")).removesuffix("__")
         tool = f"{space}__{name}" if space not in ("", "functions") else name
         given = payload.get("input") or payload.get("arguments") or payload.get("action")
+        self._last_poll = None
+        self._typing |= {key} if calls.types_into(as_text(given)) else set()
         if payload.get("type") != "custom_tool_call" and isinstance(given, str):
             given = calls.json_object(given) or given
         if len(self._open) >= _MAX_OPEN:
@@ -56,6 +66,7 @@ class Pairing:
             started = self._running[key]
             ended = evolve(call, tool=started.tool, output=call.output or started.output)
             self._amend(key, ended, over=True)
+            self._count_spared_polls(at)
         elif self._scripts:
             self._items[call.id] = call
         elif call.id.startswith("exec-"):  # its program had yielded, or its turn is long over
@@ -75,6 +86,7 @@ class Pairing:
         if script := self._scripts.pop(key, None):
             for index, nested in enumerate(size.share(script.calls(self._claim(script), parts))):
                 self._add(nested, nested.id or f"{key}:{index}", at)
+            self._note_poll(key, next(reversed(self._running), ""), at)
             return
         outcome = calls.unwrap("\n".join(parts))
         is_poll, call = call.tool == "write_stdin", outcome.of(call)
@@ -86,6 +98,7 @@ class Pairing:
         self._add(size.share([call])[0], key, at, outcome.process)
         if is_poll:
             self._follow(str(given.get("session_id")), outcome)
+        self._note_poll(key, str(given.get("session_id")), at)
 
     def add_hosted(self, tool: str, payload: Row, key: str, at: float) -> None:
         """A call that the provider ran itself. The log does not hold its result."""
@@ -97,6 +110,8 @@ class Pairing:
             self._add(evolve(item, output_chars=0), item.id, at)
         for waiting in (self._open, self._scripts, self._inputs, self._items, self._running):
             waiting.clear()
+        self._typing.clear()
+        self._polled.clear()
 
     def _claim(self, script: Script) -> list[Call]:
         """The items so far, but for those that belong to a call which is still open."""
@@ -125,6 +140,29 @@ class Pairing:
             so_far = evolve(poll, text=started.output + poll.text)
             over = poll.exit_code is not None
             self._amend(process, evolve(so_far.of(started), running=not over), over=over)
+
+    def _note_poll(self, key: str, process: str, at: float) -> None:
+        """A hold begins after a command's first poll, and the poll that sees it end is needed."""
+        poll, started = self._steps[-1] if self._steps else None, self._running.get(process)
+        interval, self._last_at = at - self._last_at, at
+        if not (started and isinstance(poll, Call) and poll.tool == calls.POLL):
+            return
+        if key in self._typing or not poll.id.startswith(key):
+            return
+        if started.id in self._polled:
+            self._steps[-1] = poll = evolve(poll, polled=started)
+        self._polled.add(started.id)
+        self._last_poll = poll, interval
+
+    def _count_spared_polls(self, ended: float) -> None:
+        """A command has ended with no call since its last poll, so the agent was held that long."""
+        if self._last_poll:
+            (poll, interval), self._last_poll = self._last_poll, None
+            spared = int(min(ended - poll.at, _LONGEST_HOLD) // max(interval, _SHORTEST_POLL))
+            self._steps[:] = [
+                evolve(poll, spared_polls=spared) if step is poll and spared > 0 else step
+                for step in self._steps
+            ]
 
     def _amend(self, key: str, call: Call, *, over: bool) -> None:
         old = self._running.pop(key)

@@ -40,6 +40,8 @@ def te_host() -> HostInfo:
                 Capability.MODEL_CALLS,
             }
         ),
+        levers=frozenset({"fast_tier", "wait_for_commands"}),
+        fast_models=("gpt-6-sol", "gpt-6-luna"),
         command_spelling=f"${COMMAND_SKILL} {{command}}",
         stop_hint="Press Esc to interrupt it, then /stop to end its background commands.",
         prune_noun="capabilities",

@@ -6,26 +6,28 @@ import os
 from pathlib import Path
 from typing import Any
 
-from te_codex import config, paths, skills
+from te_codex import config, hooks, paths, skills
 from te_codex.packages import MULTI_AGENT, PACKAGES, SKILLS
-from te_core import CatalogItem, Entry, Environment, ItemKind, SettingsFile, Tier, hookimpl
+from te_core import CatalogItem, Entry, Environment, ItemKind, Refusal, SettingsFile, Tier, hookimpl
 from te_core.logfiles import Row
 from te_core.text import tilde
 
 _TABLE = {"type": "object"}
+_TEXT = {"type": "string"}
 _TOKENS = {"type": "integer"}
 _SCHEMA = {
     "type": "object",
     "properties": {
         **dict.fromkeys(("agents", "features", "skills", "tools"), _TABLE),
         **dict.fromkeys(("model_auto_compact_token_limit", "tool_output_token_limit"), _TOKENS),
-        "web_search": {"type": "string"},
+        **dict.fromkeys(("service_tier", "web_search"), _TEXT),
     },
 }
 _LIMITS = {
     "context_budget": "model_auto_compact_token_limit",
     "tool_output_limit": "tool_output_token_limit",
 }
+_TIER_KEYS = (("service_tier",), ("features", "fast_mode"))
 _LARGEST_LIMIT = 2**31 - 1
 
 
@@ -67,6 +69,12 @@ def te_prune_entries(env: Environment, checkout: Path, item: CatalogItem) -> lis
 
 @hookimpl
 def te_setting(lever: str, value: Any, env: Environment) -> list[Entry] | None:
+    if lever == "fast_tier" and value == "off":
+        return (
+            [] if _has_chosen_tier(config.of_user(env)) else [Entry(("service_tier",), "default")]
+        )
+    if lever == "wait_for_commands" and hooks.lack_holding(env):
+        raise Refusal("its hook is new, and `te setup` adds it.")
     if lever not in _LIMITS:
         return None
     entry = Entry((_LIMITS[lever],), min(value, _LARGEST_LIMIT))
@@ -79,6 +87,11 @@ def te_setting(lever: str, value: Any, env: Environment) -> list[Entry] | None:
 @hookimpl
 def te_catalog_sources(env: Environment, checkout: Path) -> list[Path]:
     return [paths.user_config(env), *paths.skill_folders(env, checkout)]
+
+
+def _has_chosen_tier(user: Row) -> bool:
+    layers = (user, config.lookup(user, "profiles", str(user.get("profile"))) or {})
+    return any(_is_set(layer, path) for layer in layers for path in _TIER_KEYS)
 
 
 def _forces_subagents(user: Row) -> bool:

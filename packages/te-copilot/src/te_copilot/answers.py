@@ -22,6 +22,10 @@ def te_render(name: str, payload: events.Payload, answer: Answer) -> str:
         output["modifiedResult"] = _replaced_result(payload, answer.replacement)
     if answer.reply is not None and name == events.PROMPT:
         output |= _command_reply(as_text(payload.get("prompt")), answer.reply)
+    arguments = payload.get("toolArgs")
+    if name == events.BEFORE and answer.wait_seconds > max(calls.initial_wait(arguments), 0):
+        # These replace all the arguments. Permissions are judged afterwards, on the same command.
+        output["modifiedArgs"] = as_dict(arguments) | {"initial_wait": answer.wait_seconds}
     progress = [{"type": "progress", "message": notice.text} for notice in answer.notices]
     return "\n".join(map(json.dumps, [*progress, output]))
 

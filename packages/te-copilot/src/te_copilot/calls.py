@@ -11,6 +11,7 @@ from te_core import Call, ToolKind
 from te_core.adapting import patched_files
 from te_core.logfiles import Row, as_dict, as_text, canonical
 
+USUAL_WAIT = 30
 _NAMES = {
     ToolKind.SHELL: "bash powershell local_shell",
     ToolKind.POLL: "read_bash list_bash read_powershell list_powershell read_agent list_agents",
@@ -26,6 +27,8 @@ _MAIN_ARGUMENTS = {
     ToolKind.SEARCH: ("pattern",),
     ToolKind.FETCH: ("url", "query"),
 }
+# These can differ each time that the model repeats a command.
+_INCIDENTAL = ("description", "initial_wait")
 _EXITED = re.compile(r"<(?:shellId: .{1,200} completed|exited) with exit code (-?\d{1,10})>")
 _RUNNING = re.compile(r"^<command (?:started in|with shellId)[^<>]{0,600}>\s*\Z", re.MULTILINE)
 _CUT = re.compile(r"Output too large to read at once \([^)\n]{1,20}\)\. Saved to: (.{1,4096})")
@@ -93,9 +96,8 @@ def read_call(
         at=at,
         command=next(filter(None, main), ""),
         paths=_paths(kind, arguments),
-        # The model words a command's description anew each time that it repeats the command.
         arguments=canonical(
-            {key: value for key, value in fields.items() if key != "description"}
+            {key: value for key, value in fields.items() if key not in _INCIDENTAL}
             if kind is ToolKind.SHELL
             else arguments
         ),
@@ -108,6 +110,20 @@ def read_call(
         uses=_uses(tool, kind, fields, server),
         agent=agent,
     )
+
+
+def awaitable(tool: str, arguments: object) -> Call | None:
+    """The call, if it starts a command that the model means to wait for."""
+    fields = as_dict(arguments)
+    if tool != "bash" or fields.get("mode") not in (None, "sync") or fields.get("detach"):
+        return None
+    return read_call(tool, arguments, "", failed=False)
+
+
+def initial_wait(arguments: object) -> float:
+    """The seconds after which Copilot hands a running command back to the model."""
+    given = as_dict(arguments).get("initial_wait")
+    return given if isinstance(given, (int, float)) else USUAL_WAIT
 
 
 def _paths(kind: ToolKind, arguments: object) -> tuple[str, ...]:

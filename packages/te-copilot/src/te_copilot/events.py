@@ -17,8 +17,9 @@ from te_core.logfiles import as_dict, as_text, parse_row, seconds
 START, PROMPT = "sessionStart", "userPromptSubmitted"
 SUCCESS, FAILURE = "postToolUse", "postToolUseFailure"
 COMPACT, STOP, END = "preCompact", "agentStop", "sessionEnd"
-# Never `preToolUse` or `permissionRequest`: when a hook of theirs fails, the call is denied.
-HOOKED = (START, PROMPT, SUCCESS, FAILURE, COMPACT, STOP, END)
+# When a hook of this event fails, the call is denied.
+BEFORE = "preToolUse"
+HOOKED = (START, PROMPT, BEFORE, SUCCESS, FAILURE, COMPACT, STOP, END)
 LOAD = "extensionLoad"
 """Sent by our extension, which asks for the session's plan."""
 
@@ -36,7 +37,7 @@ def te_decode(name: str, payload: Payload, env: Environment) -> list[Event]:
         return [Event(kind=EventKind.LOAD, session_id=own_id, cwd=as_text(payload.get("cwd")))]
     if not own_id or name not in HOOKED:
         return []
-    is_call = name in (SUCCESS, FAILURE)
+    is_call = name in (BEFORE, SUCCESS, FAILURE)
     agent = ""
     session_id = _main_session(own_id, payload, env)
     if session_id != own_id:
@@ -53,6 +54,9 @@ def te_decode(name: str, payload: Payload, env: Environment) -> list[Event]:
         headless=not env.get("COPILOT_LOADER_PID") if env.get("COPILOT_CLI") else None,
         version=env.get("COPILOT_CLI_BINARY_VERSION"),
     )
+    if name == BEFORE:
+        call = calls.awaitable(as_text(payload.get("toolName")), payload.get("toolArgs"))
+        return [evolve(event, kind=EventKind.WAIT, call=call)] if call else []
     if is_call:
         return [_call(event, payload, failed=name == FAILURE, agent=agent)]
     if name == PROMPT:

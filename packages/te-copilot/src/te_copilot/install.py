@@ -55,6 +55,9 @@ def hook_file(launchers: Launchers) -> str:
         ]
         for name in events.HOOKED
     }
+    # No `exec` here: however the hook fails, the shell must be left to end in success.
+    safely = f"{program} {HOST} {events.BEFORE} 2>/dev/null || true # TokenEconomizer"
+    hooks[events.BEFORE][0] |= {"bash": safely, "matcher": "bash"}
     return json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
 
 

@@ -38,7 +38,7 @@ def te_host() -> HostInfo:
                 Capability.MODEL_CALLS,
             }
         ),
-        levers=LEVERS,
+        levers=LEVERS | {"wait_for_commands"},
         command_spelling=f"/{PREFIX}{{command}}",
         stop_hint="Press Esc twice to interrupt it.",
         prune_noun="MCP servers",

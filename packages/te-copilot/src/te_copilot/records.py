@@ -6,9 +6,13 @@ counting, totals are differences, and a rewind makes Copilot cut the file short.
 
 from __future__ import annotations
 
+import math
+import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
+
+from attrs import evolve
 
 from te_copilot import calls, commands, database, paths
 from te_copilot.usage import RequestCounter, logged_request
@@ -27,6 +31,8 @@ from te_core import (
 )
 from te_core.logfiles import Row, as_count, as_dict, as_text, last_rows, rows, seconds
 
+_SHELL_ID = re.compile(r"<command with shellId: (\S+)")
+_LONGEST_WAIT, _SLACK = 240, 2
 _NEVER_RAN = ("denied", "rejected", "cancelled", "aborted")
 
 
@@ -94,6 +100,8 @@ class _Conversation:
     def __init__(self, session_id: str) -> None:
         self._session_id = session_id
         self._started: dict[tuple[str, str], Row] = {}
+        self._shells: dict[tuple[str, str], Call] = {}
+        """The commands that outlasted their wait, by subagent and shell id."""
         self._handled = False
         self._continuation = ""
 
@@ -102,11 +110,17 @@ class _Conversation:
         agent = as_text(row.get("agentId"))
         name = as_text(row.get("id")) or f"{self._session_id}:{kind}:{at}"
         if kind == "tool.execution_start":
-            self._started[agent, as_text(data.get("toolCallId"))] = data
+            self._started[agent, as_text(data.get("toolCallId"))] = data | {"at": at}
         elif kind == "tool.execution_complete":
             start = self._started.pop((agent, as_text(data.get("toolCallId"))), None)
             # Named after its row: some providers number their calls from 0 in every response.
-            return _call(start, data, name, at, agent) if start else None
+            return (
+                self._with_waiting(_call(start, data, name, at, agent), start, data)
+                if start
+                else None
+            )
+        elif kind == "permission.completed":  # a command starts only now
+            self._started = {key: start | {"at": at} for key, start in self._started.items()}
         elif kind == "session.compaction_complete" and data.get("success"):
             return Compaction(id=name, at=at, agent=agent)
         elif agent:
@@ -122,6 +136,22 @@ class _Conversation:
             elif output.get("decision") == "block":
                 self._continuation = as_text(output.get("reason"))
         return None
+
+    def _with_waiting(self, call: Call, start: Row, end: Row) -> Call:
+        """Link a poll to its command, and count the polls that a lengthened wait spared."""
+        arguments = as_dict(start.get("arguments"))
+        if call.tool == "read_bash":
+            return evolve(
+                call, polled=self._shells.get((call.agent, str(arguments.get("shellId"))))
+            )
+        if not (command := calls.awaitable(call.tool, arguments)):
+            return call
+        text = as_text(as_dict(end.get("result")).get("content"))
+        if call.running and (shell := _SHELL_ID.search(text[-700:])):
+            self._shells[call.agent, shell[1]] = evolve(command, at=start["at"])
+        # The log has the model's own arguments, so a longer wait shows only in the time taken.
+        over = min(call.at - start["at"], _LONGEST_WAIT) - calls.initial_wait(arguments) - _SLACK
+        return evolve(call, spared_polls=math.ceil(over / calls.USUAL_WAIT)) if over > 0 else call
 
     def _prompt(self, data: Row, name: str, at: float) -> Prompt | None:
         text = as_text(data.get("content"))

@@ -21,6 +21,14 @@ def token_count(value: object) -> int:
     return as_count(int(value) if isinstance(value, str) and _DIGITS.fullmatch(value) else value)
 
 
+def hold(log: Path, offset: int, mark: str, seconds: int) -> str:
+    """A reply that has `te-hook` wait until `mark` shows in `log` past `offset`, or `seconds` pass.
+
+    The waiting is done by the agent's own child, which its interrupt ends.
+    """
+    return f"\x01{seconds}\n{offset}\n{mark}\n{log}"
+
+
 def typed_words(line: str) -> tuple[str, ...]:
     """Split the arguments of a command that the person typed inside an agent."""
     try:

@@ -67,6 +67,14 @@ def goes_by_plan(ctx: Context, key: str, value: object) -> bool:
         return False
 
 
+def is_users(ctx: Context, key: str, value: object) -> bool:
+    """Whether the person has a setting of their own in the agent, which wins over this value."""
+    try:
+        return _entries(ctx, key, value) == []
+    except Refusal:
+        return False
+
+
 def attempt(ctx: Context, key: str, work: Callable[[], Placement]) -> None:
     """Do the writing for `key` and record how it went. The person hears of each problem once."""
     try:

@@ -142,5 +142,12 @@ class Lever:
         """Called as `Mechanism.on_event` is, while its setting is on."""
         return NOTHING
 
+    def after_event(self, ctx: Context, event: Event) -> Answer:
+        """Likewise as `Mechanism.after_event` is, with no lock held."""
+        return NOTHING
+
+    def after_ingest(self, ctx: Context) -> None:
+        """New sessions may have been stored. This is off the hook path, so it may be slow."""
+
     def on_setting(self, ctx: Context) -> None:
         """The person has set or unset its key."""

@@ -34,6 +34,7 @@ class CallNote:
     """See `Charge.asked_for`."""
     files: tuple[str, ...] = ()
     """Those whose text it brought into the context."""
+    needless_poll: bool = False
 
 
 @define
@@ -50,6 +51,8 @@ class Added:
     asked_for: str = ""
     asked_chars: int = 0
     works: bool = False
+    needless_poll: bool = False
+    spared_polls: int = 0
     compacted: bool = False
 
 
@@ -120,6 +123,8 @@ class Meter:
         added.argument_chars += len(call.arguments)
         added.result_chars += call.output_chars
         added.saved_chars += min(note.saved_chars, call.output_chars)
+        added.needless_poll = note.needless_poll and (added.needless_poll or not added.sizes)
+        added.spared_polls = max(added.spared_polls, call.spared_polls)
         added.sizes = [*added.sizes[-MAX_RESULTS:], call.output_chars]
         added.cut_chars += call.cut_chars
         if note.asked_for:
@@ -180,6 +185,8 @@ class Meter:
             asked_for=added.asked_for,
             asked_tokens=round(added.asked_chars / CHARS_PER_TOKEN),
             works=added.works or not added.asked_for,
+            needless_poll=added.needless_poll and not added.works,
+            spared_polls=added.spared_polls,
         )
 
 

@@ -9,6 +9,7 @@ from te_core.accounting.causes import POLLING
 from te_core.accounting.meter import CallNote
 from te_core.model import Call, ToolKind
 from te_core.shell import may_poll, parse, polls, printed_files, relative_path
+from te_core.shell.waiting import longest_wait
 
 SavedChars = Callable[[Call, Path], int]
 MIN_SHORTENED_CHARS = 2000
@@ -59,8 +60,17 @@ def note_call(
         top = checkout.as_posix()
         return CallNote(saved, "", tuple(relative_path(p, top, call.cwd) for p in call.paths))
     if kind is ToolKind.POLL:
-        return CallNote(saved, POLLING)
+        return CallNote(saved, POLLING, needless_poll=_is_needless(call))
     return CallNote(saved) if saved else _NOTHING
+
+
+def _is_needless(poll: Call) -> bool:
+    """Whether `wait_for_commands` would still have been waiting for the command."""
+    started = poll.polled
+    if started is None:
+        return False
+    output = started.output if started.running else None
+    return poll.at - started.at < longest_wait(started.command, output)
 
 
 def asks_te_for(call: Call) -> str:

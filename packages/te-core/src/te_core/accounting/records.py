@@ -49,6 +49,10 @@ class Charge(Struct, frozen=True, omit_defaults=True, gc=False):
     """The size of such calls and their results."""
     works: bool = True
     """It follows something else too: another call, or a prompt."""
+    needless_poll: bool = False
+    """It follows nothing but polls that waiting for the command would have spared."""
+    spared_polls: int = 0
+    """The polls that waiting did spare before it."""
     tier: str = ""
     region: str = ""
     searches: int = 0

@@ -148,6 +148,11 @@ def say(message: str = "", *, err: bool = False) -> None:
     click.echo(text.printable(message), err=err)
 
 
+def in_terminal() -> bool:
+    """Whether a person is there to read a question and answer it."""
+    return sys.stdin.isatty() and sys.stdout.isatty()
+
+
 def say_json(document: object) -> None:
     click.echo(json.dumps(document, indent=2))
 

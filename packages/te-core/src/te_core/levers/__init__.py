@@ -4,9 +4,11 @@ from te_core.accounting.lever import Lever
 from te_core.levers.budget import Budget
 from te_core.levers.clearing import Clearing
 from te_core.levers.defer import Defer
+from te_core.levers.fast_tier import FastTier
 from te_core.levers.output_limit import OutputLimit
 from te_core.levers.pruning import Pruning
 from te_core.levers.shortening import Shortening
+from te_core.levers.wait_for_commands import WaitForCommands
 
 LEVERS: tuple[Lever, ...] = (
     Pruning(),
@@ -14,7 +16,9 @@ LEVERS: tuple[Lever, ...] = (
     Shortening(),
     OutputLimit(),
     Clearing(),
+    WaitForCommands(),
     Budget(),
+    FastTier(),
 )
 """In the order in which a replay applies them: sizes, then compactions, then prices."""
 

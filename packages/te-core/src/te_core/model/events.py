@@ -18,6 +18,7 @@ class EventKind(str, Enum):
     PROMPT = "prompt"
     CALL = "call"  # a call has finished
     RESULT = "result"  # a call that `CALL` reports too, here only so that it can be replaced
+    WAIT = "wait"  # a command is about to start or be polled, and the agent could wait for it
     HISTORY = "history"  # old results can be cleared now, as before a request
     CATALOG = "catalog"
     STOP = "stop"
@@ -176,6 +177,8 @@ class Answer:
     """A `COMMAND`'s output, to be shown without a model call."""
     plan: Plan | None = None
     masking: Masking | None = None
+    wait_seconds: int = 0
+    """For how long the agent is to wait for the command of a `WAIT`, unless that ends first."""
 
     def __add__(self, other: Answer) -> Answer:
         return Answer(
@@ -185,6 +188,7 @@ class Answer:
             reply=self.reply if other.reply is None else other.reply,
             plan=other.plan or self.plan,
             masking=other.masking or self.masking,
+            wait_seconds=other.wait_seconds or self.wait_seconds,
         )
 
     @property

@@ -88,6 +88,8 @@ class HostInfo:
     prune_noun: str = "tools"
     cheap_model: str = ""
     """For our own calls and the research subagent. Empty means the configured model."""
+    fast_models: tuple[str, ...] = ()
+    """Those on which an interactive session takes the priority tier without being asked."""
     min_budget: int = 0
     """The lowest context budget that the agent honours."""
     compaction_styles: tuple[CompactionStyle, ...] = ()

@@ -120,6 +120,10 @@ class Call:
     """It never ran, or was cancelled: a permission rule, the person, or an unknown tool."""
     running: bool = False
     """The command goes on in the background, so this is not its outcome."""
+    polled: Call | None = None
+    """For a poll that waiting longer would have spared: the command, with the time of its start."""
+    spared_polls: int = 0
+    """How often the agent would have polled during this call, had it not been made to wait."""
     uses: tuple[str, ...] = ()
     """Names of the catalog items that it used, or tried to."""
     agent: str = ""

@@ -16,9 +16,9 @@ from te_core.accounting.records import main_steps
 from te_core.accounting.simulation import Saving, Simulation, measured, simulate
 from te_core.config import Settings, with_values
 from te_core.levers import LEVERS
+from te_core.reports.tuning import WORTH_SAYING, rank
 
 SHOWN = 3
-WORTH_SAYING = 0.0005
 
 
 @frozen(kw_only=True)
@@ -46,7 +46,7 @@ def advise(histories: Sequence[History], settings: Settings, prices: Prices) -> 
     """A change that has already been made is not suggested."""
     lean = under_lean(histories, settings, prices)
     found = [
-        *_of_levers(histories, settings, lean, prices),
+        *_of_levers(histories, settings, prices),
         _before_breaks(histories, lean, prices),
     ]
     worthwhile = [suggestion for suggestion in found if suggestion.saving.mid >= WORTH_SAYING]
@@ -54,23 +54,18 @@ def advise(histories: Sequence[History], settings: Settings, prices: Prices) -> 
 
 
 def _of_levers(
-    histories: Sequence[History], settings: Settings, lean: Simulation, prices: Prices
+    histories: Sequence[History], settings: Settings, prices: Prices
 ) -> Iterator[Suggestion]:
-    """Each under the profile in force, since its command does not change that."""
-    for lever in LEVERS:
-        pending = [history for history in histories if lever.suggestion(history, settings)]
-        if not pending:
-            continue
-        turned_on = with_values(settings, {lever.key.name: lever.on})
-        if found := simulate(pending, turned_on, [lever], lean.assumptions, prices).levers.get(
-            lever
-        ):
+    """As `te tune` ranks them."""
+    pending = [lever for lever in LEVERS if any(lever.suggestion(h, settings) for h in histories)]
+    for entry in rank(histories, settings, prices, pending):
+        if entry.is_advised and entry.saving_usd:
             yield Suggestion(
-                name=lever.name,
-                title=lever.title(found.values),
-                command=lever.suggestion(pending[0], settings),
-                saving=found.usd.share_of(lean.baseline.usd),
-                saving_usd=found.usd,
+                name=entry.lever.name,
+                title=entry.title,
+                command=entry.command,
+                saving=entry.saving,
+                saving_usd=entry.saving_usd,
             )
 
 

@@ -40,7 +40,8 @@ def dispatch(
         return NOTHING
 
     answer = NOTHING
-    if event.kind is not EventKind.RESULT and not (event.call and event.call.agent):
+    is_aside = event.kind in (EventKind.RESULT, EventKind.WAIT)
+    if not is_aside and not (event.call and event.call.agent):
         runtime.load()
         answer = _once(ctx, key, lambda: _apply(runtime, ctx, event, agent_pid))
         runtime.start_jobs(ctx)
@@ -168,4 +169,6 @@ def _afterwards(runtime: Runtime, ctx: Context, event: Event, key: str) -> Answe
         sizes = (event.call.output_chars, len(replacement) + wrapping)
         sql = "INSERT OR IGNORE INTO replacements VALUES (?, ?, ?, ?, ?)"
         ctx.store.execute(sql, ctx.session.id, key, ctx.now, *sizes)
-    return evolve(delivered, replacement=replacement, masking=answer.masking)
+    return evolve(
+        delivered, replacement=replacement, masking=answer.masking, wait_seconds=answer.wait_seconds
+    )

@@ -56,6 +56,7 @@ def import_logs(
     *,
     progress: Progress = iter,
     at_once: bool = False,
+    reconcile: bool = True,
     again: bool = False,
 ) -> Imported:
     """Ingest `logs` into `ctx`'s repository, oldest first, with no model call.
@@ -82,7 +83,8 @@ def import_logs(
                     raise
                 ctx.root.log_error(f"import of {log.path}", error)
                 problems.append(f"cannot read {log.path}: {type(error).__name__}; see `te doctor`")
-        ingest.reconcile(runtime, ctx, at_once=at_once)
+        if reconcile:
+            ingest.reconcile(runtime, ctx, at_once=at_once)
     return Imported(count, tuple(problems))
 
 

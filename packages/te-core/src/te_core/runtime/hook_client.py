@@ -54,7 +54,8 @@ def ask_new_process(python: str, message: bytes, words: "list[str]") -> bytes:
         stderr=subprocess.DEVNULL,
         start_new_session=True,
     )
-    threading.Timer(58, finish).start()
+    limit = threading.Timer(58, finish)
+    limit.start()
     assert child.stdin
     assert child.stdout
     try:
@@ -62,7 +63,9 @@ def ask_new_process(python: str, message: bytes, words: "list[str]") -> bytes:
             child.stdin.write(message)
     except BrokenPipeError:
         return b""
-    return child.stdout.read()
+    reply = child.stdout.read()
+    limit.cancel()
+    return reply
 
 
 def answer() -> bytes:
@@ -98,6 +101,23 @@ def answer() -> bytes:
     return reply[:-1]
 
 
+def held(reply: bytes) -> bytes:
+    """Do the waiting that a reply asks for: until a log gains a mark, or the time is up."""
+    if reply[:1] != b"\1":
+        return reply
+    import time
+
+    seconds, offset, mark, path = reply[1:].split(b"\n", 3)
+    end, agent, seen = time.monotonic() + int(seconds), system.getppid(), b""
+    with open(path, "rb") as log:
+        log.seek(int(offset))
+        while mark not in (seen := seen[-len(mark) :] + log.read()):
+            if time.monotonic() > end or system.getppid() != agent:
+                break
+            time.sleep(0.1)
+    return b""
+
+
 def finish(reply: bytes = b"") -> None:
     try:
         sys.stdout.buffer.write(reply or b"{}")
@@ -109,7 +129,7 @@ def finish(reply: bytes = b"") -> None:
 if __name__ == "__main__":
     ROOT = variable("TE_EXPERIMENT_ROOT") or ROOT  # an arm of `te experiment` has its own
     try:
-        finish(answer())
+        finish(held(answer()))
     except BaseException as error:
         import time
 

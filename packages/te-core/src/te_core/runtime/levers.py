@@ -39,6 +39,10 @@ class Levers(Mechanism):
         answers = (lever.on_event(ctx, event) for lever in listening)
         return sum((answer for answer in answers if answer is not NOTHING), NOTHING)
 
+    def after_event(self, ctx: Context, event: Event) -> Answer:
+        answers = (lever.after_event(ctx, event) for lever in _switched_on(ctx))
+        return sum((answer for answer in answers if answer is not NOTHING), NOTHING)
+
     def on_start_plan(self, ctx: Context) -> Plan:
         values = {lever.key.name: lever.in_force(ctx) for lever in _PLACED}
         values = {k: v for k, v in values.items() if v and placements.goes_by_plan(ctx, k, v)}
@@ -50,6 +54,8 @@ class Levers(Mechanism):
             ctx.save(CHOSEN, _chosen(ctx, automatic))
         if not ctx.settings.shadow:
             _write(ctx)
+            for lever in _switched_on(ctx):
+                lever.after_ingest(ctx)
 
     def on_settings(self, ctx: Context, keys: Sequence[str]) -> Sequence[str]:
         for lever in (lever for lever in LEVERS if lever.key.name in keys):
@@ -79,9 +85,8 @@ class Levers(Mechanism):
         placements.tidy(ctx)
 
     def status(self, ctx: Context) -> Status:
-        usable = [lever for lever in _switched_on(ctx) if not lever.unavailable(ctx.host.info)]
         problems = _problems(ctx)
-        rows = [("lever", f"{lever.key.name}: {lever.described(ctx)}") for lever in usable]
+        rows = planned_rows(ctx)
         data = {
             lever.key.name: {"value": lever.in_force(ctx), "problem": problems.get(lever.key.name)}
             for lever in _PLACED
@@ -100,6 +105,11 @@ def _started_with(ctx: Context, lever: Lever) -> object:
         return value
     by_plan = key in plan.settings or (value and placements.goes_by_plan(ctx, key, value))
     return plan.settings.get(key) if by_plan else value
+
+
+def planned_rows(ctx: Context) -> list[tuple[str, str]]:
+    usable = [lever for lever in _switched_on(ctx) if not lever.unavailable(ctx.host.info)]
+    return [("lever", f"{lever.key.name}: {lever.described(ctx)}") for lever in usable]
 
 
 def _switched_on(ctx: Context) -> list[Lever]:

@@ -41,7 +41,6 @@ from te_core.model import (
     Session,
     Source,
 )
-from te_core.store import sessions
 from te_core.store.stored_values import Scope, owner_of
 from te_core.text import one_line
 
@@ -122,12 +121,8 @@ class Pruner(Mechanism):
             ctx.save(KNOWN, old)
 
     def reconcile(self, ctx: Context, at_once: bool) -> None:
-        if at_once and sessions.ingested_count(ctx.store, ctx.repo.key, ctx.host.name):
-            # History may come from a version whose tools are not today's.
-            known = ctx.load(KNOWN)
-            sized = any(item.tokens for item in known.items)
-            if not sized or known.version != ctx.host.version(ctx.env):
-                probing.refresh_if_stale(ctx)
+        if at_once:
+            probing.refresh_after_import(ctx)
         deferring.reconcile(ctx)
         if pause := applying.reconcile(ctx, at_once=at_once):
             ctx.spawn(applying.WAITER, pause=pause)

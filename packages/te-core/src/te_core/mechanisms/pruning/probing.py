@@ -13,6 +13,7 @@ from te_core.context import Context
 from te_core.mechanisms.pruning import catalog, lists
 from te_core.mechanisms.pruning.catalog import KNOWN
 from te_core.model import Catalog, Plan, Refusal, Trial
+from te_core.store import sessions
 
 _RETRY_SECONDS = 3600
 _BARE = Plan()
@@ -51,6 +52,15 @@ def refresh(ctx: Context, *, requested: bool = False, plan: Plan = _BARE) -> Cat
         names = tuple(item.name for item in found.items)
         ctx.save(KNOWN, evolve(known, probed=names, sources=_sources(ctx, version), failed_at=0))
     return found
+
+
+def refresh_after_import(ctx: Context) -> None:
+    """History may come from a version whose tools are not today's."""
+    if sessions.ingested_count(ctx.store, ctx.repo.key, ctx.host.name):
+        known = ctx.load(KNOWN)
+        sized = any(item.tokens for item in known.items)
+        if not sized or known.version != ctx.host.version(ctx.env):
+            refresh_if_stale(ctx)
 
 
 def refresh_if_stale(ctx: Context) -> None:

@@ -9,7 +9,7 @@ from attrs import evolve
 from te_core.context import Context
 from te_core.mechanism import Mechanism, Status
 from te_core.mechanisms.shortening import expansions, originals
-from te_core.model import NOTHING, Answer, Call, Capability, Channel, Event, ToolKind
+from te_core.model import NOTHING, Answer, Call, Capability, Channel, Event, EventKind, ToolKind
 from te_core.secrets import mask
 
 WORKER_CHARS = 200_000
@@ -22,6 +22,8 @@ class Shortener(Mechanism):
     def after_event(self, ctx: Context, event: Event) -> Answer:
         call = event.call
         if call is None or ctx.settings.compact != "on" or not ctx.treated:
+            return NOTHING
+        if event.kind is EventKind.WAIT:
             return NOTHING
         if call.kind is ToolKind.SHELL:  # a refused expansion counts too: the model wanted it
             for identity in expansions.ids_in(call.command):

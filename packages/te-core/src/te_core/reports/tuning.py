@@ -1,0 +1,97 @@
+"""Rank every lever by the dollars that it would have saved on a history."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from attrs import asdict, evolve, field, frozen
+
+from te_core.accounting.assumptions import Assumptions
+from te_core.accounting.history import History
+from te_core.accounting.lever import Lever, Risk
+from te_core.accounting.pricing import Prices
+from te_core.accounting.simulation import Saving, measured, simulate
+from te_core.config import Settings, with_values
+from te_core.hosts import Host
+from te_core.levers import LEVERS
+
+WORTH_SAYING = 0.0005
+RISKS = {
+    Risk.NONE: "Nothing that you use is lost.",
+    Risk.CONTEXT: "The model sees less, which can cost it detail.",
+    Risk.MODEL: "A cheaper model does some of the work, and can need more steps or do worse.",
+}
+
+
+@frozen(kw_only=True)
+class Ranked:
+    """One lever alone, under the profile in force."""
+
+    lever: Lever
+    value: Any
+    """Its setting now."""
+    title: str = ""
+    command: str = ""
+    """What would turn it on. Empty if that is done."""
+    saving_usd: Saving | None = None
+    """None where the replay has nothing to go by."""
+    saving: Saving = field(factory=Saving)
+    """As shares of the whole history's dollars."""
+    unavailable: str = ""
+    notes: tuple[str, ...] = ()
+
+    @property
+    def is_advised(self) -> bool:
+        return bool(self.command) and self.saving.mid >= WORTH_SAYING
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "name": self.lever.key.name,
+            "title": self.title or None,
+            "risk": self.lever.risk.value,
+            "value": self.value,
+            "recommended": self.lever.on if self.is_advised else self.value,
+            "saving_usd": self.saving_usd and asdict(self.saving_usd),
+            "saving": self.saving_usd and asdict(self.saving),
+            "unavailable": self.unavailable or None,
+            "notes": list(self.notes),
+        }
+
+
+def rank(
+    histories: Sequence[History],
+    settings: Settings,
+    prices: Prices,
+    levers: Sequence[Lever] = LEVERS,
+    *,
+    hosts: Sequence[Host] = (),
+    why_not: Callable[[Lever, Host], str] = lambda lever, host: lever.unavailable(host.info),
+) -> list[Ranked]:
+    """Best first. `hosts` are agents in use that may have no history yet."""
+    assumed = measured(histories, Assumptions())
+    whole = sum(trace.cost.usd for history in histories for trace in history.traces)
+    agents = {host.name: host for host in (*hosts, *(history.host for history in histories))}
+    found = []
+    for lever in levers:
+        entry = Ranked(lever=lever, value=settings.value(lever.key.name))
+        reasons = {name: why_not(lever, host) for name, host in agents.items()}
+        if reasons and all(reasons.values()):
+            found.append(evolve(entry, unavailable=" ".join(dict.fromkeys(reasons.values()))))
+            continue
+        usable = [history for history in histories if not reasons[history.host.name]]
+        pending = [history for history in usable if lever.suggestion(history, settings)]
+        tried = with_values(settings, {lever.key.name: lever.on}) if pending else settings
+        simulation = simulate(pending or usable, tried, [lever], assumed, prices)
+        entry = evolve(entry, notes=simulation.notes)
+        if estimate := simulation.levers.get(lever):
+            entry = evolve(
+                entry,
+                title=lever.title(estimate.values),
+                saving_usd=estimate.usd,
+                saving=estimate.usd.share_of(whole),
+            )
+        found.append(
+            evolve(entry, command=(pending and lever.suggestion(pending[0], settings)) or "")
+        )
+    return sorted(found, key=lambda r: (bool(r.unavailable), not r.saving_usd, -r.saving.mid))
