@@ -31,6 +31,10 @@ def test_the_predicted_and_the_credited_saving_are_the_measured_one(agent, lever
     savings = box.te_json("savings")
     credited = savings["net"]["usd"] / untreated
     print(f"{agent.name} {lever.name}: {predicted=:.1%} {credited=:.1%} {measured=:.1%}")
+    if not scenario.logged:
+        assert credited == 0 <= predicted <= measured + POINTS / 10
+        assert measured > 0
+        return
     assert lever.name in [line["name"] for line in savings["mechanisms"]]
     assert measured > POINTS
     assert (predicted, credited) == pytest.approx((measured, measured), abs=POINTS)

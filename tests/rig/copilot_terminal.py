@@ -21,6 +21,9 @@ _ESCAPES = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\)
 class Terminal:
     """A context manager. Leaving it normally types `/exit`; the process is ended either way."""
 
+    command: tuple[str, ...] = ("copilot", "--allow-all-tools")
+    ready = "/ commands"
+
     def __init__(self, box: Sandbox, *args: str) -> None:
         import fcntl
         import termios
@@ -29,7 +32,7 @@ class Terminal:
         fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 60, 200, 0, 0))
         self._output, self._drawn = b"", False
         self._process = subprocess.Popen(
-            ["copilot", "--allow-all-tools", *args],
+            [*self.command, *args],
             cwd=box.repo,
             env=box.environ(),
             stdin=slave,
@@ -93,5 +96,5 @@ class Terminal:
         if select.select([self._master], [], [], seconds)[0]:
             with suppress(OSError):  # the program has closed its end
                 self._output += os.read(self._master, 1 << 16)
-        self._drawn = self._drawn or self.shows("/ commands")
+        self._drawn = self._drawn or self.shows(self.ready)
         return len(self._output) > before

@@ -44,7 +44,7 @@ def te_host() -> HostInfo:
                 Capability.MODEL_CALLS,
             }
         ),
-        levers=frozenset({"clear_when_cold"}),
+        levers=frozenset({"clear_when_cold", "cache_lifetime", "keep_warm", "side_requests"}),
         command_spelling=f"/{PLUGIN}:{{command}}",
         cheap_model=CHEAP_MODEL,
         min_budget=MIN_BUDGET,

@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from te_claude import paths
+from te_claude import paths, request_settings
 from te_claude.calls import tool_spelling
 from te_claude.catalog import is_hosted
 from te_core import (
@@ -74,6 +74,10 @@ def te_prune_entries(item: CatalogItem) -> list[Entry]:
 
 @hookimpl
 def te_setting(lever: str, value: Any, env: Environment, checkout: Path) -> list[Entry] | None:
+    if lever == "cache_lifetime":
+        return request_settings.cache_lifetime(env, checkout, value)
+    if lever == "side_requests":
+        return request_settings.side_requests(env, checkout)
     return _budget(env, checkout, value) if lever == "context_budget" else None
 
 

@@ -96,6 +96,7 @@ def request(message: Message, agent: str = "") -> Request | None:
         return None
     # 2.x keeps what the provider said about the response.
     tier = as_dict(data.get("native") or data.get("providerState")).get("serviceTier")
+    provider = data.get("providerID") or as_dict(data.get("model")).get("providerID")
     return Request(
         id=message.id,
         at=seconds(message.created),
@@ -106,6 +107,7 @@ def request(message: Message, agent: str = "") -> Request | None:
         tier=as_text(tier) if tier in _TIERS else "",
         searches=sum(map(_is_providers_search, message.content)),
         logged_usd=cost_of(data.get("cost")),
+        lifetime_unlogged=provider == "anthropic" and not message.summarizes,
     )
 
 

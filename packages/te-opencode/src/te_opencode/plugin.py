@@ -34,6 +34,7 @@ def te_host() -> HostInfo:
                 Capability.MODEL_CALLS,
             }
         ),
+        levers=frozenset({"cache_lifetime", "side_requests"}),
         command_spelling="te --host opencode {command}",
         # A summary keeps about 15,000 recent tokens, so much less would compact endlessly.
         min_budget=40_000,

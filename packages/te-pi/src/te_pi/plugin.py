@@ -10,6 +10,7 @@ from te_pi.logs import te_locate, te_logs, te_logs_at
 from te_pi.model_calls import te_question, te_reply, te_task
 from te_pi.probe import te_catalog_sources, te_probe
 from te_pi.records import te_last_request, te_read_log
+from te_pi.settings import te_setting
 from te_pi.versions import TESTED_VERSIONS
 
 
@@ -32,6 +33,7 @@ def te_host() -> HostInfo:
                 Capability.MODEL_CALLS,
             }
         ),
+        levers=frozenset({"cache_lifetime", "keep_warm"}),
         command_spelling="/te {command}",
         # A compaction keeps the last 20,000 tokens, so with much less it would follow every call.
         min_budget=40_000,

@@ -7,10 +7,12 @@
 
 import { defer } from './defer.ts'
 import { clearing } from './clearing.ts'
+import { keepWarm } from './keep_warm.ts'
 import { shortening } from './shortening.ts'
 
 export const register = on => {
   defer(on)
   shortening(on)
   clearing(on)
+  keepWarm(on)
 }

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 
 from attrs import evolve, field, frozen
 
-from te_core.accounting import tables
+from te_core.accounting import starts, tables
 from te_core.accounting.assumptions import Assumptions
 from te_core.accounting.pricing import Prices
 from te_core.accounting.records import Charges
@@ -96,7 +96,7 @@ class History:
                     replayed = lever.apply(trace.charges, value, worst)
                     cost = trace.cost if replayed is trace.charges else trace.cost_of(replayed)
                     trace.remembered[key] = trace.cost.usd - cost.usd
-            return sum(trace.remembered[key] for trace in earlier)
+            return float(sum(trace.remembered[key] for trace in earlier))
 
         return lever.choose(earlier, saving, self.host.info)
 
@@ -109,7 +109,9 @@ def stored_traces(ctx: Context, prices: Prices, requests: float = float("inf")) 
         if requests <= 0:
             break
         if charges := tables.charges_of(ctx.store, session):
-            traces[session] = Trace(charges, prices)
+            begun = starts.of_session(ctx.store, session)
+            ran_with = begun[0].values if begun and not begun[0].resumed else {}
+            traces[session] = Trace(charges, prices, ran_with=ran_with)
             requests -= len(charges)
     return traces
 

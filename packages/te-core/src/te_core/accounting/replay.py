@@ -6,9 +6,9 @@ one after the other on the same list, so together they never count a token twice
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from attrs import define, field, frozen
 from msgspec.structs import replace
@@ -33,8 +33,10 @@ class Trace:
 
     charges: Charges
     prices: Prices
-    remembered: dict[object, float] = field(factory=dict)
+    remembered: dict[object, Any] = field(factory=dict)
     """What earlier replays of it saved, for choosing `auto` session after session."""
+    ran_with: Mapping[str, Any] = field(factory=dict)
+    """The values of our levers at its first start, by name, where they are known."""
 
     @cached_property
     def _costs(self) -> dict[int, Cost]:

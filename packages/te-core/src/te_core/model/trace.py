@@ -76,6 +76,8 @@ class Request:
     """Web searches that the provider ran for it, and charges for."""
     logged_usd: float | None = None
     """Its cost as the agent worked it out."""
+    lifetime_unlogged: bool = False
+    """`cache_lifetime` applies to it, but the log does not say which writes were for an hour."""
 
 
 class ToolKind(str, Enum):

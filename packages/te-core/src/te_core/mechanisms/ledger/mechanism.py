@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from attrs import evolve, frozen
 
-from te_core.accounting import tables
+from te_core.accounting import caching, starts, tables
 from te_core.accounting.meter import CallNote
 from te_core.accounting.pricing import Cost, Prices
 from te_core.accounting.records import TurnCost
@@ -72,7 +72,8 @@ class Ledger(Mechanism):
             return
         store, session = ctx.store, ctx.session.id
         meter = tables.load_meter(store, session)
-        charges, spent = meter.measure(batch.steps, studied.prices, studied.notes.__getitem__)
+        steps = caching.as_billed(batch.steps, starts.of_session(store, session))
+        charges, spent = meter.measure(steps, studied.prices, studied.notes.__getitem__)
         tables.save_meter(store, session, meter)
         tables.add_charges(store, session, with_sources(charges, studied.sources))
         tables.add_spending(store, session, spent)
