@@ -26,6 +26,8 @@ from te_core.store import Scope, StoredValue
 FEWEST_HITS = 0.9
 # Fewer breaks than this are no habit, and a history with none may hide as many.
 FEW_BREAKS = 3
+# Five minutes can save no more than the premium, and can lose a whole context at every break.
+SHORT_MARGIN = 2
 SESSIONS_FOR_DEFAULT = 5
 UNCREDITED = "uncredited"
 """Part of a value, where the agent often has that lifetime by itself."""
@@ -100,9 +102,9 @@ class CacheLifetime(Lever):
     ) -> str | None:
         """Leave the default only where that pays with a margin.
 
-        An hour must pay even without its best break. Five minutes must pay even with a few breaks
-        more, and no prefix left by an earlier session. Both sides are replayed, so it does not
-        matter which one a session ran under.
+        An hour must pay even without its best break. Five minutes must pay twice over, with a few
+        breaks more and no prefix left by an earlier session. Both sides are replayed, so it does
+        not matter which one a session ran under.
         """
         main, subagents = ([_stakes(t, sub) for t in earlier] for sub in (False, True))
         best = LONG if _long_pays(main) else SHORT if _short_pays(main) else ""
@@ -206,4 +208,4 @@ def _short_pays(stakes: Sequence[_Stakes]) -> bool:
     if not rewrites:
         return False
     lost = sum(sum(one.breaks) + one.shared for one in stakes) + FEW_BREAKS * median(rewrites)
-    return lost < FEWEST_HITS * sum(one.premium for one in stakes)
+    return SHORT_MARGIN * lost < sum(one.premium for one in stakes)
