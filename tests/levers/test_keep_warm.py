@@ -116,5 +116,5 @@ def test_pings_are_capped_never_late_and_shown_as_a_loss_also_after_a_resume(age
     assert len(model.requests[-1].messages) == len(model.requests[-4].messages) + 2
     assert box.te_json("report")["totals"]["cache_read"] == model.totals["cache_read"]
     (line,) = (n for n in box.te_json("savings")["mechanisms"] if n["name"] == "keep_warm")
-    assert line["saved_usd"] == 0
-    assert line["added_usd"] == pytest.approx(SCENARIO.dollars(pings(model.requests)), rel=0.1)
+    assert line["saved"]["usd"] == 0
+    assert line["added"]["usd"] == pytest.approx(SCENARIO.dollars(pings(model.requests)), rel=0.1)

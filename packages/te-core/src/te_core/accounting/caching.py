@@ -16,6 +16,7 @@ SHORT, LONG = "5m", "1h"
 SECONDS = {SHORT: 300, LONG: 3600}
 LEVER = "cache_lifetime"
 SUBAGENTS = "subagents:"
+NEARLY_ALL = 0.9
 
 
 class Pause(NamedTuple):
@@ -57,13 +58,16 @@ def pauses(conversation: Charges, prices: Prices) -> Iterator[tuple[Charge, Paus
         same = last is not None and last.model == charge.model
         lifetime = (lifetime if same else "") or written_for(charge, prices)
         carried = min(last.usage.context, charge.usage.context) if last and same else 0
-        yield charge, Pause(used and charge.at - used, 0 if charge.compacted else carried, lifetime)
+        if last and (charge.compacted or carried < NEARLY_ALL * last.usage.context):
+            carried = 0  # the history was rewritten
+        yield charge, Pause(used and charge.at - used, carried, lifetime)
         last, used, lifetime = charge, charge.at, written_for(charge, prices) or lifetime
 
 
 def is_ping(charge: Charge, last: Charge) -> bool:
     """Whether a request beside the conversation read all that `last` had sent."""
-    return charge.purpose is Purpose.ASIDE and charge.usage.cache_read > 0.9 * last.usage.context
+    reread = charge.usage.cache_read > NEARLY_ALL * last.usage.context
+    return reread and charge.purpose is Purpose.ASIDE
 
 
 def with_lifetime(
@@ -79,7 +83,7 @@ def with_lifetime(
         usage = charge.usage
         if pause.lifetime not in ("", lifetime):
             cached = usage.cache_read
-            if SECONDS[SHORT] < pause.seconds <= SECONDS[LONG]:
+            if pause.carried and SECONDS[SHORT] < pause.seconds <= SECONDS[LONG]:
                 cached = max(cached, round(pause.carried * hits)) if lifetime == LONG else 0
             elif first and lifetime == SHORT:
                 cached -= round(cached * unshared)

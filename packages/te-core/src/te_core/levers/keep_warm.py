@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve
 from msgspec.structs import replace
 
-from te_core.accounting.caching import SECONDS, SHORT, Pause, is_ping, pauses, recached
+from te_core.accounting.caching import NEARLY_ALL, SECONDS, SHORT, Pause, is_ping, pauses, recached
 from te_core.accounting.history import History
 from te_core.accounting.lever import Lever, Risk
 from te_core.accounting.records import Charge, Charges
@@ -107,7 +107,7 @@ def _unwarmed(conversation: Charges, replay: Replay) -> Charges:
     for charge, pause in pauses(steps, replay.prices):
         if last and _is_pinged(last, charge, pause):
             possible += _pings_in(pause) * last.usage.context
-            kept = charge.usage.cache_read > 0.9 * pause.carried > 0
+            kept = charge.usage.cache_read > NEARLY_ALL * pause.carried > 0
             if kept and SECONDS[SHORT] < pause.seconds <= COVERED_SECONDS:
                 fewest = math.ceil((pause.seconds - SECONDS[SHORT]) / PING_SECONDS)
                 needed += fewest * last.usage.context
