@@ -22,7 +22,7 @@ REPLY = {
 }
 MAKE_DUE = """
 from te_core.cli.app import App
-from te_core.facts.proposer import SCHEDULE, Schedule
+from te_core.mechanisms.facts.proposer import SCHEDULE, Schedule
 App().context(write=True).save(SCHEDULE, Schedule(2, due=True))
 """
 RUNNER = "#!/bin/sh\necho '===== 3 passed in 0.01s ====='\n"

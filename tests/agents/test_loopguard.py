@@ -20,7 +20,7 @@ VERDICT = json.dumps({"stuck": True, "confidence": 0.9, "reason": "Repeats.", "r
 JUDGE = "You judge whether a coding agent is stuck"
 ASK_DIRECTLY = """
 from te_core.cli.app import App
-from te_core.loopguard import judge
+from te_core.mechanisms.loopguard import judge
 print(judge.consult(App().context(write=True), "Latest calls: none"))
 """
 

@@ -43,3 +43,9 @@ def te_task(prompt: str, model: str) -> Invocation:
         *("--allowedTools", "Bash,Read,Edit,Write,Grep,Glob"),
     )
     return Invocation(argv=argv, stdin=prompt, variables=NOT_NESTED)
+
+
+@hookimpl
+def te_headless(prompt: str, model: str) -> Invocation:
+    argv = ("claude", "-p", *(("--model", model) if model else ()))
+    return Invocation(argv=argv, stdin=prompt, variables=NOT_NESTED)

@@ -7,7 +7,7 @@ from te_claude.catalog import DEFERRAL
 from te_claude.events import te_decode, te_shell_session
 from te_claude.install import te_doctor, te_install, te_uninstall
 from te_claude.logs import te_locate, te_logs, te_logs_at
-from te_claude.model_calls import CHEAP_MODEL, te_question, te_reply, te_task
+from te_claude.model_calls import CHEAP_MODEL, te_headless, te_question, te_reply, te_task
 from te_claude.models import te_compacts_at
 from te_claude.paths import PLUGIN
 from te_claude.probe import te_probe

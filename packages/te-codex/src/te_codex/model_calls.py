@@ -72,5 +72,10 @@ def te_task(prompt: str, model: str) -> Invocation:
     return Invocation(argv=(paths.HOST, *words), stdin=prompt)
 
 
+@hookimpl
+def te_headless(prompt: str, model: str) -> Invocation:
+    return Invocation(argv=(paths.HOST, "exec", *_model(model), "-"), stdin=prompt)
+
+
 def _model(name: str) -> tuple[str, ...]:
     return (f"--model={name}",) if name else ()

@@ -78,6 +78,12 @@ def te_task(prompt: str, model: str) -> Invocation:
     return Invocation(argv=("copilot", f"--prompt={prompt}", "--allow-all-tools", *chosen))
 
 
+@hookimpl
+def te_headless(prompt: str, model: str) -> Invocation:
+    chosen = [f"--model={model}"] if model else []
+    return Invocation(argv=("copilot", f"--prompt={prompt}", *chosen))
+
+
 def _plain_token(env: Environment, state: dict[str, object]) -> dict[str, str]:
     """Without a keychain the token is in `config.json`. It is handed on, never copied to disk."""
     user = as_dict(state.get("lastLoggedInUser"))

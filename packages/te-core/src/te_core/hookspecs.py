@@ -263,6 +263,11 @@ def te_task(env: Environment, prompt: str, model: str) -> Invocation:
     """The command for one ordinary headless session that may edit and run, for experiments."""
 
 
+@_spec
+def te_headless(env: Environment, prompt: str, model: str) -> Invocation:
+    """The same with no flag that grants anything, so that the person's own permissions hold."""
+
+
 # Formats, which any plugin may add
 
 

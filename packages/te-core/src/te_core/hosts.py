@@ -78,6 +78,7 @@ class Host:
         self.launch = self._list(hookspecs.te_launch)
         self.question = self._needed(hookspecs.te_question)
         self.reply = self._needed(hookspecs.te_reply)
+        self.headless = self._needed(hookspecs.te_headless)
         self.task = self._needed(hookspecs.te_task)
 
     def can(self, capability: Capability) -> bool:

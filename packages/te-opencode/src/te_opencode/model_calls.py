@@ -82,6 +82,12 @@ def te_task(env: Environment, prompt: str, model: str) -> Invocation:
     return Invocation(argv=(*argv, "--auto", "--title=experiment"), stdin=prompt)
 
 
+@hookimpl
+def te_headless(env: Environment, prompt: str, model: str) -> Invocation:
+    argv = command_line.run_words("opencode", command_line.version(env), model)
+    return Invocation(argv=(*argv, "--title=watch"), stdin=prompt)
+
+
 def _holds_logins(env: Environment) -> bool:
     for path in paths.databases(env)[:1]:
         with opened(path) as store:

@@ -57,5 +57,10 @@ def te_task(prompt: str, model: str) -> Invocation:
     return Invocation(argv=("pi", "--print", *_model(model)), stdin=prompt)
 
 
+@hookimpl
+def te_headless(prompt: str, model: str) -> Invocation:
+    return te_task(prompt, model)  # Pi asks for no permissions
+
+
 def _model(model: str) -> tuple[str, ...]:
     return ("--model", model) if model else ()

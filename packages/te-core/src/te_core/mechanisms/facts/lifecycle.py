@@ -163,7 +163,7 @@ def _judged(one: Tracked, verdict: Verdict, past: Past) -> Tracked:
         contradicted=one.contradicted + contradicted,
         support=one.support + confirmed - CONTRADICTION_WEIGHT * contradicted,
     )
-    if confirmed and one.state is State.CANDIDATE:
+    if confirmed and one.state is State.CANDIDATE and not past.evidence.staged:
         one = _confirmed(one, past.evidence.digest.edited)
     if (contradicted and one.fact.high_stakes) or (one.state is State.ACTIVE and one.support < 0):
         return evolve(one, state=State.RETIRED)

@@ -81,6 +81,8 @@ class Evidence:
     digest: Digest = Digest()
     given: tuple[str, ...] = ()
     """The ids of the facts that were injected into the session."""
+    staged: bool = False
+    """The agent was asked to run these commands, so they activate no fact."""
 
 
 @frozen
