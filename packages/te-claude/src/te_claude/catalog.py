@@ -9,6 +9,7 @@ from attrs import define, field
 
 from te_claude.calls import server_of, tool_spelling
 from te_core import Catalog, CatalogItem, Deferral, ItemKind, Tier
+from te_core.adapting import instruction_name
 from te_core.logfiles import Row, as_dict, as_list, as_text
 from te_core.stub import size
 
@@ -90,6 +91,10 @@ class CatalogBuilder:
         if kind == "prompt_snapshot":
             self.add_tools(attachment.get("tools"))
             self.texts["system prompt"] = size(attachment.get("systemPrompt"))
+        elif kind == "instructions":
+            for file in map(as_dict, as_list(attachment.get("files"))):
+                if path := as_text(file.get("path")):
+                    self.texts[instruction_name(path)] = size(as_text(file.get("content")))
         elif kind == "deferred_tools_delta":
             self.add_deferred(texts("addedNames"))
         elif kind == "agent_listing_delta":

@@ -13,7 +13,7 @@ from te_claude.calls import tool_spelling
 from te_claude.catalog import CatalogBuilder, listing
 from te_claude.model_calls import NOT_NESTED
 from te_core import Catalog, Environment, Invocation, Refusal, Trial, documents, hookimpl, repos
-from te_core.adapting import past_proxies
+from te_core.adapting import instruction_name, past_proxies
 from te_core.logfiles import Row, as_dict, as_list, as_text, block_text, parse_row
 from te_core.processes import run_aside
 from te_core.safe_files import write_atomic
@@ -26,6 +26,11 @@ _SECONDS = 120
 _HARMLESS = ("permissions", "skillOverrides", "deniedMcpServers")
 _PROVIDERS = ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS")
 _INSTRUCTIONS = re.compile(r"^## (.+)\n(?:(?!## |</?system-reminder).*\n?)*", re.MULTILINE)
+_FILE = re.compile(
+    r"^Contents of (\S[^\n]*?) \([^()\n]*\):\n\n(.*?)"
+    r"(?=\n+Contents of [^\n]*\):\n|\n+</system-reminder>|\Z)",
+    re.MULTILINE | re.DOTALL,
+)
 
 
 @hookimpl
@@ -92,6 +97,7 @@ def _catalog(body: Row, init: Row, own_folders: list[Path]) -> Catalog:
     builder.server_names = servers
     blocks = (block for block in _INSTRUCTIONS.finditer(text) if block[1] in servers)
     builder.instructions = {tool_spelling(b[1]): size(b[0].partition("\n\n")[0]) for b in blocks}
+    builder.texts |= {instruction_name(path): size(own) for path, own in _FILE.findall(text)}
     builder.texts["system prompt"] = size(body.get("system"))
 
     loaded = [tool for tool in as_list(body.get("tools")) if not as_dict(tool).get("defer_loading")]

@@ -9,6 +9,7 @@ from collections.abc import Iterator, Sequence
 from attrs import evolve
 
 from te_core import Catalog, CatalogItem, ItemKind, Tier
+from te_core.adapting import INSTRUCTIONS
 from te_core.logfiles import Row, as_dict, as_list, as_text, block_text
 from te_core.stub import size
 
@@ -44,6 +45,7 @@ _PRUNABLE = {
         _tool("list_agents", Tier.LEAN, goes_with=("task",)),
     )
 }
+_CUSTOM = re.compile(r"<custom_instruction>.*?</custom_instruction>", re.DOTALL)
 _SKILL = re.compile(r"<skill>\s*<name>([^<]+)</name>[^<]*(?:<(?!/?skill>)[^<]*)*</skill>\n?")
 _AGENT = re.compile(r"^- \*\*([^*\n]+)\*\*: .*$", re.MULTILINE)
 
@@ -69,6 +71,10 @@ def from_request(body: Row, servers: Sequence[str]) -> Catalog:
         else:
             items += _built_in(tool, guides)
     items += [_server(server, tools) for server, tools in by_server.items()]
+    if own := sum(map(size, _CUSTOM.findall(system))):
+        items.append(
+            CatalogItem(name=INSTRUCTIONS, kind=ItemKind.TEXT, tokens=own, tier=Tier.NEVER)
+        )
     whole = size([body.get("tools"), body.get("system"), body.get("messages")])
     rest = max(whole - sum(item.tokens for item in items), 0)
     items.append(

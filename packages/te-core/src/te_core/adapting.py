@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import shlex
 from collections.abc import Mapping
@@ -10,7 +11,10 @@ from pathlib import Path
 
 from te_core.logfiles import as_count
 from te_core.model import Environment, Invocation
+from te_core.model.catalog import INSTRUCTION_FILE
+from te_core.model.catalog import INSTRUCTIONS as INSTRUCTIONS
 from te_core.processes import run_aside
+from te_core.text import tilde
 
 _DIGITS = re.compile(r"[0-9]{1,12}")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
@@ -72,3 +76,12 @@ def past_proxies(env: Environment) -> dict[str, str]:
     hosts = dict.fromkeys(filter(None, (env.get("no_proxy"), env.get("NO_PROXY"), "127.0.0.1")))
     # `*` means every host only where it stands alone.
     return dict.fromkeys(("no_proxy", "NO_PROXY"), "*" if "*" in hosts else ",".join(hosts))
+
+
+def instruction_name(file: str) -> str:
+    """Name an instruction file for the catalog, alike in every checkout: `file:AGENTS.md`."""
+    path = Path(file)
+    root = next((folder for folder in path.parents if os.path.exists(folder / ".git")), None)
+    return INSTRUCTION_FILE + (
+        path.relative_to(root).as_posix() if root else tilde(path, Path.home())
+    )

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
+from pathlib import Path
 
 from attrs import evolve
 
 from te_core import Catalog, CatalogItem, ItemKind, Tier, ToolKind
+from te_core.adapting import instruction_name
 from te_core.logfiles import Row, as_count, as_dict, as_list, as_text, canonical
 from te_core.text import tokens
 from te_opencode.calls import KINDS, OWN_TOOLS
@@ -31,6 +34,7 @@ _MENTIONS = {
 }
 _AGENT_LISTS = ("Available agent types and the tools they have access to:", "Available subagents:")
 _SKILLS_OPEN = "Skills provide specialized instructions and workflows"
+_FILE_HEADING = re.compile(r"^Instructions from: (.+)$", re.MULTILINE)
 _CODE_MODE = "## Code Mode tools"
 # No hook of 1.x shows an MCP tool's definition or a built-in tool's schema, so a running session
 # reports these typical sizes. A probe measures the real ones.
@@ -92,9 +96,23 @@ def build(offer: Row, version: str = "", whole: int = 0) -> Catalog:
                 add(item)
             system = system.replace(section, "", 1)
 
+    for file in _FILE_HEADING.findall(system):
+        # Nothing marks where a file's text ends, so it is looked up.
+        if (text := _text_of(Path(file))) and text in system:
+            name = instruction_name(file)
+            add(CatalogItem(name=name, kind=ItemKind.TEXT, tokens=tokens(text), tier=Tier.NEVER))
+            system = system.replace(text, "", 1)
+
     rest = whole - sum(item.tokens for item in items.values()) if whole else tokens(system)
     add(CatalogItem(name="system prompt", kind=ItemKind.TEXT, tokens=max(rest, 0), tier=Tier.NEVER))
     return Catalog(items=tuple(items.values()), version=version, tokens=whole)
+
+
+def _text_of(file: Path) -> str:
+    try:
+        return file.read_bytes().decode("utf-8-sig", "replace").strip() if file.is_file() else ""
+    except OSError:
+        return ""
 
 
 def _denied(rules: list[Row], tool: str, subject: str) -> bool:

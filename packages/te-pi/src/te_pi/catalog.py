@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from te_core import Catalog, CatalogItem, ItemKind, Tier
+from te_core.adapting import instruction_name
 from te_core.logfiles import Row, as_dict, as_list, as_text
 from te_core.stub import size
 from te_core.text import tokens
@@ -20,6 +21,7 @@ _SKILL = re.compile(
     r"\n  <skill>\n    <name>([^<]*)</name>\s*<description>[^<]*</description>"
     r"\s*<location>([^<]*)</location>\s*</skill>"
 )
+_FILE = re.compile(r'<project_instructions path="([^"\n]+)">.*?</project_instructions>', re.DOTALL)
 # Before Pi 1.0, these tools list the servers in their own descriptions.
 _LISTS_SERVERS = {"codemode": _SERVER_BLOCK, "tool_search": _SERVER_LINE}
 
@@ -46,6 +48,8 @@ def catalog(message: Mapping[str, Any]) -> Catalog:
             listed.update({server_item(name): share for name, share in shares.items()})
         elif key == "skills" and (shares := _shares(_SKILL, text)):
             items += [_skill(name, share) for name, share in shares.items()]
+        elif key == "project_context" and (shares := _shares(_FILE, text)):
+            items += [text_item(instruction_name(file), share) for file, share in shares.items()]
         elif key in ("docs", "project_context"):
             items.append(text_item(key.replace("_", " "), tokens(text)))
         else:

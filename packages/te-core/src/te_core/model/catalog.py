@@ -6,6 +6,11 @@ from enum import Enum
 
 from attrs import frozen
 
+INSTRUCTION_FILE = "file:"
+"""Starts the name of a `TEXT` item that is one of the user's instruction files."""
+INSTRUCTIONS = "instruction files"
+"""Names a `TEXT` item that is all of them, on an agent that does not tell them apart."""
+
 
 class ItemKind(str, Enum):
     TOOL = "tool"

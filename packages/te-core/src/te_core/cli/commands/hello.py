@@ -3,21 +3,26 @@
 from __future__ import annotations
 
 import click
+from attrs import asdict
 
 from te_core.cli.app import App, json_option, pass_app, say, say_json
-from te_core.mechanisms.pruning import lists, policy, probing
+from te_core.context import Context
+from te_core.mechanisms.pruning import probing
 from te_core.mechanisms.pruning.catalog import KNOWN
 from te_core.model import Refusal
+from te_core.reports.prefix import Part, Prefix, Rate, prefix_of
 from te_core.runtime import delivery
+from te_core.text import dollars, plural, printable
 
 
 @click.command("hello")
 @json_option
 @pass_app
 def command(app: App, as_json: bool) -> None:
-    """Show what a "Hello" costs here, part by part, now and with nothing pruned.
+    """Show what a "Hello" costs here, part by part, in tokens and in dollars a month.
 
-    No model is called. Sizes are estimates, at four characters a token.
+    No model is called, and none of your files is changed. Sizes are estimates, at four characters
+    a token.
     """
     ctx = app.context(write=True)
     if ctx.host.implements("te_probe") and ctx.host.is_present(ctx.env):
@@ -28,26 +33,50 @@ def command(app: App, as_json: bool) -> None:
             if not ctx.load(KNOWN).items:
                 raise
             say(f"warning: {refusal}; these sizes are from earlier sessions", err=True)
-    items = sorted(ctx.load(KNOWN).items, key=lambda item: -item.tokens)
-    if not items:
+    prefix = prefix_of(ctx)
+    if not prefix.parts:
         raise Refusal(f"no session has been seen, and {ctx.host.info.executable} is not on PATH")
-    pruned = lists.applied(ctx)
-    whole = sum(item.tokens for item in items)
-    now = whole - policy.size({item.name: item for item in items}, pruned)
     if as_json:
-        parts = [
-            {
-                "name": i.name,
-                "kind": i.kind,
-                "tokens": i.tokens,
-                "pruned": policy.is_gone(i, pruned),
-            }
-            for i in items
-        ]
-        say_json({"host": ctx.host.name, "tokens": now, "unpruned_tokens": whole, "parts": parts})
+        say_json({"host": ctx.host.name, **asdict(prefix)})
+    else:
+        _say_prefix(ctx, prefix)
+
+
+def _say_prefix(ctx: Context, prefix: Prefix) -> None:
+    rate = prefix.rate
+    for title, own in ((f"{ctx.host.info.title}'s own", False), ("Yours", True)):
+        if parts := [part for part in prefix.parts if part.own == own]:
+            say(f"{title:<42} {'tokens':>7} {'a month':>9}")
+            for part in parts:
+                size = f"{part.tokens:>7,} {_a_month(part.tokens, rate):>9}"
+                say(f"  {printable(part.name):<40} {size}  {_marks(ctx, part)}".rstrip())
+            say()
+    for advice in dict.fromkeys(part.advice for part in prefix.parts if part.advice):
+        names = ", ".join(part.name for part in prefix.parts if part.advice == advice)
+        say(f"{printable(names)}\n  {advice}")
+    say(
+        f"about {prefix.tokens:,} tokens a request now; {prefix.unpruned_tokens:,} with nothing pruned"
+    )
+    if rate is None:
+        say("Dollars need some history: `te setup` reads it.")
         return
-    for item in items:
-        mark = "pruned" if policy.is_gone(item, pruned) else ""
-        launch = f" under `te run {ctx.host.name}`" if mark and item.launch_only else ""
-        say(f"  {item.name:<40} {item.tokens:>7,}  {mark}{launch}".rstrip())
-    say(f"about {now:,} tokens a request now; {whole:,} with nothing pruned")
+    say(
+        f"about {_a_month(prefix.tokens, rate)} a month now, modelled from "
+        f"{plural(rate.requests, 'request')} in {rate.days} days. Parts are priced as sent whole."
+    )
+
+
+def _a_month(tokens: int, rate: Rate | None) -> str:
+    if rate is None:
+        return dollars(None)
+    return ("~" if rate.estimated else "") + dollars(tokens * rate.usd_per_token)
+
+
+def _marks(ctx: Context, part: Part) -> str:
+    launch_only = part.pruned and ctx.load(KNOWN).by_name[part.name].launch_only
+    marks = {
+        "never used": part.own and part.used is False,
+        "on demand": part.deferred,
+        "pruned" + (f" under `te run {ctx.host.name}`" if launch_only else ""): part.pruned,
+    }
+    return ", ".join(mark for mark, applies in marks.items() if applies)
