@@ -26,11 +26,11 @@ def test_a_part_costs_what_its_tokens_added_to_the_bill_and_an_unused_one_is_nam
     box = agent.box
 
     def dollars_of_a_session():
-        before = box.te_json("report")["totals"]["cost_usd"] if agent.model.requests else 0
+        before = box.te_json("report")["cost_usd"] if agent.model.requests else 0
         agent.model.requests.clear()  # a cold cache
         agent.session("Run it.", *agent.mcp("tracker", "lookup"), "Done.")
         box.te("sync")
-        return box.te_json("report")["totals"]["cost_usd"] - before
+        return box.te_json("report")["cost_usd"] - before
 
     agent.add_mcp_server("tracker")
     agent.add_mcp_server("idle")

@@ -54,9 +54,8 @@ def _say_prefix(ctx: Context, prefix: Prefix) -> None:
     for advice in dict.fromkeys(part.advice for part in prefix.parts if part.advice):
         names = ", ".join(part.name for part in prefix.parts if part.advice == advice)
         say(f"{printable(names)}\n  {advice}")
-    say(
-        f"about {prefix.tokens:,} tokens a request now; {prefix.unpruned_tokens:,} with nothing pruned"
-    )
+    now, whole = prefix.tokens, prefix.unpruned_tokens
+    say(f"about {now:,} tokens a request now; {whole:,} with nothing pruned")
     if rate is None:
         say("Dollars need some history: `te setup` reads it.")
         return
