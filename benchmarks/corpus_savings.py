@@ -3,9 +3,9 @@
     python benchmarks/corpus_savings.py CORPUS [--host NAME] [--profile NAME] [--levers]
 
 A stream is one subfolder: one person's sessions in one repository. Each is replayed on its own, and
-a session's `auto` values come from that stream's earlier sessions. Every figure is modelled. It
-exits 1 if a stream loses, a replay with nothing changed differs from the log, or `standard` misses
-its target.
+a session's `auto` values come from that stream's earlier sessions. Every figure is modelled, at the
+logged prices and at those of the agent's present default model. It exits 1 if a stream loses, a
+replay with nothing changed differs from the log, or `standard` misses its target.
 """
 
 from __future__ import annotations
@@ -20,11 +20,12 @@ import tempfile
 from pathlib import Path
 
 from _corpus import FOLDERS
+from te_core.config.keys import PROFILES
 
-PROFILES = ("standard", "lean")
 # Older logs show no tool sizes, so these are the cuts that `prefix` measures on the real agents:
 # under `standard`, and under the other profiles.
 PREFIX_CUTS = {"claude": "5600,7700", "codex": "2350,3960"}
+DEFAULT_MODELS = {"claude": "claude-opus-5-6", "codex": "gpt-6.3-astra"}
 STANDARD_TARGETS = {"claude": 0.05, "codex": 0.05}
 
 
@@ -76,9 +77,15 @@ def problems_of(host: str, options: argparse.Namespace, cuts: list[str]) -> list
         cut = cuts[0 if profile == "standard" else -1]
         arguments = ["--set", f"profile={profile}", *(("--prefix-cut", cut) if cut else ())]
         streams = {folder.name: simulate(host, folder, *arguments) for folder in same}
-        describe(profile, streams, options.levers)
-        losing = [name for name, one in streams.items() if one["saving"]["mid"] < 0]
-        problems += [f"{name} loses under {profile}" for name in losing]
+        priced = {profile: streams}
+        if model := DEFAULT_MODELS.get(host):
+            arguments += ["--set", f"model={model}"]
+            today = {folder.name: simulate(host, folder, *arguments)["model"] for folder in same}
+            priced[f"{profile}, at {model}'s prices"] = today
+        for label, found in priced.items():
+            describe(label, found, options.levers)
+            losing = [name for name, one in found.items() if one["saving"]["mid"] < 0]
+            problems += [f"{name} loses under {label}" for name in losing]
         target = STANDARD_TARGETS.get(host, 0) if profile == "standard" else 0
         if pooled(list(streams.values())) < target:
             problems.append(f"{profile} saves less than {target:.0%}")

@@ -16,7 +16,8 @@ class Interactive(Scenario):
     def play(self, agent):
         agent.model.policy = lambda request: "All-is-done."
         agent.terminal("Work.", until="All-is-done.", linger=2)
-        return [r for r in agent.model.requests if r.body["model"] == "gpt-6-sol"]
+        # The smaller request is for a title, and no log holds it.
+        return [max(agent.model.requests, key=lambda request: request.tokens)]
 
     def dollars(self, requests):
         costs = (

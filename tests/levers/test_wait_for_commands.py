@@ -1,8 +1,11 @@
 import json
 import re
 import subprocess
+import time
+from contextlib import suppress
 from datetime import datetime, timezone
 
+import psutil
 import pytest
 
 from rig.exchange import Call
@@ -17,6 +20,8 @@ def polling(agent, command, polls=100):
     def policy(request):
         if not request.tools:
             return "ok"
+        if request.body.get("text", {}).get("format"):  # for a title
+            return "{}"
         made.append(request)
         if len(made) == 1:
             return agent.shell(command)
@@ -195,3 +200,25 @@ def test_a_dev_server_is_handed_back_as_soon_as_ever(agent):
     polls = 2 if agent.name == "codex" else 0
     run = agent.session("Work.", policy=polling(agent, "npm run dev", polls))
     assert re.search(r"session_id|still running", run.last.tail)
+
+
+@pytest.mark.agent("codex")
+@pytest.mark.thorough
+def test_the_persons_interrupt_ends_a_hold(agent):
+    if agent.version.startswith("0.153."):
+        pytest.skip("it has no event to hold")
+    agent.box.te("--host", "codex", "setup", "--yes")
+    agent.model.policy, interrupted = polling(agent, "sleep 200"), []
+
+    def escape_once_held():
+        with suppress(psutil.Error):
+            for process in map(psutil.Process, [] if interrupted else agent.box.processes()):
+                is_hook = process.cmdline()[-1:] == ["PreModelRequest"]
+                if is_hook and time.time() - process.create_time() > 4:
+                    interrupted.append(process)
+                    return b"\x1b"
+        return b""
+
+    agent.terminal("Work.", until="interrupted", keys=escape_once_held, linger=1)
+    assert interrupted
+    assert not interrupted[0].is_running() or interrupted[0].status() == psutil.STATUS_ZOMBIE

@@ -12,7 +12,7 @@ import struct
 import subprocess
 import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import tomlkit
@@ -78,8 +78,13 @@ class Codex(Agent):
             words += ["fork" if fork else "resume", self._latest_thread()]
         return [*words, "--", prompt], ""
 
-    def terminal(self, prompt: str, *, until: str, linger: float = 0) -> str:
-        """Open the terminal UI with a prompt, and return what it has drawn once `until` shows."""
+    def terminal(
+        self, prompt: str, *, until: str, linger: float = 0, keys: Callable[[], bytes] = bytes
+    ) -> str:
+        """Open the terminal UI with a prompt, and return what it has drawn once `until` shows.
+
+        Whatever `keys` returns meanwhile is typed.
+        """
         import fcntl
         import termios
 
@@ -97,6 +102,7 @@ class Codex(Agent):
         try:
             while until not in (text := _ESCAPES.sub(b"", drawn).decode(errors="replace")):
                 assert time.monotonic() < deadline, f"waited in vain, with:\n{text[-3000:]}"
+                os.write(screen, keys())
                 if select.select([screen], [], [], 0.2)[0]:
                     drawn += (piece := os.read(screen, 1 << 16))
                     if b"\x1b[6n" in piece:  # It asks where the cursor is.

@@ -8,6 +8,7 @@ from typing import Any
 from attrs import asdict, evolve, field, frozen
 
 from te_core.accounting.assumptions import Assumptions
+from te_core.accounting.harm import Harm
 from te_core.accounting.history import History
 from te_core.accounting.lever import Lever, Risk
 from te_core.accounting.pricing import Prices
@@ -38,6 +39,7 @@ class Ranked:
     """None where the replay has nothing to go by."""
     saving: Saving = field(factory=Saving)
     """As shares of the whole history's dollars."""
+    harm: Harm | None = None
     unavailable: str = ""
     notes: tuple[str, ...] = ()
 
@@ -54,6 +56,7 @@ class Ranked:
             "recommended": self.lever.on if self.is_advised else self.value,
             "saving_usd": self.saving_usd and asdict(self.saving_usd),
             "saving": self.saving_usd and asdict(self.saving),
+            "harm": self.harm and self.harm.as_json(),
             "unavailable": self.unavailable or None,
             "notes": list(self.notes),
         }
@@ -65,6 +68,7 @@ def rank(
     prices: Prices,
     levers: Sequence[Lever] = LEVERS,
     *,
+    harm: bool = False,
     hosts: Sequence[Host] = (),
     why_not: Callable[[Lever, Host], str] = lambda lever, host: lever.unavailable(host.info),
 ) -> list[Ranked]:
@@ -82,13 +86,14 @@ def rank(
         usable = [history for history in histories if not reasons[history.host.name]]
         pending = [history for history in usable if lever.suggestion(history, settings)]
         tried = with_values(settings, {lever.key.name: lever.on}) if pending else settings
-        simulation = simulate(pending or usable, tried, [lever], assumed, prices)
+        simulation = simulate(pending or usable, tried, [lever], assumed, prices, harm=harm)
         entry = evolve(entry, notes=simulation.notes)
         if estimate := simulation.levers.get(lever):
             entry = evolve(
                 entry,
                 title=lever.title(estimate.values),
                 saving_usd=estimate.usd,
+                harm=estimate.harm,
                 saving=estimate.usd.share_of(whole),
             )
         found.append(

@@ -46,11 +46,13 @@ def command(
             _turn_on([*names, *more], everywhere)
         if not as_json:
             return
-    found = select(app, (), everywhere, Selection())
+    found = select(app, (), everywhere, Selection(sources=True))
     in_use = installed.since(app.root)
     hosts = [host for host in app.hosts if app.named_host or host.name in in_use]
     why_not = partial(_why_not, app)
-    ranking = rank(found.histories, settings_of(app), found.prices, hosts=hosts, why_not=why_not)
+    ranking = rank(
+        found.histories, settings_of(app), found.prices, harm=True, hosts=hosts, why_not=why_not
+    )
     traces = [trace for history in found.histories for trace in history.traces]
     cost = sum(trace.cost.usd for trace in traces)
     if as_json:
@@ -83,22 +85,33 @@ def _why_not(app: App, lever: Lever, host: Host) -> str:
 
 def _show(ranking: Sequence[Ranked]) -> None:
     for number, entry in enumerate((e for e in ranking if not e.unavailable), 1):
-        saving = "no figure"
-        if entry.saving_usd:
-            low, mid, high = (dollars(usd) for usd in astuple(entry.saving_usd))
-            spread = f" ({low} to {high})" if low != high else ""
-            saving = f"{mid}{spread}, {percent(entry.saving.mid)}"
+        name = entry.lever.key.name
         state = f"now {entry.value}" + (", worth turning on" if entry.is_advised else "")
-        say(f"{number:>2}. {entry.lever.key.name}: {saving} [{state}]")
-        words = [f"{entry.title}." * bool(entry.title), RISKS[entry.lever.risk], *entry.notes]
-        _paragraph(" ".join(filter(None, words)), "    ")
-    for entry in (entry for entry in ranking if entry.unavailable):
-        _paragraph(f"Not available, {entry.lever.key.name}: {entry.unavailable}", "    ")
+        if entry.saving_usd is None:
+            say(f"{number:>2}. {name}: no figure [{state}]")
+            _paragraph(" ".join(entry.notes) or _why_no_figure(entry), "    ")
+            continue
+        low, mid, high = (dollars(usd) for usd in astuple(entry.saving_usd))
+        spread = f" ({low} to {high})" if low != high else ""
+        say(f"{number:>2}. {name}: {mid}{spread}, {percent(entry.saving.mid)} [{state}]")
+        words = [f"{entry.title}.", RISKS[entry.lever.risk], *entry.notes]
+        _paragraph(" ".join(words), "    ")
+    if missing := [entry for entry in ranking if entry.unavailable]:
+        say("\nNot available")
+        for entry in missing:
+            name, why = entry.lever.key.name, entry.unavailable
+            _paragraph(why if why.startswith(name) else f"{name}: {why}", "    ")
     say()
     _paragraph(
         "Modelled at list prices, each lever alone: they overlap, so together they save less than "
         "their sum. The effect on task success has not been measured."
     )
+
+
+def _why_no_figure(entry: Ranked) -> str:
+    if entry.lever.on is None and entry.value == entry.lever.key.off:
+        return f"It takes a value of yours: `te simulate --set {entry.lever.key.name}=VALUE`."
+    return "It would have changed nothing in these sessions."
 
 
 def _paragraph(text: str, indent: str = "") -> None:
