@@ -7,6 +7,7 @@ from te_core.accounting.assumptions import Assumptions, reworks
 from te_core.accounting.compaction import cold_return
 from te_core.accounting.history import Cut, History
 from te_core.accounting.pricing import Prices
+from te_core.accounting.replay import Trace
 from te_core.config import Settings, with_values
 from te_core.levers import BY_KEY, LEVERS
 from te_core.model import CompactionStyle, Purpose, ToolKind
@@ -25,7 +26,8 @@ def simulate(histories, settings, levers, assumptions):
 
 def choose_budget(traces):
     own = history(*traces)
-    return own.choice(BUDGET, own.replay(Prices(), with_values(LEAN, {"anchor": "off"}), USUAL))
+    room = own.choice(BUDGET, own.replay(Prices(), with_values(LEAN, {"anchor": "off"}), USUAL))
+    return room and own.usual_prefix() + room
 
 
 def eventful(prefix, result):
@@ -184,19 +186,20 @@ def test_the_automatic_budget_is_the_largest_that_saves_nearly_the_most():
     trace = Talk().work(300, 1500).trace()
 
     def saving(budget):
-        return (
-            trace.cost.usd - replayed(trace, USUAL.with_rework(30_000), context_budget=budget).usd
-        )
+        return trace.cost.usd - replayed(trace, USUAL, context_budget=budget).usd
 
     chosen, best = choose_budget([trace]), max(map(saving, range(70_000, 200_000, 10_000)))
     assert best > saving(chosen) >= 0.9 * best
     assert all(saving(larger) < 0.9 * best for larger in (chosen + 40_000, chosen * 2))
 
 
-def test_the_automatic_budget_is_120k_without_history_and_off_where_it_would_not_have_paid():
-    assert choose_budget([]) == 120_000
-    assert choose_budget([Talk().work(5, 100).trace()]) is None
-    assert choose_budget([Talk().work(14, 5000).trace()]) is None
+def test_the_automatic_budget_is_75k_above_the_prefix_until_sessions_show_that_it_does_not_pay():
+    just_past = Talk().work(17, 5000).trace()
+    assert choose_budget([Talk().work(5, 100).trace()] * 9) == 20_000 + 75_000
+    assert choose_budget([just_past] * 2) == 20_000 + 75_000
+    assert choose_budget([just_past] * 3) is None
+    budgeted = evolve(just_past, ran_with={"budget": 110_000})
+    assert choose_budget([budgeted] * 3) == 20_000 + 75_000
     assert choose_budget([Talk(95_000).work(300, 1000).trace()]) >= 150_000
 
 
@@ -207,8 +210,16 @@ def test_a_replay_of_auto_knows_only_the_sessions_that_had_ended():
         return BUDGET.values(own, own.replay(Prices(), LEAN, USUAL))[::-1]
 
     first, second, third = budgets(5, 300, 300)
-    assert (first, second) == (120_000, None)
+    assert (first, second) == (95_000, 95_000)
     assert third == budgets(5, 300, 5)[2] > 0
+
+
+def test_a_subagent_is_budgeted_too_and_loses_the_history_that_it_inherited():
+    parent, child = Talk().request(), Talk(150_000, agent="helper").work(60, 500)
+    trace = Trace(tally(parent.steps + child.steps).charges, Prices())
+    found = replayed(trace, USUAL, context_budget=100_000)
+    assert found.compactions == 1
+    assert found.usd < 0.8 * trace.cost.usd
 
 
 def test_shares_are_of_dollars():

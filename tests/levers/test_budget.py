@@ -1,7 +1,10 @@
 import json
 import subprocess
 
+import pytest
+
 from support.bench import use
+from support.long_session import after_compactions, large_calls, play
 from support.scenarios import NOISE, SUMMARY_TOKENS, Scenario
 from te_core import Source
 
@@ -35,10 +38,10 @@ def compact_after(bench, calls, size=80_000):
     return bench.start(bench.session_id, source=Source.COMPACT)
 
 
-def long_session(bench):
+def long_session(bench, sizes=range(100_000, 500_000, 2500)):
     bench.start()
     bench.prompt()
-    for size in range(100_000, 500_000, 2500):
+    for size in sizes:
         bench.call(use(f"tool-{size}"), context=size)
     bench.stop()
     bench.end()
@@ -56,8 +59,9 @@ def test_a_budget_that_the_agent_ignores_is_taken_out_and_the_person_is_told_onc
 
 
 def test_auto_goes_off_where_it_would_not_have_paid(by_file):
+    for _ in range(3):
+        long_session(by_file, range(20_000, 110_000, 8000))
     set_(by_file, "context_budget=auto")
-    by_file.session()
     assert not (by_file.repo / FILE).exists()
     assert "would not have paid" in by_file.te("status").stdout
 
@@ -152,3 +156,52 @@ def test_compactions_after_real_work_or_by_hand_raise_nothing(by_plan):
     answers += [compact_after(by_plan, 1, size=20_000) for _ in range(4)]
     assert not any("little work" in answer.for_person for answer in answers)
     assert by_plan.start().plan.budget == 80_000
+
+
+def test_the_gauge_follows_the_budget_and_never_calls_for_a_compaction(by_file):
+    set_(by_file, "context_budget=190000", "gauge=advise")
+    by_file.start()
+    said = [by_file.call(use(f"t{size}"), context=size) for size in (122_000, 140_000, 180_000)]
+    assert "of 190.0k tokens (64%): caution" in said[0].for_person
+    assert "compacts it near 190.0k" in said[2].for_person
+    assert not any("/compact" in answer.for_person + answer.for_model for answer in said)
+    assert by_file.te_json("context")["practicalLimit"] == 190_000
+
+
+@pytest.mark.agent("codex")
+def test_a_worktree_that_te_has_seen_has_the_budget_in_its_first_session(agent):
+    box = agent.box
+    box.write("a.txt", "a")
+    box.commit()
+    box.te("setup", "--yes")
+    box.te("config", "set", "context_budget=30000", "loopguard=off", "toolprune=off")
+    box.run("git", "worktree", "add", "../feature")
+    box.te("sync")
+    box.repo = box.repo.parent / "feature"
+    agent.connect()
+    assert after_compactions(agent, play(agent, *large_calls(agent, 6)))
+
+
+def test_a_session_that_began_before_its_worktree_had_the_budget_is_told_to_compact(by_file):
+    def git(*words):
+        subprocess.run(["git", *words], cwd=by_file.repo, env=by_file.variables, check=True)
+
+    set_(by_file, "context_budget=80000")
+    git("-c", "user.name=A", "-c", "user.email=a@b.c", "commit", "--allow-empty", "-qm", "First")
+    git("worktree", "add", "-q", "../feature")
+    by_file.repo = by_file.repo.parent / "feature"
+    by_file.start()
+    by_file.run_jobs("ingest")
+    assert written(by_file) == 80_000
+    assert "run /compact now" in by_file.call(use("tool"), context=85_000).for_person
+
+
+@pytest.mark.thorough
+@pytest.mark.agent("claude", "codex", "copilot", "opencode")
+def test_a_subagent_compacts_at_the_budget_too(agent):
+    calls = large_calls(agent, 17)
+    agent.box.te("setup", "--yes")
+    agent.box.te("config", "set", "context_budget=65000", "loopguard=off", "toolprune=off")
+    run = play(agent, agent.subagent("Read them."), *calls, "Read.")
+    assert any("part-16-head" in request.text for request in run.requests)
+    assert max(request.tokens for request in run.requests) < 80_000

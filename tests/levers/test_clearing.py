@@ -143,3 +143,45 @@ def test_a_real_agent_clears_after_a_break_with_no_model_call_and_keeps_that(age
     box.te("sync")
     totals = box.te_json("report")["totals"]
     assert totals["cache_write"] == agent.model.totals["cache_write"], json.dumps(totals)
+
+
+@pytest.mark.thorough
+@pytest.mark.agent("claude")
+def test_claude_code_clears_while_it_is_idle_and_can_read_a_cleared_file_again(agent):
+    if agent.version == "2.1.300":
+        pytest.skip("a resume would bring everything back")
+    box = agent.box
+    box.te("setup", "--yes")
+    box.te("config", "set", "clear_when_cold=on", "loopguard=off")
+    large_calls(agent, 10)
+    reads = [agent.read(f"parts/{n}.txt") for n in range(10)]
+    agent.model.policy = agent.script(*reads, "Done.", reads[0], "Done again.")
+    agent.take_break(0)
+    streams = ("--input-format=stream-json", "--output-format=stream-json", "--verbose")
+    with box.start("claude", "-p", "--permission-mode=default", *streams) as claude:
+
+        def wait_for(text):
+            assert any(text in line.decode() for line in claude.stdout)
+
+        def say(text):
+            row = {"type": "user", "message": {"role": "user", "content": text}}
+            claude.stdin.write(json.dumps(row).encode() + b"\n")
+            claude.stdin.flush()
+
+        say(TASK)
+        wait_for('"result":"Done."')
+        agent.take_break(7)
+        wait_for("compact_boundary")
+        say("Go on.")
+        wait_for('"result":"Done again."')
+    *_, before, cold, again = agent.model.requests
+    assert len(agent.model.requests) == len(reads) + 3
+    assert cold.tokens < before.tokens - 20_000
+    assert again.tokens > cold.tokens + 4000
+
+
+@pytest.mark.agent("claude")
+def test_claude_code_buys_no_summary_when_there_is_nothing_to_clear(agent):
+    agent.box.te("setup", "--yes")
+    play(agent, *large_calls(agent, 2))
+    assert agent.session("/compact te:clear", resume=True).requests == []

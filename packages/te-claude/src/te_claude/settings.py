@@ -29,6 +29,12 @@ from te_core.logfiles import as_dict
 _COMPACTION_MARGIN = 35_000
 _WINDOWS = (100_000, 1_000_000)
 _WINDOW_VARIABLE = "CLAUDE_CODE_AUTO_COMPACT_WINDOW"
+_OWN_VARIABLES = (
+    _WINDOW_VARIABLE,
+    "CLAUDE_AUTOCOMPACT_PCT_OVERRIDE",
+    "DISABLE_AUTO_COMPACT",
+    "DISABLE_COMPACT",
+)
 MIN_BUDGET = _WINDOWS[0] - _COMPACTION_MARGIN
 _SAFE_NAME = re.compile(r"[A-Za-z0-9][\w:.-]*", re.ASCII)
 _STRINGS = {"type": "array", "items": {"type": "string"}}
@@ -84,8 +90,21 @@ def te_setting(lever: str, value: Any, env: Environment, checkout: Path) -> list
 def _budget(env: Environment, checkout: Path, budget: int) -> list[Entry]:
     if _has_own_window(env, checkout):
         return []
+    _refuse_own_variables(env, checkout)
     window = min(max(budget + _COMPACTION_MARGIN, _WINDOWS[0]), _WINDOWS[1])
     return [Entry(("autoCompactWindow",), window)]
+
+
+def _refuse_own_variables(env: Environment, checkout: Path) -> None:
+    """These turn compaction off, or multiply with our window."""
+    folder, local = checkout / ".claude", te_settings_file(checkout).path
+    variables: dict[str, object] = dict(env.variables)
+    for path in (paths.config_folder(env) / "settings.json", folder / "settings.json", local):
+        with contextlib.suppress(Refusal, OSError):
+            variables |= as_dict(documents.load(path, "json").get("env"))
+    for name in _OWN_VARIABLES:
+        if str(variables.get(name, "")).strip().lower() not in ("", "0", "false", "no", "off"):
+            raise Refusal(f"your {name} decides when Claude Code compacts.")
 
 
 def _has_own_window(env: Environment, checkout: Path) -> bool:

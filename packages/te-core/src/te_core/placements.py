@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from attrs import evolve, field, frozen
@@ -141,6 +141,18 @@ def other_checkouts(ctx: Context) -> Iterator[Context]:
             settings = config.load(ctx.root.config_layers(repo.key), ctx.env)
             if settings.enabled and not settings.shadow and repo.checkout == Path(folder):
                 yield evolve(ctx, repo=repo, settings=settings, session=None)
+
+
+def new_worktrees(ctx: Context, keys: Collection[str]) -> Iterator[Context]:
+    """The linked worktrees whose own settings file has none of `keys`, while another's does."""
+    sql = "SELECT checkout, purpose, placed FROM placements WHERE repo = ? AND host = ?"
+    rows = [row for row in ctx.store.rows(sql, ctx.repo.key, ctx.host.name) if row[1] in keys]
+    if ctx.settings.shadow or not any(placed for _, _, placed in rows):
+        return
+    for folder in repos.linked_worktrees(ctx.repo.checkout):
+        other = evolve(ctx, repo=evolve(ctx.repo, checkout=folder), session=None)
+        if _where(other, "")[1] not in (checkout for checkout, _, _ in rows):
+            yield other
 
 
 def tidy(ctx: Context) -> None:

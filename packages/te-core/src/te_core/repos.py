@@ -66,6 +66,14 @@ def main_checkout(checkout: Path) -> Path:
     return common.parent if common and common.name == ".git" else checkout
 
 
+def linked_worktrees(checkout: Path) -> list[Path]:
+    """Those of `checkout`'s repository that still exist, and point back at it."""
+    main = main_checkout(checkout)
+    pointers = sorted(main.glob(".git/worktrees/*/gitdir"))
+    folders = (Path(os.path.realpath(p.parent / _read(p).strip())).parent for p in pointers)
+    return [folder for folder in folders if folder != main and main_checkout(folder) == main]
+
+
 def normalise_url(url: str) -> str:
     """One spelling for a remote, whichever protocol, port or login it is reached by."""
     url = url.strip()

@@ -43,10 +43,10 @@ class Compacting:
         )
 
 
-def compacted(conversation: Charges, limit: int, how: Compacting) -> Charges:
-    """Compact whenever a request would be larger than `limit`."""
+def compacted(conversation: Charges, limit: int, how: Compacting, prefix: int = 0) -> Charges:
+    """Compact whenever a request would pass `limit`. The `prefix` is by default the first one."""
     steps = [charge for charge in conversation if charge.is_step]
-    prefix = steps[0].usage.context if steps else 0
+    prefix = prefix or (steps[0].usage.context if steps else 0)
     fresh = prefix + how.kept
     limit = max(limit, fresh + MIN_FREED)
     if all(step.usage.context <= limit for step in steps):

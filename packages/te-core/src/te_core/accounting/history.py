@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
+from statistics import median_high
 from typing import Any, NamedTuple, Protocol
 
 from attrs import evolve, field, frozen
@@ -11,7 +13,7 @@ from te_core.accounting import starts, tables
 from te_core.accounting.assumptions import Assumptions
 from te_core.accounting.pricing import Prices
 from te_core.accounting.records import Charges
-from te_core.accounting.replay import WORST, Replay, Trace, assumed_from
+from te_core.accounting.replay import BEST, MIDDLE, WORST, Replay, Trace, assumed_from
 from te_core.config import Settings
 from te_core.context import Context
 from te_core.hosts import Host
@@ -21,6 +23,7 @@ from te_core.model import HostInfo
 RECENT_REQUESTS = 5000
 NEWEST_FIRST = "ORDER BY last_active DESC, id DESC"
 _REWORK_STEP = 10_000
+_PREFIX_SESSIONS = 5
 
 
 class Cut(NamedTuple):
@@ -74,26 +77,37 @@ class History:
             assumptions=assumptions,
         )
 
+    def usual_prefix(self, before: Trace | None = None) -> int:
+        """The first request of the latest sessions, or of those before `before`. 0 if unknown."""
+        sizes = (trace.sizes[0] for trace in self._ended(before) if trace.sizes)
+        return median_high(list(islice(sizes, _PREFIX_SESSIONS)) or [0])
+
+    def _ended(self, before: Trace | None) -> Iterator[Trace]:
+        began = before.charges[0].at if before else float("inf")
+        return (trace for trace in self.traces if trace.charges[-1].at < began)
+
     def choice(self, lever: Choosing, replay: Replay, before: Trace | None = None) -> Any:
         """The value of `auto` for the next session, or for `before` when it began."""
-        began = before.charges[0].at if before else float("inf")
-        earlier = _recent(trace for trace in self.traces if trace.charges[-1].at < began)
+        earlier = _recent(self._ended(before))
         assumed = replay.assumptions
-        if (
-            assumed.measured_from or assumed.tried_at
-        ):  # from all the sessions, later ones among them
+        if assumed.measured_from or assumed.tried_at:  # from later sessions too
             usual = Assumptions(summary=assumed.summary, extra_requests=assumed.extra_requests)
             assumed = assumed_from(earlier, usual)
             # Rounded up, so that the sessions of a long history can share their replays.
-            rework = -(-assumed.rework_high // _REWORK_STEP) * _REWORK_STEP
-            assumed = evolve(assumed.with_rework(rework), measured_from=assumed.measured_from > 0)
-        worst = evolve(replay, assumptions=assumed, outlook=WORST)
+            mid, high = (
+                -(-n // _REWORK_STEP) * _REWORK_STEP for n in (assumed.rework, assumed.rework_high)
+            )
+            assumed = evolve(
+                assumed.with_rework(mid), rework_high=high, measured_from=assumed.measured_from > 0
+            )
+        replays = [evolve(replay, assumptions=assumed, outlook=o) for o in (BEST, MIDDLE, WORST)]
+        reworks = (assumed.rework, assumed.rework_high, assumed.measured_from)
 
-        def saving(value: Any) -> float:
-            key = (lever.name, value, assumed.rework_high, assumed.measured_from)
+        def saving(value: Any, outlook: int = WORST) -> float:
+            key = (lever.name, value, outlook, *reworks)
             for trace in earlier:
                 if key not in trace.remembered:
-                    replayed = lever.apply(trace.charges, value, worst)
+                    replayed = lever.apply(trace.charges, value, replays[outlook])
                     cost = trace.cost if replayed is trace.charges else trace.cost_of(replayed)
                     trace.remembered[key] = trace.cost.usd - cost.usd
             return float(sum(trace.remembered[key] for trace in earlier))

@@ -31,6 +31,8 @@ class Risk(str, Enum):
 class Chosen:
     values: dict[str, Any] = field(factory=dict)
     """What `auto` came to, by key. None where no value would have paid."""
+    prefix: int = 0
+    """The size that the next session's first request is expected to have. 0 if unknown."""
 
 
 CHOSEN = StoredValue("levers.chosen", Chosen, Scope.REPO_HOST)

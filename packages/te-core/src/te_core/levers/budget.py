@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import pairwise
 from statistics import mean
 
@@ -13,9 +14,10 @@ from te_core.accounting.assumptions import reworks
 from te_core.accounting.compaction import MIN_FREED, Compacting, compacted, continued, left_alone
 from te_core.accounting.harm import Harm, of_compactions
 from te_core.accounting.history import History
-from te_core.accounting.lever import AUTO, Lever, Risk
-from te_core.accounting.records import Charge, Charges, main_steps
+from te_core.accounting.lever import AUTO, CHOSEN, Lever, Risk
+from te_core.accounting.records import MAIN, Charge, Charges, main_steps
 from te_core.accounting.replay import (
+    MIDDLE,
     Replay,
     Trace,
     each_conversation,
@@ -40,8 +42,12 @@ from te_core.readings import READING
 from te_core.store import Scope, StoredValue
 from te_core.text import count
 
-WITHOUT_HISTORY = 120_000
-HEADROOM = 50_000
+FIRST_ROOM = 75_000
+"""What `auto` leaves above the prefix until earlier sessions show something better."""
+LEAST_ROOM = 50_000
+ENOUGH_SESSIONS = 3
+LARGE_PREFIX = 45_000
+"""It stands in for a prefix that has not been measured."""
 STEP = 10_000
 NEAR_BEST = 0.9
 ANCHOR_TOKENS = 400
@@ -70,12 +76,22 @@ class _Compactions:
     answered: bool = False
 
 
+@frozen
+class _Room:
+    """A budget of so many tokens above the prefix of whichever session is replayed."""
+
+    tokens: int
+
+
 _RAISED = StoredValue("context.budget", _Raised, Scope.REPO_HOST)
 _COMPACTIONS = StoredValue("context.compactions", _Compactions, Scope.SESSION)
 
 
 class Budget(Lever):
-    """Its value is the context size past which the main conversation is compacted."""
+    """Its value is the context size past which a conversation is compacted, a subagent's too.
+
+    `auto` chooses the room above the prefix, so its value follows the prefix.
+    """
 
     key = Key("context_budget", size_or("off", AUTO), standard="off", lean=AUTO)
     name, risk, on = "budget", Risk.CONTEXT, AUTO
@@ -85,23 +101,16 @@ class Budget(Lever):
         sizes = " to ".join(dict.fromkeys(map(count, (values[0], values[-1]))))
         return f"Compact sooner, near {sizes} tokens"
 
-    def apply(self, charges: Charges, value: int, replay: Replay) -> Charges:
-        def budgeted(conversation: Charges) -> Charges:
-            # The budget's compactions take the place of those that were logged past it.
-            whole = continued(conversation, is_late, replay)
-            return compacted(whole, value, _assumed(replay))
-
-        def is_late(last: Charge, step: Charge) -> bool:
-            return step.compacted and last.usage.context > limit
-
-        steps = main_steps(charges)
-        if all(step.usage.context <= value for step in steps):
+    def apply(self, charges: Charges, value: int | _Room, replay: Replay) -> Charges:
+        prefix = next((c.usage.context for c in charges if c.thread == MAIN and c.is_step), 0)
+        if isinstance(value, _Room):
+            value = self._above(prefix, value.tokens, replay.host.info)
+        if all(charge.usage.context <= value for charge in charges):
             return charges
-        limit = max(value, steps[0].usage.context + _assumed(replay).kept + MIN_FREED)
-        return each_conversation(charges, budgeted, subagents=False)
+        return each_conversation(charges, lambda own: _budgeted(own, value, prefix, replay))
 
     def undo(self, charges: Charges, value: int, replay: Replay) -> Charges:
-        return each_conversation(charges, lambda c: _unbudgeted(c, value, replay), subagents=False)
+        return each_conversation(charges, partial(_unbudgeted, budget=value, replay=replay))
 
     def harm(self, charges: Charges, value: int, replay: Replay) -> Harm:
         style = replay.host.info.compaction_style(replay.version)
@@ -110,24 +119,48 @@ class Budget(Lever):
     def ignored(self, charges: Charges, value: int) -> str:
         sizes = [step.usage.context for step in main_steps(charges)]
         # One large result may pass it, and a prefix that fills it leaves nothing to compact.
-        far = max(value, sizes[0] + HEADROOM if sizes else 0) * NEAR_BUDGET[1]
+        far = max(value, sizes[0] + LEAST_ROOM if sizes else 0) * NEAR_BUDGET[1]
         over = [c for a, b, c in zip(sizes, sizes[1:], sizes[2:], strict=False) if far < a < b < c]
         return f"the context grew to {count(max(over))} tokens" if over else ""
 
     def choose(
-        self, earlier: Sequence[Trace], saving: Callable[[int], float], host: HostInfo
+        self, earlier: Sequence[Trace], saving: Callable[..., float], host: HostInfo
     ) -> int | None:
-        """The largest budget that saves within a tenth of the best, well above the usual prefix."""
-        prefixes = sorted(trace.sizes[0] for trace in earlier if trace.sizes)
-        if not prefixes:
-            return self.fitted(WITHOUT_HISTORY, host)
-        budget = _rounded_up(self.fitted(prefixes[len(prefixes) // 2] + HEADROOM, host))
-        savings, peak = {}, max(trace.peak for trace in earlier)
-        while budget < peak:
-            savings[budget] = saving(budget)
-            budget = _rounded_up(budget + 1, STEP * max(budget // 100_000, 1) ** 2)
-        best = max(savings.values(), default=0)
-        return max(b for b, usd in savings.items() if usd >= NEAR_BEST * best) if best > 0 else None
+        """The largest room that saves within a tenth of the best, and loses nothing at worst."""
+        sized = [trace for trace in earlier if trace.sizes]
+        grown = [trace.peak - trace.sizes[0] for trace in sized]
+        # A session that ends just after a compaction loses a little, and a long one gains much.
+        # So it takes several that went so far to show that a budget does not pay.
+        # One that ran under a budget no longer shows how far it would have gone.
+        free = (n for n, trace in zip(grown, sized, strict=True) if self.name not in trace.ran_with)
+        unproven = FIRST_ROOM if sum(n > FIRST_ROOM for n in free) < ENOUGH_SESSIONS else None
+        room, savings = LEAST_ROOM, {}
+        while room < max(grown, default=0):
+            savings[room] = saving(_Room(room), MIDDLE)
+            room = _rounded_up(room + 1, STEP * max(room // 100_000 + 1, 1) ** 2)
+        near = NEAR_BEST * max(savings.values(), default=0)
+        # The larger ones first, and then those that save less.
+        ranked = sorted(savings, key=lambda r: (min(savings[r], near), r), reverse=True)
+        return next((r for r in ranked if savings[r] > 0 and saving(_Room(r)) >= 0), unproven)
+
+    def values(self, history: History, replay: Replay) -> Sequence[int | None]:
+        values = super().values(history, replay)
+        if self.setting(replay.settings) != AUTO:
+            return values
+        # Before a first session, `te setup` measures the prefix that it will have.
+        prefixes = (history.usual_prefix(t) or sum(t.sizes[:1]) for t in history.traces)
+        pairs = zip(prefixes, values, strict=True)
+        return [room and self._above(prefix, room, history.host.info) for prefix, room in pairs]
+
+    def _above(self, prefix: int, room: int, host: HostInfo) -> int:
+        return self.fitted(_rounded_up((prefix or LARGE_PREFIX) + room, STEP // 2), host)
+
+    def _asked(self, ctx: Context) -> int | None:
+        """Its value before any raise."""
+        value: int | None = super().wanted(ctx)
+        if value is None or self.setting(ctx.settings) != AUTO:
+            return value
+        return self._above(ctx.load(CHOSEN).prefix, value, ctx.host.info)
 
     def unavailable(self, host: HostInfo) -> str:
         if host.has_lever(self.key.name):
@@ -156,7 +189,7 @@ class Budget(Lever):
             )
 
     def wanted(self, ctx: Context) -> int | None:
-        if (asked := super().wanted(ctx)) is None:
+        if (asked := self._asked(ctx)) is None:
             return None
         stored = ctx.load(_RAISED)
         applies = stored.raised_for == str(self.setting(ctx.settings))
@@ -167,7 +200,7 @@ class Budget(Lever):
         if budget is None:
             return super().described(ctx)
         text = f"{title} compacts near {budget:,} tokens"
-        if budget > super().wanted(ctx):
+        if budget > (self._asked(ctx) or 0):
             return f"{text} (raised, because sessions compacted with little work between)"
         if asked != AUTO and budget > asked:
             return f"{text} (raised from {asked:,} to the minimum for {title})"
@@ -191,7 +224,7 @@ class Budget(Lever):
         if not due:
             return NOTHING
         step = _rounded_up(int(max(budget * _RAISE_BY, budget + _RAISE_AT_LEAST)))
-        raised = min(step, _RAISE_AT_MOST * super().wanted(ctx))
+        raised = min(step, _RAISE_AT_MOST * (self._asked(ctx) or 0))
         text = "TokenEconomizer: this session compacts again and again with little work between. "
         if raised > budget:
             ctx.save(_RAISED, _Raised(raised=raised, raised_for=str(self.setting(ctx.settings))))
@@ -207,9 +240,25 @@ def _assumed(replay: Replay) -> Compacting:
     return Compacting.assumed(replay, 0 if replay.settings.anchor == "off" else ANCHOR_TOKENS)
 
 
+def _budgeted(conversation: Charges, budget: int, prefix: int, replay: Replay) -> Charges:
+    sizes = [charge.usage.context for charge in conversation if charge.is_step]
+    if max(sizes, default=0) <= budget:
+        return conversation
+    how = _assumed(replay)
+    # A subagent may begin with its parent's history, which a compaction does not keep.
+    prefix = min(prefix or sizes[0], sizes[0])
+    limit = max(budget, prefix + how.kept + MIN_FREED)
+
+    def is_late(last: Charge, step: Charge) -> bool:
+        return step.compacted and last.usage.context > limit
+
+    # The budget's compactions take the place of those that were logged past it.
+    return compacted(continued(conversation, is_late, replay), budget, how, prefix)
+
+
 def _unbudgeted(conversation: Charges, budget: int, replay: Replay) -> Charges:
     """Without the budget's compactions and the rework that the log shows after them."""
-    steps = main_steps(conversation)
+    steps = [charge for charge in conversation if charge.is_step]
 
     def is_ours(last: Charge, step: Charge) -> bool:
         # The result that came after the last request may be what passed the budget.
@@ -229,9 +278,10 @@ def _unbudgeted(conversation: Charges, budget: int, replay: Replay) -> Charges:
     if summaries:
         written = sum(c.usage.output for c in summaries) // sum(c.count for c in summaries)
         how = evolve(how, summary=written)
+    as_main = [replace(step, thread=MAIN) for step in steps]
     how = evolve(
         how,
-        kept=round(mean(max(kept, 0) + reread for kept, reread in reworks(conversation, 0))),
+        kept=round(mean(max(kept, 0) + reread for kept, reread in reworks(as_main, 0))),
         extra_requests=round((len(whole) - len(direct)) / len(ours)),
     )
     alone = left_alone(direct, how, replay, max(step.usage.context for step in steps))

@@ -15,10 +15,12 @@ from te_core.accounting.replay import assumed_from
 from te_core.context import Context
 from te_core.levers import LEVERS
 from te_core.mechanism import Mechanism, Status
-from te_core.model import NOTHING, Answer, Capability, Event, Finding, Plan
+from te_core.mechanisms import pruning
+from te_core.model import NOTHING, Answer, Capability, Event, EventKind, Finding, Plan
 from te_core.runtime import delivery
 
 _PLACED = [lever for lever in LEVERS if not lever.own_mechanism]
+_KEYS = {lever.key.name for lever in _PLACED}
 _RISKS = {
     Risk.CONTEXT: "less context can cost the agent detail",
     Risk.MODEL: "a cheaper model can need more steps, or do worse",
@@ -40,6 +42,10 @@ class Levers(Mechanism):
         return sum((answer for answer in answers if answer is not NOTHING), NOTHING)
 
     def after_event(self, ctx: Context, event: Event) -> Answer:
+        # A new worktree's settings are written as soon as it is seen.
+        made = event.call is not None and "worktree add" in event.call.command
+        if (made or event.kind is EventKind.START) and any(placements.new_worktrees(ctx, _KEYS)):
+            ctx.spawn("ingest")
         answers = (lever.after_event(ctx, event) for lever in _switched_on(ctx))
         return sum((answer for answer in answers if answer is not NOTHING), NOTHING)
 
@@ -56,6 +62,8 @@ class Levers(Mechanism):
             _write(ctx)
             for lever in _switched_on(ctx):
                 lever.after_ingest(ctx)
+            for worktree in placements.new_worktrees(ctx, _KEYS):
+                _write(worktree)
 
     def on_settings(self, ctx: Context, keys: Sequence[str]) -> Sequence[str]:
         for lever in (lever for lever in LEVERS if lever.key.name in keys):
@@ -127,7 +135,9 @@ def _chosen(ctx: Context, levers: Sequence[Lever]) -> Chosen:
     traces = list(stored_traces(ctx, prices, RECENT_REQUESTS).values())
     history = History(host=ctx.host, version=latest_version(ctx), traces=traces)
     replay = history.replay(prices, ctx.settings, assumed_from(traces, Assumptions()))
-    return Chosen({lever.key.name: history.choice(lever, replay) for lever in levers})
+    # The catalog is measured anew when the agent's set-up changes, and before any session.
+    prefix = max(history.usual_prefix(), pruning.catalog_of(ctx).tokens)
+    return Chosen({lever.key.name: history.choice(lever, replay) for lever in levers}, prefix)
 
 
 def _write(ctx: Context) -> None:

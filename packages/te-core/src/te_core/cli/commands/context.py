@@ -7,6 +7,7 @@ import click
 from te_core import readings
 from te_core.cli.app import App, json_option, pass_app, say, say_json
 from te_core.cli.commands import _session
+from te_core.mechanisms.context.gauge import budget_of, limit_of
 from te_core.mechanisms.context.states import Gauge
 from te_core.text import count
 
@@ -24,7 +25,8 @@ def command(app: App, session_id: str, as_json: bool) -> None:
     if target is None:
         return _retry("no session has started in this checkout", as_json)
     ctx = target.context(app)
-    gauge = Gauge(readings.current(ctx, target.session_id), ctx.settings.context_limit)
+    limit = limit_of(ctx.settings, budget_of(ctx))
+    gauge = Gauge(readings.current(ctx, target.session_id), limit)
     if not gauge.used:
         return _retry("no request has finished since the session began or was compacted", as_json)
     if target.rivals:

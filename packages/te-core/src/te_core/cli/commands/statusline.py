@@ -11,8 +11,10 @@ import click
 from te_core import config
 from te_core.cli.app import App, json_option, pass_app, say, say_json
 from te_core.hosts import Host
+from te_core.levers import BY_KEY
 from te_core.logfiles import parse_row
 from te_core.mechanisms.context import statusline
+from te_core.mechanisms.context.gauge import limit_of
 from te_core.model import Capability, Refusal, Vitals
 
 _MAX_INPUT = 1 << 20
@@ -63,7 +65,10 @@ def _show(app: App, as_json: bool) -> None:
         payload = parse_row(sys.stdin.buffer.read(_MAX_INPUT)) or {}
         vitals = _hosts(app)[0].vitals(payload)
         files = app.root.config_layers(app.repo.key)
-        limit = config.load(files, app.env).context_limit
+        settings, budget = config.load(files, app.env), BY_KEY["context_budget"]
+        limit = settings.context_limit
+        if budget.setting(settings):
+            limit = limit_of(settings, budget.in_force(app.context(host=_hosts(app)[0])))
     line = statusline.line(vitals, limit, time.time())
     if as_json:
         say_json(
