@@ -74,6 +74,13 @@ def unit(session: nox.Session) -> None:
     run_tests(session, "not agent and not network")
 
 
+@nox.session(python=PYTHONS[0])
+def lowest(session: nox.Session) -> None:
+    """The tests that need no agent, with each dependency at the lowest version that is allowed."""
+    session.env["UV_RESOLUTION"] = "lowest-direct"
+    run_tests(session, "not agent and not network")
+
+
 @nox.session
 @nox.parametrize(
     ("host", "version"),

@@ -24,6 +24,7 @@ jobs:
         include:
           - { name: default, arguments: "" }
           - { name: unit, arguments: --session unit }
+          - { name: lowest, arguments: --session lowest }
           - { name: claude, arguments: --tags claude }
           - { name: codex, arguments: --tags codex }
           - { name: copilot, arguments: --tags copilot }

@@ -68,3 +68,13 @@ def test_a_roll_up_keeps_the_bill_and_a_corrected_price_corrects_it(bench, monke
     report = bench.te_json("report")
     assert report["cost_usd"] == pytest.approx(2 * (WHOLE - 0.07 - ESTIMATED + 2))
     assert report["estimated_usd"] == 0
+
+
+@pytest.mark.parametrize("command", ["report", "simulate", "savings", "status"])
+def test_an_estimate_is_marked_with_how_to_correct_it_and_a_logged_cost_is_none(bench, command):
+    ingest(bench, PRICED[:-1])
+    assert "prices.json" not in bench.te(command).stdout
+    ingest(bench, PRICED[-1:])
+    assert "$0.21 is an estimate" in " ".join(bench.te(command).stdout.split())
+    assert "prices.json" in bench.te(command).stdout
+    assert bench.te_json(command)["estimated_usd"] == pytest.approx(ESTIMATED)

@@ -1,17 +1,21 @@
 from pathlib import Path
 
 import pytest
+from attrs import evolve
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.conversations import MODEL, Talk, replayed, tally
+from support.conversations import MODEL, Talk, host_with, replayed, tally
 from te_core.accounting.assumptions import Assumptions
+from te_core.accounting.history import History
 from te_core.accounting.meter import MAX_THREADS, CallNote, Meter
 from te_core.accounting.notes import note_call
 from te_core.accounting.pricing import Prices
 from te_core.accounting.replay import Trace
+from te_core.config import Settings
 from te_core.model import Call, Compaction, Prompt, Purpose, Request, ToolKind, Usage
 from te_core.reports.report import SessionCost, build
+from te_core.reports.suggestions import advise
 from te_core.store.stored_values import from_json, to_json
 
 sizes = st.one_of(st.just(0), st.integers(0, 300_000))
@@ -159,3 +163,23 @@ def test_any_session_replays_to_its_logged_cost_and_never_below_nothing(steps, c
         replayed(trace, Assumptions().with_rework(0), toolprune=cut, context_budget=budget).cost
         >= -1e-6
     )
+
+
+@pytest.mark.parametrize(
+    ("model", "one_hour", "minutes", "cold"),
+    [
+        ("gpt-5.5", False, 10, True),
+        ("gpt-5.6", False, 25, False),
+        ("gpt-5.6", False, 35, True),
+        (MODEL, True, 50, False),
+        (MODEL, True, 70, True),
+    ],
+)
+def test_a_cache_is_cold_only_after_its_own_lifetime(model, one_hour, minutes, cold):
+    talk = Talk(model=model).request().result(170_000).request().request()
+    talk.pause(minutes * 60).request()
+    if one_hour:
+        talk.steps[2] = evolve(talk.steps[2], usage=Usage(0, 20_000, 170_000, 0, 170_000))
+    assert ("cold_cache" in report_of(talk.steps).overlaps) is cold
+    advice = advise([History(host=host_with(), traces=[talk.trace()])], Settings(), Prices())
+    assert any(suggestion.name == "cold_cache" for suggestion in advice.suggestions) is cold

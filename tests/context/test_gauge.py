@@ -4,6 +4,7 @@ from support.bench import MODEL, use
 from support.schemas import validated
 from te_core import Capability, EventKind, Request, Source, Usage, hookimpl
 from te_core.mechanisms.context.states import Gauge, State
+from te_core.readings import Reading
 
 
 def grow(bench, *sizes):
@@ -92,10 +93,10 @@ def test_each_of_two_sessions_finds_its_own_gauge(by_file):
     assert reading(by_file)["session"] == "one"
 
 
-def come_back(bench, size, idle, **usage):
+def come_back(bench, size, idle, model=MODEL, **usage):
     bench.start()
     grow(bench, 15_000)
-    bench.log(Request(id=f"r{idle}", at=bench.now, model=MODEL, usage=Usage(3, size, **usage)))
+    bench.log(Request(id=f"r{idle}", at=bench.now, model=model, usage=Usage(3, size, **usage)))
     bench.stop()
     bench.now += idle
     return [bench.start(bench.session_id, source=Source.RESUME), bench.prompt()]
@@ -117,10 +118,16 @@ def test_a_cold_return_to_a_large_conversation_is_priced_once(by_file):
         (30_000, 9000, {"cache_write": 9}, False),
         (150_000, 900, {"cache_write": 9, "cache_write_1h": 9}, False),
         (150_000, 4000, {"cache_write": 9, "cache_write_1h": 9}, True),
+        (150_000, 1500, {"model": "gpt-5.6", "cache_write": 9}, False),
+        (150_000, 2000, {"model": "gpt-5.6", "cache_write": 9}, True),
     ],
 )
 def test_a_small_or_warm_conversation_draws_no_cold_notice(by_file, size, idle, usage, cold):
     assert bool(told(come_back(by_file, size, idle, **usage), "cold_cache")) is cold
+
+
+def test_where_no_write_is_logged_a_cache_lasts_as_long_as_promised_or_else_an_hour():
+    assert [Reading(at=1).has_expired(2000, usual) for usual in (300, 1800)] == [False, True]
 
 
 def test_an_agent_without_a_switch_has_the_person_told_when_to_compact(no_switch):

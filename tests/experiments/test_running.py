@@ -11,7 +11,7 @@ from te_core.experiments.results import Cost, Run
 from te_core.runtime import installed
 from te_core.runtime.history import logs_by_repository
 
-A_DOLLAR = "log(333_334)"
+A_DOLLAR = "log(200_000, 'claude-opus-4-5')"
 
 
 def test_a_saving_and_a_drop_in_passes_are_recovered(lab):

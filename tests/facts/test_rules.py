@@ -313,3 +313,38 @@ def test_whatever_commands_and_output_hold_a_fact_is_one_plain_line(word, noise)
         assert line.replace("…", "").isascii()
         assert line.isprintable()
         assert line.count("`") % 2 == 0
+
+
+@pytest.mark.parametrize("wrapper", ["rtk", "timeout 60", "sudo -u me", "rtk bash -c"])
+def test_a_missing_wrapper_is_learned_whatever_it_wraps_and_blames_no_command(wrapper):
+    name = wrapper.split()[0]
+    traps = [
+        [missing(f"{wrapper} {command}"), shell("python -m pytest", PYTEST)]
+        for command in ("pytest", "ls", "pytest")
+    ]
+    mended = [shell(f"{wrapper} pytest", PYTEST)]
+
+    assert not lines(*traps[:2])
+    assert [one.fact.name for one in known(*traps).tracked] == [name]
+    assert lines(*traps) == [
+        f"`{name} …` fails here with command not found, whichever command follows it."
+    ]
+    assert not lines(*traps, mended, mended)
+
+
+@pytest.mark.parametrize(
+    ("wrapper", "error"),
+    [
+        ("timeout 60", "timeout: failed to run command ‘pytest’: No such file or directory"),
+        ("env CI=1", "env: ‘pytest’: No such file or directory"),
+        ("nice -n 5", "nice: ‘pytest’: No such file or directory"),
+        ("/usr/bin/time", "/usr/bin/time: cannot run pytest: No such file or directory"),
+        ("setsid", "setsid: failed to execute pytest: No such file or directory"),
+        ("xargs", "xargs: pytest: No such file or directory"),
+        ("sudo", "sudo: pytest: command not found"),
+        ("rtk", "sh: 1: pytest: not found"),
+    ],
+)
+def test_a_command_that_is_missing_behind_a_wrapper_teaches_what_a_bare_one_does(wrapper, error):
+    trap = [shell(f"{wrapper} pytest -q", error, 127), TRAP[1]]
+    assert lines(trap, trap, trap) == lines(TRAP, TRAP, TRAP) != []

@@ -50,3 +50,33 @@ def test_a_request_costs_what_claude_code_says(agent, monkeypatch, chosen, tier,
         for r in run.requests
     )
     assert ours == pytest.approx(json.loads(run.process.stdout)["total_cost_usd"], rel=0.001)
+
+
+@pytest.mark.agent("claude")
+def test_a_session_with_a_subagent_a_compaction_and_fast_mode_costs_what_claude_code_says(
+    agent, monkeypatch
+):
+    def with_speed(request, *answer):
+        reply = protocols.anthropic_messages(request, *answer)
+        reply.events[0]["message"]["usage"]["speed"] = request.body.get("speed", "standard")
+        return reply
+
+    script = agent.script(agent.subagent("Look."), "Seen.", *[agent.shell("true")] * 2, "Done.")
+
+    def policy(request):
+        if len(agent.model.requests) == 3:  # a context so full that the agent compacts it
+            request.usage.cache_read = 990_000
+        return script(request)
+
+    monkeypatch.setitem(protocols.BY_PATH_ENDING, "/messages", with_speed)
+    args = ["--settings", json.dumps({"fastMode": True}), "--output-format", "json"]
+    run = agent.session("Go.", policy=policy, args=args)
+    logs = agent.box.home / ".claude/projects"
+    assert any(map(agent.is_summary_request, run.requests))
+    assert any(request.body.get("speed") == "fast" for request in run.requests)
+    assert list(logs.rglob("subagents/*.jsonl"))
+
+    billed = pytest.approx(json.loads(run.process.stdout)["total_cost_usd"], rel=0.01)
+    assert agent.box.te_json("--host", "claude", "report", str(logs))["cost_usd"] == billed
+    agent.box.te("history", "import")
+    assert agent.box.te_json("report")["cost_usd"] == billed

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from glob import escape
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 
 from attrs import field, frozen
@@ -76,11 +76,15 @@ def header(path: Path) -> Header | None:
 @lru_cache(maxsize=4096)
 def _header(path: Path, inode: int) -> Header:
     """A first row never changes. A missing one raises, so that its absence is not remembered."""
-    opening = (row for row, _ in islice(rows(path), 20))
-    row = next((r for r in opening if r.get("type") in _ROW_TYPES and "payload" in r), None)
+    first = (row for row, _ in islice(rows(path), 20))
+    opening = (row for row in first if row.get("type") in _ROW_TYPES and "payload" in row)
+    row = next(opening, None)
     if row is None:
         raise ValueError(path)
     meta = as_dict(row["payload"]) if row["type"] == "session_meta" else {}
+    # Where the first row is damaged, a turn still names the folder.
+    turns = (r["payload"] for r in chain([row], opening) if r["type"] == "turn_context")
+    cwd = as_text((meta or as_dict(next(turns, None))).get("cwd"))
     named, segment = _ID.search(path.name), _SEGMENT.search(path.name)
     subagent = as_dict(meta.get("source")).get("subagent")
     spawn = as_dict(as_dict(subagent).get("thread_spawn"))
@@ -92,7 +96,7 @@ def _header(path: Path, inode: int) -> Header:
         path=path,
         id=as_text(meta.get("id")) or (named[0] if named else path.name.partition(".json")[0]),
         segment=segment[1] if segment else "",
-        cwd=as_text(meta.get("cwd")),
+        cwd=cwd,
         started=seconds(meta.get("timestamp") or row.get("timestamp")),
         version=as_text(meta.get("cli_version")),
         headless=originator == "codex_exec" or originator.startswith("codex_sdk") if meta else None,

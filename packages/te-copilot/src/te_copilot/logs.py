@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from te_copilot import database, paths
@@ -12,6 +13,7 @@ from te_core import Environment, Log, Refusal, hookimpl
 from te_core.logfiles import as_dict, as_text, files_under, last_rows, rows, seconds
 
 _FORKED = re.compile(r"Forked from .*\(([\w-]+)\) as .*\(([\w-]+)\)\.", re.DOTALL)
+_CWD = re.compile(r"^cwd: (.+)$", re.MULTILINE)
 
 
 @hookimpl
@@ -69,6 +71,14 @@ def _with_deleted(logs: list[Log], databases: Iterable[Path]) -> list[Log]:
     return logs + [log for log in stored if log.session_id not in known]
 
 
+def _workspace_folder(log: Path) -> str:
+    """The session's folder, as the file beside its log has it."""
+    with suppress(OSError, ValueError):
+        if found := _CWD.search(log.with_name("workspace.yaml").read_text("utf-8")):
+            return found[1].strip("\"'")
+    return ""
+
+
 def _logs_among(files: Iterable[Path]) -> Iterator[Log]:
     """The files that begin as a session's log does."""
     for path in filter(os.path.isfile, files):
@@ -80,14 +90,14 @@ def _logs_among(files: Iterable[Path]) -> Iterator[Log]:
         data = as_dict(first.get("data"))
         named = as_text(data.get("sessionId")) if first.get("type") == "session.start" else ""
         # With its first line damaged, a log is still known by where it lies.
-        placed = (
-            path.parent.name if path.name == paths.EVENTS and paths.database_beside(path) else ""
-        )
+        is_event = {"type", "data", "parentId"} <= first.keys()
+        placed = path.parent.name if path.name == paths.EVENTS else path.stem
+        placed *= is_event or (path.name == paths.EVENTS and bool(paths.database_beside(path)))
         if named or placed:
             yield Log(
                 session_id=named or placed,
                 path=str(path),
-                cwd=as_text(as_dict(data.get("context")).get("cwd")),
+                cwd=as_text(as_dict(data.get("context")).get("cwd")) or _workspace_folder(path),
                 started=seconds(first.get("timestamp")),
                 modified=status.st_mtime,
                 size=status.st_size,

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from attrs import evolve, frozen
 
+from te_core.damage import Damage, collecting
 from te_core.hosts import Host
 from te_core.model import Bookmark, Call, Catalog, CatalogItem, Log, Prompt, Request, Session, Step
 from te_core.text import both_ends
@@ -27,6 +29,8 @@ class Batch:
     """The session's steps, by their `step_key`."""
     last: bool = False
     """The log has no more, for now."""
+    damage: Sequence[Damage] = ()
+    """In the last batch: all that could not be read."""
 
 
 def step_key(host: str, log: Log, step: Step) -> int:
@@ -42,7 +46,8 @@ def read_batches(host: Host, log: Log, cursor: Mapping[str, Any]) -> Iterator[Ba
     catalog: Catalog | None = None
     sent: set[str] = set()
     weight = 0
-    for record in host.read_log(log, cursor):
+    damage: list[Damage] = []
+    for record in collecting(partial(host.read_log, log, cursor), damage):
         if isinstance(record, Catalog):
             catalog = _joined(catalog, record)
             sent.update(item.name for item in record.items if record.sent)
@@ -59,7 +64,7 @@ def read_batches(host: Host, log: Log, cursor: Mapping[str, Any]) -> Iterator[Ba
         if weight > BATCH_CHARS and (isinstance(record, Bookmark) or weight > 3 * BATCH_CHARS):
             yield Batch(_session(host, log, steps.values(), catalog, sent), cursor, steps)
             steps, catalog, sent, weight = {}, None, set(), 0
-    yield Batch(_session(host, log, steps.values(), catalog, sent), cursor, steps, last=True)
+    yield Batch(_session(host, log, steps.values(), catalog, sent), cursor, steps, True, damage)
 
 
 def read_sessions(host: Host, logs: Iterable[Log]) -> Iterator[Session]:

@@ -6,21 +6,26 @@ import gzip
 import json
 import os
 import sys
+import time
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime, timezone
+from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any, cast
 
 import msgspec
 
+from te_core.damage import note_damage as note_damage
 from te_core.model import Refusal
 
 Row = dict[str, Any]
 MAX_LINE_BYTES = 32 * 1024 * 1024
 MAX_DEPTH = 200
 COMPRESSED = (".gz", ".zst")
+AT_REST_SECONDS = 10 * 60
+_BLANK = b"\0 \t\r\n\xef\xbb\xbf"
 _BUFFER_BYTES = 256 * 1024
 _WALK_BYTES = 16 * 1024  # a longer line is mostly text, and sooner walked than searched
 _NUMBER = (int, float)
@@ -70,33 +75,51 @@ def _is_too_deep(row: Row) -> bool:
 
 
 def rows(path: Path, offset: int = 0, shape: type | None = None) -> Iterator[tuple[Row, int]]:
-    """Each object from byte `offset` on, with the offset after it. Other lines are skipped.
+    """Each object from byte `offset` on, with the offset after it. Other lines are reported.
 
-    A torn last line is not passed, so a later read from the last offset finds it complete. If the
-    file has become shorter than `offset`, it is read from its start.
+    A torn last line is not passed, so a later read from the last offset finds it complete, and is
+    reported only once the file is at rest. A file shorter than `offset` is read from its start.
 
     `shape` is a `TypedDict` of the keys that matter, so that no time goes to the others. A row
     that does not fit it comes whole.
     """
     decode = msgspec.json.Decoder(shape).decode if shape else _decode
+    lines_before = cache(partial(_lines_before, path))
     try:
         with _open(path) as file:
             if path.suffix not in COMPRESSED and offset > os.fstat(file.fileno()).st_size:
                 offset = 0
-            file.seek(offset)
+            start, number = file.seek(offset), 0
             while line := file.readline(MAX_LINE_BYTES):
-                offset += len(line)
-                if len(line) < MAX_LINE_BYTES:
-                    if (row := _parse(line, decode)) is not None:
-                        yield row, offset
+                offset, number = offset + len(line), number + 1
+                if len(line) >= MAX_LINE_BYTES:
+                    while not line.endswith(b"\n") and (line := file.readline(1 << 20)):
+                        offset += len(line)
+                elif (row := _parse(line, decode)) is not None:
+                    yield row, offset
                     continue
-                while line and not line.endswith(b"\n"):
-                    line = file.readline(1 << 20)
-                    offset += len(line)
-    except EOFError:
-        return  # an archive cut short is a torn log like any other
+                elif not line.strip(_BLANK):
+                    continue
+                if line.endswith(b"\n") or _is_at_rest(path):
+                    note_damage(path, f"line {lines_before(start) + number}")
+    except EOFError:  # an archive cut short is a torn log like any other
+        if _is_at_rest(path):
+            note_damage(path, "its end")
     except (OSError, zlib.error) as error:
         raise Refusal(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def _is_at_rest(path: Path) -> bool:
+    try:
+        return time.time() - path.stat().st_mtime > AT_REST_SECONDS
+    except OSError:
+        return False
+
+
+def _lines_before(path: Path, offset: int) -> int:
+    with _open(path) as file:
+        sizes = (min(_BUFFER_BYTES, offset - at) for at in range(0, offset, _BUFFER_BYTES))
+        return sum(file.read(size).count(b"\n") for size in sizes)
 
 
 @contextmanager

@@ -23,7 +23,9 @@ class Reading:
     compacted: bool = False
     """The conversation has been compacted since, so its size is unknown."""
     cache_seconds: int = 0
-    """The life of the cache that was last written to, where the provider says."""
+    """`AN_HOUR` after a write to the one-hour cache, and `FIVE_MINUTES` after any other write."""
+    tier: str = ""
+    region: str = ""
     first: int | None = None
     """The first reading: 0 before it, and None if the session began without us."""
     log_path: str = ""
@@ -37,6 +39,13 @@ class Reading:
     @property
     def prefix(self) -> int:
         return self.first or min(USUAL_PREFIX, self.used)
+
+    def has_expired(self, now: float, usual_seconds: int) -> bool:
+        """Whether its cache is gone, given how long its model keeps one by default."""
+        # A provider that logs no write and promises no more has hardly ever kept one for an hour.
+        is_known = self.cache_seconds or usual_seconds > FIVE_MINUTES
+        life = max(self.cache_seconds, usual_seconds) if is_known else AN_HOUR
+        return bool(self.at) and now - self.at > life
 
 
 READING = StoredValue("context.reading", Reading, Scope.SESSION)
@@ -106,4 +115,6 @@ def _with_request(reading: Reading, request: Request, now: float) -> Reading:
         at=request.at or reading.at,
         model=request.model or reading.model,
         cache_seconds=written_for or reading.cache_seconds,
+        tier=request.tier,
+        region=request.region,
     )

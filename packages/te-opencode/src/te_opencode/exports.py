@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,10 +11,11 @@ from pathlib import Path
 from attrs import frozen
 
 from te_core import Refusal
-from te_core.logfiles import Row, as_dict, as_list, as_text, parse_row
+from te_core.logfiles import Row, as_dict, as_list, as_text, note_damage, parse_row
 from te_opencode.messages import Message, SessionInfo, from_json, session_info
 
 MAX_BYTES = 512 * 1024 * 1024
+_OPENING = re.compile(rb'\{\s*"info"\s*:\s*\{\s*"id"\s*:\s*"(ses_\w+)"')
 
 
 @frozen
@@ -32,7 +34,11 @@ def load(path: Path) -> Export | None:
     except (OSError, zlib.error) as error:
         raise Refusal(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
     # Some releases print a line of progress first.
-    document = parse_row(raw[max(raw.find(b"{"), 0) :]) or {}
+    start = max(raw.find(b"{"), 0)
+    document = parse_row(raw[start:]) or {}
+    if not document and (opening := _OPENING.match(raw, start)):
+        note_damage(path, "the whole file")
+        return Export(SessionInfo(id=opening[1].decode()), [])
     info = as_dict(document.get("info"))
     if not as_text(info.get("id")) or not isinstance(document.get("messages"), list):
         return None

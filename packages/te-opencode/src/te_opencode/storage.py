@@ -9,7 +9,7 @@ from pathlib import Path
 
 from attrs import evolve
 
-from te_core.logfiles import Row, as_dict, as_text, parse_row
+from te_core.logfiles import Row, as_dict, as_text, note_damage, parse_row
 from te_opencode.messages import Message, SessionInfo, from_json, session_info
 
 NAME = "storage"
@@ -63,5 +63,7 @@ def _files(folder: Path, name: str) -> list[Path]:
 
 def _load(file: Path) -> Row:
     with suppress(OSError):
-        return parse_row(file.read_bytes()) or {}
+        if (data := parse_row(file.read_bytes())) is not None:
+            return data
+    note_damage(file, "the whole file")
     return {}

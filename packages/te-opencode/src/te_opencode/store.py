@@ -18,7 +18,7 @@ from attrs import evolve, frozen
 
 from te_core import Refusal, Usage
 from te_core.adapting import token_count
-from te_core.logfiles import Row, as_text, parse_row
+from te_core.logfiles import Row, as_text, note_damage, parse_row
 from te_opencode import storage
 from te_opencode.messages import Message, SessionInfo, milliseconds
 from te_opencode.usage import cost_of
@@ -62,15 +62,15 @@ def opened(path: Path) -> Iterator[Store]:
             connection.row_factory = sqlite3.Row
             connection.text_factory = lambda raw: raw.decode("utf-8", "replace")
             connection.execute("BEGIN")
-            yield Store(connection, folder)
+            yield Store(connection, path, folder)
     except sqlite3.Error as error:
         raise Refusal(f"cannot read opencode's database {path}: {error}") from error
 
 
 class Store:
-    def __init__(self, connection: sqlite3.Connection, folder: Path) -> None:
+    def __init__(self, connection: sqlite3.Connection, path: Path, folder: Path) -> None:
         self._query = connection.execute
-        self._folder = folder
+        self._path, self._folder = path, folder
         # Another program's database may have tables of the same names.
         sql = "SELECT name FROM sqlite_master WHERE sql LIKE '%time_created%'"
         names = {row[0] for row in self._query(sql)}
@@ -176,8 +176,8 @@ class Store:
     def _with_parts(self, session: SessionInfo, message: Message) -> Message:
         if self._tables_of(session) is not _V1:
             return message
-        sql = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
-        parts = [p for row in self._query(sql, (message.id,)) if (p := parse_row(row[0] or b""))]
+        sql = "SELECT id, CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
+        parts = [part for row in self._query(sql, (message.id,)) if (part := self._parsed(*row))]
         return evolve(message, parts=parts or storage.parts(self._folder, message.id))
 
     def _select(self, session: SessionInfo, since: int, direction: str) -> Iterator[Message]:
@@ -189,8 +189,13 @@ class Store:
             f"ORDER BY {tables.order} {direction}, id {direction}"
         )
         for message_id, created, kind, raw in self._query(sql, (session.id, since)):
-            if (data := parse_row(raw or b"")) and isinstance(created, int):
+            if (data := self._parsed(message_id, raw)) and isinstance(created, int):
                 yield Message(message_id, created, kind or as_text(data.get("role")), data)
+
+    def _parsed(self, row_id: str, raw: bytes | None) -> Row | None:
+        if (data := parse_row(raw or b"")) is None:
+            note_damage(self._path, f"row {row_id}")
+        return data
 
 
 def _session(tables: _Tables, row: Row) -> SessionInfo:

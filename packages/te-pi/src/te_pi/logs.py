@@ -3,29 +3,50 @@
 from __future__ import annotations
 
 import glob
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from te_core import Environment, Log, Refusal, hookimpl
-from te_core.logfiles import as_text, files_under, rows, seconds
+from te_core.logfiles import Row, as_text, files_under, rows, seconds
 from te_pi.paths import session_folders
+
+_NAME = re.compile(r"\d{4}-[\dT-]+Z_([\w-]+)\.jsonl")
 
 
 def _log(path: Path) -> Log | None:
-    for row, _ in islice(rows(path), 5):
-        if row.get("type") == "session" and as_text(row.get("id")):
-            stat = path.stat()
-            return Log(
-                session_id=row["id"],
-                path=str(path),
-                cwd=as_text(row.get("cwd")),
-                started=seconds(row.get("timestamp")),
-                modified=stat.st_mtime,
-                size=stat.st_size,
-            )
-    return None
+    if not (header := _header(path) or _guessed_header(path)):
+        return None
+    stat = path.stat()
+    return Log(
+        session_id=header["id"],
+        path=str(path),
+        cwd=as_text(header.get("cwd")),
+        started=seconds(header.get("timestamp")),
+        modified=stat.st_mtime,
+        size=stat.st_size,
+    )
+
+
+def _header(path: Path) -> Row | None:
+    first = (row for row, _ in islice(rows(path), 5))
+    return next((r for r in first if r.get("type") == "session" and as_text(r.get("id"))), None)
+
+
+def _guessed_header(path: Path) -> Row | None:
+    """For a damaged header. A file is named after its session, and its folder after their `cwd`."""
+    first = next((row for row, _ in rows(path)), {})
+    if "parentId" not in first or "type" not in first:
+        return None
+    named, in_own_folder = _NAME.match(path.name), path.parent.name.startswith("--")
+    others = filter(None, map(_header, path.parent.glob("*.jsonl") if in_own_folder else ()))
+    return {
+        "id": named[1] if named else path.stem,
+        "cwd": next(others, {}).get("cwd"),
+        "timestamp": first.get("timestamp"),
+    }
 
 
 def _readable(paths: list[Path]) -> Iterator[Log]:

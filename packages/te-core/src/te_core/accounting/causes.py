@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from te_core.accounting.pricing import Weights
+from te_core.accounting.pricing import Prices, Weights
 from te_core.model import Usage
 
 PREFIX = "prefix"
@@ -27,6 +27,7 @@ POLLING = "polling"
 
 LONG_TOKENS = 100_000
 IDLE_SECONDS = 300
+"""No cache expires sooner."""
 # Characters a token. Each request's own growth gives the figure, within these limits.
 DENSEST_CHARS, USUAL_CHARS, SPARSEST_CHARS = 2.0, 3.3, 4.5
 
@@ -76,6 +77,16 @@ def charge_input(
             price = cost / size
             for cause, tokens in part.items():
                 causes[cause] = causes.get(cause, 0) + tokens * price
+
+
+def for_an_hour(usage: Usage, before: bool) -> bool:
+    """Whether the cache lasts an hour after a request. One that writes nothing changes nothing."""
+    return usage.cache_write_1h > 0 if usage.cache_write else before
+
+
+def has_expired(idle: float, model: str, one_hour: bool, prices: Prices) -> bool:
+    """Whether a break of `idle` seconds outlasts the model's cache, or the one-hour cache."""
+    return idle >= IDLE_SECONDS and idle >= (3600 if one_hour else prices.cache_seconds(model))
 
 
 def lost_tokens(usage: Usage, previous: int) -> int:

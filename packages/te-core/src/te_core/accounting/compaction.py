@@ -6,10 +6,11 @@ from collections.abc import Callable
 from itertools import pairwise
 from statistics import median_low
 
-from attrs import astuple, evolve, frozen
+from attrs import asdict, astuple, evolve, frozen
 from msgspec.structs import replace
 
 from te_core.accounting.assumptions import Assumptions
+from te_core.accounting.pricing import Prices, threshold
 from te_core.accounting.records import Charge, Charges
 from te_core.accounting.replay import Replay, Walk, resent
 from te_core.model import CompactionStyle, Purpose, Usage
@@ -125,6 +126,14 @@ class ColdReturn:
     """Coming back to it, cold, after that."""
     afresh: Usage
     """Starting a new conversation, and reading again what is needed."""
+
+    def priced(self, prices: Prices, model: str, tier: str, region: str) -> dict[str, float]:
+        """Each way in dollars. Compacting is several requests, none larger than the cold one."""
+        found = {}
+        for way, usage in asdict(self, recurse=False).items():
+            above = threshold(min(usage.context, self.cold.context))
+            found[way] = prices.cost(model, usage, tier=tier, region=region, above=above).usd
+        return found
 
 
 def cold_return(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache, lru_cache
 
 from attrs import define, evolve, field, frozen
@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from te_core.accounting import causes
 from te_core.accounting.pricing import Prices, Weights, threshold, usable
-from te_core.accounting.records import MAIN, Charge, Group, Spending, add_to
+from te_core.accounting.records import MAIN, Charge, Charges, Group, Spending, add_to
 from te_core.model import Call, Compaction, Prompt, Purpose, Request, Step, Usage
 from te_core.secrets import mask
 from te_core.text import CHARS_PER_TOKEN, one_line
@@ -66,6 +66,8 @@ class Thread:
     held: dict[str, float] = field(factory=dict)
     """The context's tokens by cause."""
     added: Added = field(factory=Added)
+    for_an_hour: bool = False
+    """Its last write went to the one-hour cache."""
 
 
 @define
@@ -91,7 +93,7 @@ class Meter:
             if isinstance(step, Request):
                 key = _group(step, day_at(step.at // 60 * 60))
                 spending = spent.get(key) or spent.setdefault(key, Spending(key))
-                charges.append(self._request(step, prices.weights(step.model), spending))
+                charges.append(self._request(step, prices, spending))
                 usages.setdefault(key, []).append(charges[-1].usage)
             elif isinstance(step, Call):
                 self._call(step, note(step))
@@ -138,7 +140,8 @@ class Meter:
             if file not in self.files:
                 self.files = [*self.files[-MAX_FILES:], file]
 
-    def _request(self, request: Request, weights: Weights, spending: Spending) -> Charge:
+    def _request(self, request: Request, prices: Prices, spending: Spending) -> Charge:
+        weights = prices.weights(request.model)
         usage, number = request.usage, _number(request.agent)
         size = usage.context
         if usage.cache_write_1h > usage.cache_write:  # or sums would be priced wrongly
@@ -162,12 +165,13 @@ class Meter:
             return charge
         thread = self._thread(number)
         added = thread.added
-        if overlaps := _overlaps(request, weights, thread):
+        if overlaps := _overlaps(request, weights, thread, prices):
             add_to(spending.overlaps, overlaps)
         new = _grow(thread, size, causes.SUBAGENT_PREFIX if number else causes.PREFIX)
         causes.charge_input(spending.causes, usage, weights, thread.held, new)
         add_to(thread.held, new.items())
         thread.at, thread.context, thread.output = request.at, size, usage.output
+        thread.for_an_hour = causes.for_an_hour(usage, thread.for_an_hour)
         thread.added = Added()
         if number == MAIN and not self.prefix:
             self.prefix = size
@@ -204,7 +208,30 @@ class Tally:
         self.spending += spending
 
 
-def _group(request: Request, day: str) -> Group:
+def regrouped(spending: Sequence[Spending], charges: Charges, prices: Prices) -> list[Spending]:
+    """Split sums that mix long and short requests, where `charges` hold all of those requests."""
+    found = []
+    for row in spending:
+        parts: dict[Group, Spending] = {}
+        for charge in charges:
+            group = _group(charge, day_of(charge.at))
+            if group._replace(above=0) == row.group:
+                part = parts.setdefault(group, Spending(group))
+                part.add(Spending(group, charge.count, charge.usage))
+        whole = prices.effective(row.group.model, row.usage)
+        if Usage.total(p.usage for p in parts.values()) != row.usage or not whole or row.searches:
+            found.append(row)
+            continue
+        for part in parts.values():
+            share = prices.effective(row.group.model, part.usage) / whole
+            part.logged_usd = row.logged_usd * share
+            part.causes = {cause: n * share for cause, n in row.causes.items()}
+            part.overlaps = {name: n * share for name, n in row.overlaps.items()}
+            found.append(part)
+    return found
+
+
+def _group(request: Request | Charge, day: str) -> Group:
     return Group(
         day,
         _label(request.model),
@@ -231,13 +258,20 @@ def _grow(thread: Thread, size: int, prefix: str) -> dict[str, float]:
     return causes.share_growth(size - thread.context, own, added.chars)
 
 
-def _overlaps(request: Request, weights: Weights, before: Thread) -> list[tuple[str, float]]:
+def _overlaps(
+    request: Request, weights: Weights, before: Thread, prices: Prices
+) -> list[tuple[str, float]]:
     usage, found = request.usage, []
     if (excess := usage.context - causes.LONG_TOKENS) > 0:
         input_cost = weights.uncached(usage) + usage.cache_read * weights.cache_read
         found.append((causes.LONG_CONTEXT, input_cost * excess / usage.context))
-    idle = before.at and request.at - before.at >= causes.IDLE_SECONDS
-    if idle and not before.added.compacted and (lost := causes.lost_tokens(usage, before.context)):
+    idle = request.at - before.at if before.at else 0
+    expired = causes.has_expired(idle, request.model, before.for_an_hour, prices)
+    if (
+        expired
+        and not before.added.compacted
+        and (lost := causes.lost_tokens(usage, before.context))
+    ):
         cost = weights.uncached(usage) * lost / (usage.input + usage.cache_write)
         found.append((causes.COLD_CACHE, cost))
     if before.added.asked_for == causes.POLLING and not before.added.works:

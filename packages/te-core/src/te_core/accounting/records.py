@@ -15,6 +15,7 @@ from te_core.accounting.pricing import Cost, Prices
 from te_core.model import Purpose, Usage
 
 MAIN = 0
+CORRECT_IT = "Set the model's price in ~/.tokeneconomizer/prices.json."
 MEASURED, MODELLED = "measured", "modelled"
 
 
@@ -234,6 +235,13 @@ class Totals:
     def shown(self) -> str:
         """A `~` says that some of it is estimated."""
         return ("~" if self.estimated else "") + text.dollars(self.dollars)
+
+    @property
+    def caveats(self) -> list[str]:
+        """If some of it is estimated: how much, and how to correct that."""
+        return [f"{text.dollars(self.estimated)} is an estimate. {CORRECT_IT}"] * bool(
+            self.estimated
+        )
 
     def as_json(self) -> dict[str, float]:
         return {

@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 from attrs import astuple, fields
 
-from te_core.accounting.meter import Meter
+from te_core.accounting.meter import Meter, Tally
 from te_core.accounting.pricing import Cost, Prices
 from te_core.accounting.records import Charge, Group, Spending, Totals, TurnCost
 from te_core.model import Purpose, Usage
@@ -48,6 +48,20 @@ def add_spending(store: Store, session: int, spent: Iterable[Spending]) -> None:
             *(session, *new.group, new.requests, *astuple(new.usage)),
             *(new.searches, new.logged_usd, _packed(new.causes), _packed(new.overlaps)),
         )
+
+
+def replace_spending(store: Store, session: int, spent: Iterable[Spending]) -> None:
+    store.execute("DELETE FROM spending WHERE session = ?", session)
+    add_spending(store, session, spent)
+
+
+def replace_session(store: Store, session: int, tally: Tally, turns: Iterable[TurnCost]) -> None:
+    for table in ("charges", "turn_costs"):
+        store.execute(f"DELETE FROM {table} WHERE session = ?", session)
+    save_meter(store, session, tally.meter)
+    add_charges(store, session, tally.charges)
+    replace_spending(store, session, tally.spending)
+    save_turns(store, session, turns)
 
 
 def spending_of(row: sqlite3.Row) -> Spending:

@@ -10,6 +10,7 @@ from attrs import frozen
 from te_core.calls.output import inspected, lines_with, summarise
 from te_core.secrets import mask
 from te_core.shell import Intent, Role, SimpleCommand, program_name, role
+from te_core.shell.runners import WRAPPERS
 from te_core.text import compiled, one_line
 
 
@@ -39,10 +40,21 @@ class EnvError:
     """The command, module, script or host that the error names. It comes from the output."""
     line: str = ""
 
+    @property
+    def blames_wrapper(self) -> bool:
+        """Whether a wrapper could not start, so that the command behind it was never tried."""
+        cannot_start = self.kind in (Trouble.MISSING_COMMAND, Trouble.PERMISSION)
+        return cannot_start and self.name in self.cmd.wrappers
+
 
 _Q = "[\"'`‘’“”]"
 _NAME = r"([^\s\"'`‘’“”:]{1,200})"
 _START = r"(?:^|: )"
+# How shells and wrappers name a program that they cannot start.
+_CANNOT_RUN = (
+    rf"^(?:\S*sh|g?make\S*|(?:\S*/)?(?:{'|'.join(WRAPPERS)})): (?:line \d+: |\d+: )?(?:exec: )?"
+    rf"(?:failed to run command |failed to execute |cannot run )?{_Q}?{_NAME}{_Q}?: "
+)
 # A literal of the line, and a pattern whose group, if it has one, is what the line names.
 _PATTERNS = {
     Trouble.MISSING_COMMAND: (
@@ -50,10 +62,7 @@ _PATTERNS = {
         ("not found", rf"{_START}{_NAME}: (?:[Cc]ommand )?not found$"),
         ("not found", rf"Command {_Q}{_NAME}{_Q} not found"),
         ("recognized", rf"{_Q}{_NAME}{_Q} is not recognized as"),
-        (
-            "No such file",
-            rf"^(?:\S*sh|\S*env|g?make\S*): (?:line \d+: )?{_Q}?{_NAME}{_Q}?: No such",
-        ),
+        ("No such file", _CANNOT_RUN + "No such"),
         ("no such file", rf"^(?:zsh|\(eval\)):\d*:? no such file or directory: {_NAME}"),
         ("failed to run", rf"failed to run command {_Q}{_NAME}{_Q}: No such"),
         ("Failed to spawn", rf"Failed to spawn: {_Q}{_NAME}"),
@@ -94,7 +103,7 @@ _PATTERNS = {
         ("MSB10", r"error MSB10(?:03|09|11)"),
     ),
     Trouble.PERMISSION: (
-        ("Permission denied", rf"^(?:\S*sh|\S*env): (?:line \d+: |\d+: )?{_Q}?{_NAME}{_Q}?: Perm"),
+        ("Permission denied", _CANNOT_RUN + "Perm"),
         ("permission denied: ", rf"^(?:zsh|\(eval\)):\d*:? permission denied: {_NAME}"),
         ("externally-managed-environment", "^error"),
         ("EACCES", "^npm "),

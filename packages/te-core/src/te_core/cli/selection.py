@@ -15,7 +15,7 @@ from te_core.cli.named_logs import named_logs
 from te_core.context import Context
 from te_core.model import Refusal
 from te_core.reports.selection import Selected, Selection
-from te_core.store import SessionRecord
+from te_core.store import SessionRecord, sessions
 
 F = TypeVar("F", bound=Callable[..., object])
 DAY = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
@@ -79,6 +79,8 @@ def _stored(app: App, everywhere: bool, selection: Selection) -> Selected:
         except Refusal:
             return None
 
+    if any(sessions.awaiting_recount(runtime.store, each.name) for each in app.hosts):
+        say("note: an earlier release counted some sessions; `te sync` corrects them", err=True)
     title = "every repository" if everywhere else app.repo.label
     return read_store(
         f"{title} ({host.name})" if host else title,

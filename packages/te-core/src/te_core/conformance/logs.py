@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import gzip
 import json
+import pickle
 import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pytest
-from attrs import evolve
+from attrs import astuple, evolve
 
+from te_core.accounting.pricing import Prices
 from te_core.conformance.bad_input import padded, spoiled
 from te_core.conformance.base import Base, LogSample, mistyped, needs
 from te_core.hosts import Host
@@ -29,6 +31,7 @@ from te_core.model import (
     Step,
     Usage,
 )
+from te_core.reports import reading
 
 BOOKMARKS_TRIED = 40
 Steps = dict[tuple[type, str], Step]
@@ -180,6 +183,17 @@ class Logs(Base):
         if not copy.path.exists():
             copy = evolve(copy, path=copy.path.with_name(f"{copy.path.name}.gz"))
         check_totals(read(host, copy), copy)
+
+    def test_a_log_is_tallied_alike_in_another_process(
+        self, host: Host, log_sample: LogSample
+    ) -> None:
+        """A large report sends each `Log` to a process, which sends it back with its tally."""
+        for log in sessions(host, log_sample):
+            sent = pickle.loads(pickle.dumps(log))
+            (here,) = reading.read_all(host, [log], Prices(), False)
+            there = reading.unpacked(reading.packed(host, Prices(), False, sent))
+            assert there.tally == here.tally
+            assert astuple(there.log) == astuple(log)[: len(astuple(there.log))]
 
     def test_the_last_request_is_the_main_conversations_newest(
         self, host: Host, log_sample: LogSample

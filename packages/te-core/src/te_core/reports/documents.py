@@ -15,7 +15,7 @@ from te_core.reports.suggestions import Advice
 from te_core.text import one_line
 
 Document = dict[str, object]
-_FIGURES = (*Totals().as_json(), "cost_usd")
+_FIGURES = (*Totals().as_json(), "cost_usd", "estimated_usd")
 
 
 def report_json(report: Report, advice: Advice, warnings: Sequence[str]) -> Document:
@@ -105,7 +105,8 @@ def _cell(text: str) -> str:
 
 
 def _figures(totals: Totals) -> Document:
-    return {**totals.as_json(), "cost_usd": _usd(totals.dollars)}
+    usd = {"cost_usd": _usd(totals.dollars), "estimated_usd": _usd(totals.estimated)}
+    return {**totals.as_json(), **usd}
 
 
 def _estimate(estimate: Estimate) -> Document:

@@ -54,7 +54,10 @@ def read_logs(
         histories=[_history(host, list(found.values()), prices)] if selection.replays else [],
         charges=lambda session: found[session].tally.charges,
         problems=[read.problem for read in reads if read.problem],
-        warnings=sorted({read.warning for read in reads} - {""})[:1],
+        warnings=[
+            *damage.warnings(place for read in reads for place in read.damage),
+            *sorted({read.warning for read in reads} - {""})[:1],
+        ],
     )
 
 

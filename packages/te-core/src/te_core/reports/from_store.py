@@ -8,6 +8,7 @@ from collections.abc import Callable, Sequence
 
 from attrs import evolve
 
+from te_core import damage
 from te_core.accounting import tables
 from te_core.accounting.accounts import Scope
 from te_core.accounting.history import NEWEST_FIRST, Cut, History, latest_version, stored_traces
@@ -73,6 +74,7 @@ def read_store(
         histories=histories,
         charges=lambda session: tables.charges_of(store, found[session]),
         overhead=sum(cost.usd for cost in calls.values()),
+        warnings=damage.warnings(sessions.damage_in(store, ids)),
     )
 
 

@@ -10,13 +10,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
-from attrs import define, field
+from attrs import define, field, fields
 
 from te_core.accounting.meter import Tally
 from te_core.accounting.notes import guarded, note_call
 from te_core.accounting.pricing import Prices
 from te_core.accounting.sources import Shortened, Tracker, with_sources
 from te_core.batches import read_batches
+from te_core.damage import Damage
 from te_core.hosts import Host, Plugins
 from te_core.model import Call, Catalog, CatalogItem, Compaction, Log, Prompt, Refusal
 
@@ -42,6 +43,7 @@ class Read:
     problem: str = ""
     """Why it could not be read."""
     warning: str = ""
+    damage: list[Damage] = field(factory=list)
 
 
 class _Extras(NamedTuple):
@@ -89,7 +91,7 @@ def _each_alone(
             queue[-LAST_LOGS:] = sorted(queue[-LAST_LOGS:], key=lambda at: -logs[at].size)
             pending = {at: pool.submit(read, logs[at]) for at in queue}
             for at in range(len(logs)):
-                yield msgspec.msgpack.decode(pending.pop(at).result(), type=Read)
+                yield unpacked(pending.pop(at).result())
         finally:
             pool.shutdown(cancel_futures=True)
 
@@ -120,6 +122,7 @@ def _read(host: Host, prices: Prices, extras: _Extras, seen: Set[int], log: Log)
     try:
         for batch in read_batches(host, log, {}):
             keyed = batch.keyed
+            read.damage += batch.damage
             steps = [s for key, s in keyed.items() if key not in seen and key not in read.keys]
             read.keys.update(keyed)
             # Which files were read tells only what is read again after a compaction.

@@ -77,16 +77,18 @@ def _before_breaks(histories: Sequence[History], lean: Simulation, prices: Price
     ]
     saved = [0.0] * len(reworks)
     for trace in (trace for history in histories for trace in history.traces):
+        one_hour = False
         for before, after in pairwise(main_steps(trace.charges)):
-            size = before.usage.context
-            if size < causes.LONG_TOKENS or after.at - before.at < causes.IDLE_SECONDS:
+            size, one_hour = before.usage.context, causes.for_an_hour(before.usage, one_hour)
+            expired = causes.has_expired(after.at - before.at, after.model, one_hour, prices)
+            if size < causes.LONG_TOKENS or not expired:
                 continue
             if after.compacted or not causes.lost_tokens(after.usage, size):
                 continue
             for at, rework in enumerate(reworks):
                 ways = cold_return(size, trace.sizes[0], after.usage.cache_write_1h > 0, rework)
-                saved[at] += prices.dollars(after.model, ways.cold)
-                saved[at] -= prices.dollars(after.model, ways.compacting + ways.compacted)
+                usd = ways.priced(prices, after.model, after.tier, after.region)
+                saved[at] += usd["cold"] - usd["compacting"] - usd["compacted"]
     return Suggestion(
         name="cold_cache",
         title="Compact a long conversation in the agent before a break",

@@ -21,7 +21,7 @@ def history_summary(ctx: Context) -> list[str]:
     if not totals.effective:
         return []
     lean = under_lean([stored_history(ctx, stored_traces(ctx, prices))], ctx.settings, prices)
-    lines = [_spent(totals), *_saved(lean, ctx.settings)]
+    lines = [_spent(totals), *totals.caveats, *_saved(lean, ctx.settings)]
     return [*lines, "`te report` shows where it went", *prices.warnings]
 
 

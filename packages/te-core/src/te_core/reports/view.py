@@ -9,7 +9,7 @@ from attrs import frozen
 from te_core.accounting import causes
 from te_core.accounting.lever import Risk
 from te_core.accounting.pricing import Prices
-from te_core.accounting.records import Totals
+from te_core.accounting.records import CORRECT_IT, Totals
 from te_core.accounting.simulation import Saving, Simulation
 from te_core.reports.report import CAUSES, NOT_ITEMISED, OVERLAPS, TOOL_RESULTS, Report, SessionCost
 from te_core.text import count, dollars, one_line, percent, plural
@@ -106,7 +106,7 @@ def price_lines(report: Report, prices: Prices) -> list[str]:
     if unpriced := report.unpriced_models:
         lines.append(
             f"No price is known for {one_line(', '.join(unpriced), 300)}, so "
-            f"{dollars(report.totals.estimated)} is an estimate (~). Correct it in prices.json."
+            f"{dollars(report.totals.estimated)} is an estimate (~). {CORRECT_IT}"
         )
     return lines
 

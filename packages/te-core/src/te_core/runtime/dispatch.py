@@ -100,6 +100,8 @@ def _apply(runtime: Runtime, ctx: Context, event: Event, agent_pid: int) -> Answ
         answer = delivery.on_start(runtime, ctx, event)
         if recovery.rebuild_marker(ctx.root).exists():
             ctx.spawn("rebuild")
+        if sessions.awaiting_recount(ctx.store, ctx.host.name):
+            ctx.spawn("recount")
     answer += delivery.deliver(ctx, event, _ask(runtime, ctx, event))
     if event.kind is EventKind.END or (event.kind is EventKind.START and ingest.is_overdue(ctx)):
         ctx.spawn("ingest")

@@ -13,10 +13,12 @@ from attrs import evolve, frozen
 from te_core import config, repos
 from te_core.batches import oldest_first, read_batches
 from te_core.context import Context
+from te_core.damage import Damage
 from te_core.hosts import Host
 from te_core.model import Environment, Log, Refusal
 from te_core.repos import Repository
 from te_core.runtime import ingest, installed, recovery, upkeep
+from te_core.runtime.recount import recount
 from te_core.runtime.services import Runtime
 from te_core.safe_files import locked, write_atomic
 from te_core.state_root import StateRoot
@@ -30,6 +32,7 @@ class Imported:
     sessions: int
     """Those that were new, or had grown."""
     problems: tuple[str, ...] = ()
+    damage: Sequence[Damage] = ()
 
 
 def logs_by_repository(host: Host, env: Environment) -> dict[Repository, list[Log]]:
@@ -64,13 +67,15 @@ def import_logs(
     With `again`, what was ingested before is also shown to mechanisms that were off at the time.
     """
     ctx = evolve(ctx, importing=True, session=None)
-    count, problems = 0, []
+    count, problems, ids = 0, [], []
+    recount(runtime, ctx.env, [ctx.host], ingest.LOCK_SECONDS)
     with ingest.exclusive(ctx):
         sessions.remember(ctx.store, ctx.repo)
         for log in progress(oldest_first(logs)):
             if _is_rolled_up(ctx, log):
                 continue
             session = _record_of(ctx, log)
+            ids.append(session.id)
             own = evolve(ctx, session=session, repo=runtime.repository_of(session, ctx.env))
             try:
                 if again and session.folded_at:
@@ -115,6 +120,7 @@ def sync(runtime: Runtime, env: Environment, hosts: Sequence[Host], here: Reposi
         runtime.set_aside(damage)
     store = runtime.store
     rebuild(runtime, env, ingest.LOCK_SECONDS)
+    recount(runtime, env, hosts, ingest.LOCK_SECONDS)
     ingested = 0
     for host in hosts:
         sql = (

@@ -12,13 +12,14 @@ from attrs import evolve
 
 from te_core.batches import Batch, read_batches
 from te_core.context import Context
+from te_core.logfiles import AT_REST_SECONDS
 from te_core.model import Log, Refusal
 from te_core.runtime import installed, registry, upkeep
 from te_core.runtime.services import Runtime
 from te_core.safe_files import locked
 from te_core.store import SessionRecord, rollups, sessions
 
-STILL_SECONDS = 10 * 60
+STILL_SECONDS = AT_REST_SECONDS
 MISSING_LOG_SECONDS = 7 * 86400
 LOCK_SECONDS = 240
 # Agents write their last rows after the last hook, so recent sessions are looked at again.
@@ -96,6 +97,7 @@ def ingest_log(runtime: Runtime, ctx: Context, log: Log) -> bool:
         counted_until = _counted_until(ctx, session, log)
         for batch in read_batches(ctx.host, log, cursor):
             _learn(runtime, ctx, session, batch, counted_until)
+        sessions.add_damage(ctx.store, session, batch.damage, anew=not cursor)
     if grown or session.last_active > session.folded_at:
         done = max(ctx.now, session.last_active)
         sessions.update(ctx.store, session, folded_at=done, folded_size=log.size, unreadable=False)

@@ -14,6 +14,7 @@ from te_core.context import Context
 from te_core.mechanism import Job
 from te_core.model import Environment
 from te_core.runtime import detached, history, ingest
+from te_core.runtime.recount import recount
 from te_core.runtime.services import Runtime
 from te_core.state_root import StateRoot
 from te_core.store import is_corrupt, sessions
@@ -23,6 +24,7 @@ def find_job(runtime: Runtime, name: str) -> Job:
     jobs = {
         "ingest": Job(lambda ctx, _: ingest.ingest_after_hook(runtime, ctx), 1800),
         "rebuild": Job(lambda ctx, _: history.rebuild(runtime, ctx.env), 3600),
+        "recount": Job(lambda ctx, _: recount(runtime, ctx.env, [ctx.host]), 3600),
     }
     for mechanism in runtime.mechanisms:
         jobs |= mechanism.jobs

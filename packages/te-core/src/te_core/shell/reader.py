@@ -32,6 +32,7 @@ class _Scope:
     previous: str = ""
     activation: str = ""
     exported: tuple[tuple[str, str], ...] = ()
+    wrappers: tuple[str, ...] = ()
     pipefail: bool = False
     errexit: bool = False
     loops: int = 0
@@ -90,7 +91,7 @@ class _Reader:
         script = _inner_script(words, simple.stdin) if depth < MAX_NESTING else None
         if script is not None:
             inner = evolve(scope, exported=scope.exported + assignments, errexit=False)
-            inner.pipefail = False
+            inner.pipefail, inner.wrappers = False, scope.wrappers + wrappers
             _set_options(inner, words[1:])
             self.read(script, inner, simple.operator, depth + 1)
             self._redirect_last(simple)
@@ -104,7 +105,7 @@ class _Reader:
             subcommand=found.subcommand,
             arguments=tuple(words[found.length :]),
             launchers=tuple(found.launchers),
-            wrappers=wrappers,
+            wrappers=scope.wrappers + wrappers,
             assignments=assignments,
             exported=scope.exported,
             redirects=tuple(simple.redirects),

@@ -187,7 +187,9 @@ WRAPPERS: Mapping[str, frozenset[str]] = {
     "stdbuf": names("-i -o -e"),
     "xargs": names("-I -n -P -L -d -a -E"),
     "watch": names("-n --interval"),
+    "doas": names("-u -C"),
     **dict.fromkeys(("nohup", "rtk", "command", "exec", "builtin", "setsid"), frozenset()),
+    **dict.fromkeys(("gtime", "caffeinate", "chronic", "unbuffer", "taskset", "chrt"), frozenset()),
 }
 """Programs that only pass a command on, each with its options that take a value."""
 

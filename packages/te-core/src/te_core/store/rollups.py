@@ -28,6 +28,7 @@ HOLDERS = {
     "fact_evidence": "fact_evidence WHERE evidence NOTNULL",
     "green_turns": "green_turns",
     "playbook_uses": "playbook_uses",
+    "recounts": "recounts",
     "draws": "draws JOIN turn_costs USING (session)",
 }
 """By table: rows that are still learned from keep their session. Each has a limit of its own."""

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import json
+from collections.abc import Sequence
 from pathlib import Path
 
 from attrs import define, fields
 
+from te_core.damage import Damage
 from te_core.repos import Basis, Repository
 from te_core.store.database import Store
 
@@ -75,6 +78,26 @@ def update(store: Store, session: SessionRecord, **changes: object) -> None:
         setattr(session, name, value)
     assignments = ", ".join(f"{name} = ?" for name in changes)
     store.execute(f"UPDATE sessions SET {assignments} WHERE id = ?", *changes.values(), session.id)
+
+
+def add_damage(store: Store, session: SessionRecord, found: Sequence[Damage], anew: bool) -> None:
+    """Keep what could not be read of its log. `anew`: the log was read from its start."""
+    with store.transaction():
+        if anew:
+            store.execute("DELETE FROM damage WHERE session = ?", session.id)
+        rows = [(session.id, *place) for place in found]
+        store.execute_many("INSERT OR IGNORE INTO damage VALUES (?, ?, ?)", rows)
+
+
+def damage_in(store: Store, ids: Sequence[int]) -> list[Damage]:
+    sql = "SELECT path, place FROM damage WHERE session IN (SELECT value FROM json_each(?))"
+    return [(path, place) for path, place in store.rows(f"{sql} ORDER BY rowid", json.dumps(ids))]
+
+
+def awaiting_recount(store: Store, host: str) -> bool:
+    """Whether costs that an earlier release stored are still to be read again."""
+    sql = "SELECT 1 FROM recounts JOIN sessions ON id = session WHERE host = ?"
+    return bool(store.value(sql, host))
 
 
 def remember(store: Store, repo: Repository) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import click
 
+from te_core import damage
 from te_core.cli.app import App, json_option, pass_app, progress, say, say_json
 from te_core.cli.named_logs import named_logs
 from te_core.hosts import Host
@@ -39,6 +40,7 @@ def import_(
     runtime = app.runtime(write=True)
     counts: dict[str, int] = {}
     problems: list[str] = []
+    damaged: list[damage.Damage] = []
     for host in [app.host] if paths else app.hosts:
         for repo, logs in _logs(app, host, paths, everywhere).items():
             ctx = runtime.context(app.env, host, repo)
@@ -47,8 +49,13 @@ def import_(
             )
             counts[host.name] = counts.get(host.name, 0) + done.sessions
             problems += done.problems
+            damaged += done.damage
+    warnings = damage.warnings(damaged)
+    for warning in warnings:
+        say(f"warning: {warning}", err=True)
     if as_json:
-        say_json({"imported": sum(counts.values()), "hosts": counts, "problems": problems})
+        imported = {"imported": sum(counts.values()), "hosts": counts}
+        say_json(imported | {"problems": problems, "warnings": warnings})
     else:
         parts = ", ".join(f"{name} {count}" for name, count in counts.items())
         say(f"{sum(counts.values())} session(s) imported" + (f" ({parts})" if parts else ""))

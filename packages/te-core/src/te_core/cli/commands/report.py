@@ -70,7 +70,8 @@ def command(
         write_page(page, found, report, advice)
         say(f"wrote {app.show(page)}", err=as_json or as_csv)
     if as_json:
-        say_json(documents.report_json(report, advice, [*found.prices.warnings, *found.problems]))
+        warnings = [*found.prices.warnings, *found.warnings, *found.problems]
+        say_json(documents.report_json(report, advice, warnings))
     elif as_csv:
         click.echo(documents.report_csv(report, by), nl=False)
     elif not report.sessions:

@@ -6,7 +6,7 @@ from datetime import datetime
 
 import click
 
-from te_core.accounting import accounts
+from te_core.accounting import accounts, tables
 from te_core.accounting.accounts import Scope, Statement
 from te_core.accounting.intervals import points, ranged
 from te_core.accounting.pricing import Prices
@@ -37,6 +37,10 @@ def command(app: App, everywhere: bool, since: datetime | None, as_json: bool) -
         since=Selection(since=since).start,
     )
     statement = accounts.statement(store, prices, scope)
+    condition, *values = scope.where("last_active")
+    spent = tables.totals(
+        store, prices, f"{condition} AND id IN (SELECT session FROM accounts)", *values
+    )
     outcomes = holdout.outcomes(store, prices, scope)
     comparison = compare(outcomes) if outcomes or settings_of(app).holdout else None
     drawn = holdout.hosts(store, scope)
@@ -45,10 +49,15 @@ def command(app: App, everywhere: bool, since: datetime | None, as_json: bool) -
         say(f"warning: {warning}", err=True)
     if as_json:
         control = comparison and savings.comparison_json(comparison) | {"notes": notes}
-        say_json(savings.statement_json(statement) | {"holdout": control})
+        say_json(
+            savings.statement_json(statement)
+            | {"estimated_usd": round(spent.estimated, 6), "holdout": control}
+        )
         return
     say(f"TokenEconomizer -- {'every repository' if everywhere else app.repo.label}")
     _say_statement(statement)
+    for caveat in spent.caveats:
+        say(f"Of the bill, {caveat}")
     if comparison:
         _say_comparison(comparison, notes)
     elif statement.sessions:

@@ -86,14 +86,19 @@ def command(
     simulation = simulate(histories, settings, levers, assumed, found.prices, harm=True)
     notes = _notes(changes, simulation) if changes or not model else []
     notes += _model_notes(model, found.prices) if model else []
+    spent = Totals.of((row for session in found.sessions for row in session.spending), found.prices)
+    notes += [f"Of the logged cost, {caveat}" for caveat in spent.caveats]
     simulation, on_model = evolve(simulation, notes=(*simulation.notes, *notes)), None
     if model:
         source = found.prices.estimated_from(model)
         on_model = OnModel(name=model, estimated_from=source, logged=logged, simulation=simulation)
-    if as_json and on_model:
-        say_json(documents.on_model_json(on_model))
-    elif as_json:
-        say_json(documents.simulation_json(simulation))
+    if as_json:
+        warnings = [*found.prices.warnings, *found.warnings, *found.problems]
+        more = {"estimated_usd": round(spent.estimated, 6), "warnings": warnings}
+        if on_model:
+            say_json(documents.on_model_json(on_model) | more)
+        else:
+            say_json(documents.simulation_json(simulation) | more)
     else:
         from te_core.reports.terminal import print_simulation
 

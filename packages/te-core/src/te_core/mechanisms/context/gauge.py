@@ -13,7 +13,7 @@ from te_core.config import Settings
 from te_core.context import Context
 from te_core.mechanisms.context import anchoring
 from te_core.mechanisms.context.states import Gauge, State
-from te_core.model import NOTHING, Answer, Event, EventKind, Injection, Notice, Usage
+from te_core.model import NOTHING, Answer, Event, EventKind, Injection, Notice
 from te_core.readings import AN_HOUR, Reading
 from te_core.store import Scope, StoredValue
 from te_core.text import count, dollars
@@ -110,24 +110,24 @@ def _change(ctx: Context, gauge: Gauge, budget: int) -> Answer:
 
 
 def _expired(reading: Reading, now: float) -> bool:
-    """A provider that states no life for its cache has hardly ever kept it for an hour."""
-    return bool(reading.at) and now - reading.at > (reading.cache_seconds or AN_HOUR)
+    return reading.has_expired(now, Prices().cache_seconds(reading.model))
 
 
 def _cold(ctx: Context, reading: Reading) -> str:
     prices = Prices.load(ctx.root)
-    costs = cold_return(reading.size, reading.prefix, reading.cache_seconds == AN_HOUR)
-
-    def price(usage: Usage) -> str:
-        return dollars(prices.dollars(reading.model, usage))
-
+    ways = cold_return(reading.size, reading.prefix, reading.cache_seconds == AN_HOUR)
+    costs = ways.priced(prices, reading.model, reading.tier, reading.region)
+    price = {way: dollars(usd) for way, usd in costs.items()}
+    basis = "; the price is an estimate, which prices.json corrects" * prices.is_estimate(
+        reading.model
+    )
     minutes = round((ctx.now - reading.at) / 60)
     idle = f"{minutes} minutes" if minutes < 120 else f"{round(minutes / 60)} hours"
     return (
         f"after {idle}, the cache of this conversation ({count(reading.size)} tokens) has probably "
-        f"expired. Each cold return costs about {price(costs.cold)}, against "
-        f"{price(costs.compacted)} after /compact (once, {price(costs.compacting)}) or "
-        f"{price(costs.afresh)} for a new session (modelled)."
+        f"expired. Each cold return costs about {price['cold']}, against "
+        f"{price['compacted']} after /compact (once, {price['compacting']}) or "
+        f"{price['afresh']} for a new session (modelled{basis})."
     )
 
 

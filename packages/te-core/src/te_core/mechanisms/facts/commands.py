@@ -49,7 +49,9 @@ def read_run(call: Call, reading: Reading) -> ShellRun:
     elif any(cmd.operator in ("||", ";") for cmd in reading.pieces):
         # The status is a later command's, so only an error that names its program is believed.
         error = environment_error(reading.pieces, call.output)
-        error = error if error and error.name in error.cmd.words[:1] else None
+        error = (
+            error if error and error.name in (*error.cmd.words[:1], *error.cmd.wrappers) else None
+        )
     tested = reading.check and tests_ran(call.output)
     return ShellRun(call=call, reading=reading, error=error, tests_ran=tested)
 

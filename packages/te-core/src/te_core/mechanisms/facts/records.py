@@ -52,6 +52,8 @@ class Saw(str, Enum):
     REFS = "refs"
     BLOCKED = "blocked"  # the host `name`; `value` is the tool, if the command did not name it
     REACHED = "reached"
+    WRAPPER_FAILED = "wrapper-failed"  # the wrapper `name` hit the environment error `value`
+    WRAPPER_WORKED = "wrapper-worked"
 
 
 @frozen
@@ -97,6 +99,7 @@ class Kind(str, Enum):
     """The kinds of fact, in order of priority."""
 
     SPELLING = "command"
+    WRAPPER = "wrapper"
     LABEL = "label"
     VARIABLE = "variable"
     REFS = "refs"

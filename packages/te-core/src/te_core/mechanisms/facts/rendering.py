@@ -8,12 +8,13 @@ from te_core.mechanisms.facts import vetting
 from te_core.mechanisms.facts.lifecycle import Knowledge, State, Tracked
 from te_core.mechanisms.facts.records import Fact, Form, Kind
 from te_core.mechanisms.facts.rendered import Block, Line, Listed, Listing
-from te_core.mechanisms.facts.rules import hosts, labels, refs, spelling, variables
+from te_core.mechanisms.facts.rules import hosts, labels, refs, spelling, variables, wrappers
 from te_core.text import tokens
 
 MAX_LINE = 300
 _MERGED = 3
 _DESCRIBE = {
+    Kind.WRAPPER: wrappers.describe,
     Kind.LABEL: labels.describe,
     Kind.VARIABLE: variables.describe,
     Kind.REFS: refs.describe,

@@ -97,9 +97,11 @@ class Ledger(Mechanism):
             f"{ingested_count(ctx.store, *scope)} read, costing {totals.shown}; te's own model "
             f"calls {dollars(own)} ({percent(own / (totals.dollars + own or 1))})"
         )
+        warnings = [*totals.caveats, *prices.warnings]
+        usd = {"cost_usd": totals.dollars, "estimated_usd": totals.estimated}
         return Status(
-            rows=[("sessions", text), *(("warning", warning) for warning in prices.warnings)],
-            data={"totals": totals.as_json(), "cost_usd": totals.dollars},
+            rows=[("sessions", text), *(("warning", warning) for warning in warnings)],
+            data={"totals": totals.as_json(), **usd},
         )
 
     def doctor(self, ctx: Context) -> Sequence[Finding]:

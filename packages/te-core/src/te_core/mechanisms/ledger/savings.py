@@ -55,17 +55,25 @@ class Savings(Mechanism):
         (prices, counted), session = studied, ctx.session.id
         charges = [*counted, *tables.charges_of(ctx.store, session, after=len(counted))]
         treatment = accounts.treatment_of(ctx.store, session)
-        replay = Replay(
-            host=ctx.host,
-            version=ctx.session.version,
-            prices=prices,
-            settings=ctx.settings,
-            assumptions=Assumptions(),
-        )
+        replay = _replay(ctx, ctx.session.version, prices)
         now, before = (credit(own, treatment, self._levers, replay) for own in (charges, counted))
         change = {name: now.get(name, Cost()) - before.get(name, Cost()) for name in now | before}
         accounts.add(ctx.store, prices, session, change)
         self._withdraw_ignored(ctx, treatment, charges, len(charges) - len(counted))
+
+    def count_again(self, ctx: Context, prices: Prices) -> None:
+        """Replace the account of `ctx.session`, once its requests have been replaced."""
+        if ctx.session is None or not ctx.session.live:
+            return
+        store, session = ctx.store, ctx.session.id
+        charges, treatment = (
+            tables.charges_of(store, session),
+            accounts.treatment_of(store, session),
+        )
+        replay = _replay(ctx, ctx.session.version, prices)
+        if account := credit(charges, treatment, self._levers, replay):
+            store.execute("DELETE FROM accounts WHERE session = ?", session)
+            accounts.add(store, prices, session, account)
 
     def tidy(self, ctx: Context) -> None:
         with ctx.store.transaction():
@@ -98,3 +106,13 @@ class Savings(Mechanism):
                 # A value that has changed since may have reached the running session.
                 if value and (evidence := lever.ignored(own, value)) and value == lever.wanted(ctx):
                     placements.withdraw(ctx, lever.key.name, evidence)
+
+
+def _replay(ctx: Context, version: str, prices: Prices) -> Replay:
+    return Replay(
+        host=ctx.host,
+        version=version,
+        prices=prices,
+        settings=ctx.settings,
+        assumptions=Assumptions(),
+    )

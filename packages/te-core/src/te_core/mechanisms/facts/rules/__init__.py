@@ -7,7 +7,7 @@ from typing import Protocol
 
 from te_core.mechanisms.facts.commands import ShellRun
 from te_core.mechanisms.facts.records import Fact, Kind, Sighting, Verdict
-from te_core.mechanisms.facts.rules import hosts, labels, refs, spelling, variables
+from te_core.mechanisms.facts.rules import hosts, labels, refs, spelling, variables, wrappers
 
 
 class Rule(Protocol):
@@ -23,6 +23,7 @@ class Rule(Protocol):
 
 RULES: Mapping[Kind, Rule] = {
     Kind.SPELLING: spelling,
+    Kind.WRAPPER: wrappers,
     Kind.LABEL: labels,
     Kind.VARIABLE: variables,
     Kind.REFS: refs,

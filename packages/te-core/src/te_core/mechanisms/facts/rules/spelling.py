@@ -96,7 +96,7 @@ def describe(pairs: Sequence[tuple[Fact, Form | None]]) -> str:
 
 def _is_the_forms_fault(error: EnvError) -> bool:
     cmd = error.cmd
-    if error.kind.is_network or "PATH" in variables(cmd):
+    if error.kind.is_network or error.blames_wrapper or "PATH" in variables(cmd):
         return False
     if error.kind is Trouble.MISSING_MODULE and error.name.startswith("."):
         return False  # a relative import, which is the code's own
