@@ -119,9 +119,9 @@ def known_hosts() -> "list[str]":
     return sorted(name for name in names if name != "core")
 
 
-def run_te(te: Path, command: str, options: "list[str]") -> int:
+def run_te(te: Path, arguments: "list[str]") -> int:
     sys.stdout.flush()
-    return subprocess.call([str(te), command, *options])
+    return subprocess.call([str(te), *arguments])
 
 
 def install(environment: Path, named: "list[str]", consent: "list[str]") -> int:
@@ -135,7 +135,9 @@ def install(environment: Path, named: "list[str]", consent: "list[str]") -> int:
     te = program(environment, "te")
     print(add_launcher(te), end="\n\n")
     choices = [["--host", host] for host in named] or [[]]
-    statuses = [run_te(te, "setup", choice + consent) for choice in choices]
+    statuses = [run_te(te, ["setup", *choice, *consent]) for choice in choices]
+    print()
+    run_te(te, [])  # what the person's own sessions cost
     return next(filter(None, statuses), 0)
 
 
@@ -148,7 +150,7 @@ def remove(environment: Path, consent: "list[str]") -> int:
     if te.exists():
         if not succeeds(program(environment, "python"), "import te_core"):
             raise Failure(f"{te} no longer runs. Install again, then remove.")
-        if run_te(te, "uninstall", consent):
+        if run_te(te, ["uninstall", *consent]):
             raise Failure("`te uninstall` did not finish, so the program stays installed.")
     if leads_to(launcher(), te):
         launcher().unlink()

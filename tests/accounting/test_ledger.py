@@ -13,7 +13,7 @@ from te_core.levers import BY_KEY
 from te_core.mechanisms.ledger import mechanism
 from te_core.mechanisms.ledger.mechanism import Ledger
 from te_core.model import Log, Session
-from te_core.reports.summary import history_summary, sample_summary
+from te_core.reports.summary import history_summary
 
 
 class Capable(FakeAgent):
@@ -193,8 +193,7 @@ def test_the_budget_and_the_summary_come_from_this_repositorys_history(bench):
 
 
 def test_the_sample_says_that_it_is_one(bench):
-    lines = sample_summary()
     report = validated("report", bench.te_json("report", "--sample"))
-    assert lines[0].startswith("SAMPLE")
-    assert f"{report['lean']['saving']['mid']:.1%}" in "".join(lines)
-    assert "SAMPLE" in bench.te("report", "--sample").stdout
+    said = bench.te("report", "--sample").stdout
+    assert f"{report['lean']['saving']['mid']:.1%}" in said
+    assert "SAMPLE" in said

@@ -40,10 +40,10 @@ def test_importing_twice_counts_once_and_options_may_follow_the_command(box):
     assert "no Claude Code log" in box.te("history", "import", "README.md", check=False).stderr
 
 
-def test_setup_with_no_agent_says_so_and_shows_a_labelled_sample(box):
+def test_setup_with_no_agent_says_so_and_invents_nothing(box):
     said = box.te("setup").stdout
     assert "No agent" in said
-    assert "SAMPLE" in said
+    assert "SAMPLE" not in said
     notes = box.write(box.state / "notes.txt", "mine")
     box.te("uninstall", "--purge", "--yes")
     assert list(box.state.iterdir()) == [notes]

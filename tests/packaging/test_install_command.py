@@ -47,7 +47,7 @@ def test_it_installs_then_upgrades_in_place_then_removes(box, checkout, installe
     assert box.run("git", "status", "--porcelain", "--ignored").stdout == ""
 
 
-def test_with_no_agent_it_shows_a_sample_and_spares_a_strangers_te(box, installer):
+def test_with_no_agent_it_shows_the_history_that_there_is_and_spares_a_strangers_te(box, installer):
     box.env["XDG_DATA_HOME"] = str(box.home / "my data")
     environment = box.home / "my data/tokeneconomizer/venv"
     stranger = box.write(box.home / ".local/bin/te", "another program\n")
@@ -56,7 +56,7 @@ def test_with_no_agent_it_shows_a_sample_and_spares_a_strangers_te(box, installe
 
     assert installed_packages(environment) == {"te_core"}
     assert "left alone" in done.stdout
-    assert "sample" in done.stdout.lower().replace(box.repo.name, "")
+    assert "No session was found" in done.stdout
 
     installer("--remove", "--yes")
 

@@ -32,6 +32,11 @@ CORPUS_FOLDERS = {
 }
 
 
+def reads_of(host, logs):
+    jobs = [reading.Job(host=host, log=log) for log in logs]
+    return [read for _, read in reading.read_all(jobs, Prices(), reading.Detail.REPLAYS)]
+
+
 class Archive(FakeAgent):
     capabilities = (Capability.BUDGET,)
     cwd = "/work/shop"
@@ -71,7 +76,7 @@ def test_files_read_again_after_a_compaction_are_noted(logs, bench, monkeypatch,
     talk = Talk().work(1, 1000, command="cat a.py").request().compact()
     logs["one"] = talk.request().work(1, 1000, command="cat a.py").request().steps
     host = bench.host
-    [read] = reading.read_all(host, host.logs_at(Path("/logs")), Prices(), False)
+    [read] = reads_of(host, host.logs_at(Path("/logs")))
     assert [charge.reread for charge in read.tally.charges] == [0, 0, 0, 0, 1000]
 
 
@@ -100,9 +105,9 @@ def test_text_from_logs_stays_text_in_csv_and_the_terminal(bench, logs):
     assert "[2J" not in printed
 
 
-def test_the_report_ends_with_a_command_and_can_be_a_page(bench, logs):
+def test_the_report_gives_a_command_and_can_be_a_page(bench, logs):
     logs["long"] = Talk().work(120, 2000).steps
-    assert bench.te("report", bench.home).stdout.endswith("te config set context_budget=auto\n")
+    assert "te config set context_budget=auto\n" in bench.te("report", bench.home).stdout
     bench.te("report", bench.home, "--html", bench.home / "r.html")
     assert "context_budget=auto" in (bench.home / "r.html").read_text("utf-8")
     assert "No such file" in bench.te("report", "--html", bench.home / "no/r.html", code=1).stderr
@@ -161,8 +166,8 @@ def test_the_agents_version_is_that_of_its_newest_log(bench, logs):
     for version in ("1.0", "2.0"):
         logs[version] = [Catalog(items=(), version=version), *Talk().request().steps]
     logs["unknown"] = Talk().request().steps
-    reads = reading.read_all(bench.host, bench.host.logs_at(Path("/logs")), Prices(), False)
-    assert from_logs._history(bench.host, list(reads), Prices()).version == "2.0"
+    reads = reads_of(bench.host, bench.host.logs_at(Path("/logs")))
+    assert from_logs._history(bench.host, reads, Prices()).version == "2.0"
 
 
 def test_any_first_day_is_taken(bench):
@@ -230,7 +235,7 @@ def test_logs_read_in_several_processes_give_what_one_process_does(corpus, monke
 
     def charges(bytes_a_process):
         monkeypatch.setattr(reading, "BYTES_A_PROCESS", bytes_a_process)
-        return [read.tally.charges for read in reading.read_all(host, logs, Prices(), False)]
+        return [read.tally.charges for read in reads_of(host, logs)]
 
     several = charges(1)
     assert several == charges(10**12)

@@ -10,9 +10,12 @@ from html import escape, unescape
 import pytest
 from attrs import evolve
 
+from te_core import Usage
 from te_core.config import Settings
 from te_core.reports import charts
+from te_core.reports.overview import overview
 from te_core.reports.page import render
+from te_core.reports.periods import today
 from te_core.reports.report import build
 from te_core.reports.sample import sample
 from te_core.reports.suggestions import advise
@@ -31,7 +34,8 @@ onload = () => out.textContent = JSON.stringify([...document.querySelectorAll("i
     colours: [style.color, style.backgroundColor],
     foreign: all("img, script, link, a, iframe").length,
     text: page.body.textContent,
-    drawn: ["#timeline g rect", "#causes rect", ".curve", ".plot .compaction", ".plot .cache-loss"]
+    drawn: ["#timeline g rect", "#causes b", ".session .amount",
+      ".curve", ".plot .compaction", ".plot .cache-loss"]
       .map(s => all(s).filter(drawn).length),
   }};
 }}))</script>"""
@@ -39,13 +43,16 @@ onload = () => out.textContent = JSON.stringify([...document.querySelectorAll("i
 
 def page_of(books):
     report = build(books.sessions, books.prices)
-    return render(books, report, advise(books.histories, Settings(), books.prices))
+    advice = advise(books.histories, Settings(), books.prices)
+    return render(books, report, advice, overview(books, report, advice, today()))
 
 
 def hostile_page():
     books = sample()
     first = books.sessions[0]
-    row = evolve(first.spending[0], model=HOSTILE, causes={f"results:{HOSTILE}": 1, "prefix": 1})
+    group = first.spending[0].group._replace(model=HOSTILE, branch=HOSTILE)
+    causes = {f"results:{HOSTILE}": 1, "prefix": 1}
+    row = evolve(first.spending[0], group=group, causes=causes, usage=Usage(input=10**8))
     bad = evolve(first, repository=HOSTILE, session_id=HOSTILE, spending=[row], items={HOSTILE: 9})
     charges = books.charges
     return page_of(

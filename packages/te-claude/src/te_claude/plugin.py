@@ -11,7 +11,7 @@ from te_claude.model_calls import CHEAP_MODEL, te_headless, te_question, te_repl
 from te_claude.models import te_compacts_at
 from te_claude.paths import PLUGIN
 from te_claude.probe import te_probe
-from te_claude.records import te_last_request, te_read_log
+from te_claude.records import te_last_request, te_read_log, te_read_requests
 from te_claude.settings import (
     MIN_BUDGET,
     te_prune_entries,

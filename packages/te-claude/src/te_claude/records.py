@@ -14,7 +14,7 @@ from te_claude.calls import command_uses, make_call
 from te_claude.catalog import CatalogBuilder
 from te_claude.logs import subagent_files
 from te_claude.responses import Responses, requests_of
-from te_claude.row_keys import LogRow
+from te_claude.row_keys import LogRow, UsageRow
 from te_claude.unlogged import Unlogged
 from te_core import (
     Bookmark,
@@ -53,10 +53,17 @@ _IMAGE_CHARS = 6000  # about what a screenshot costs
 
 @hookimpl
 def te_read_log(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
-    file = Path(log.path)
-    reader = _Reader(file, cursor)
+    return _records(Path(log.path), _Reader(Path(log.path), cursor))
+
+
+@hookimpl
+def te_read_requests(log: Log) -> Iterator[Record]:
+    return _records(Path(log.path), _RequestReader(Path(log.path), {}))
+
+
+def _records(file: Path, reader: _Reader) -> Iterator[Record]:
     waiting = sorted((_first_time(child), child) for child in subagent_files(file))
-    for row, offset in () if file.is_dir() else rows(file, reader.offsets.get("", 0), LogRow):
+    for row, offset in () if file.is_dir() else rows(file, reader.offsets.get("", 0), reader.shape):
         # A subagent's records go where it ran, so that its turn pays for it.
         while waiting and waiting[0][0] < seconds(row.get("timestamp")):
             yield from reader.subagent(waiting.pop(0)[1])
@@ -87,6 +94,8 @@ def _first_time(file: Path) -> float:
 
 
 class _Reader:
+    shape: type = LogRow
+
     def __init__(self, file: Path, cursor: Mapping[str, Any]) -> None:
         self.offsets: dict[str, int] = dict(cursor.get("offsets", {}))
         self._unlogged = Unlogged.restored(cursor.get("unlogged", {}))
@@ -95,7 +104,7 @@ class _Reader:
         """`fresh` or `cleared` until the main conversation's first request; `answered` if a
         response came before it was logged, as in a fork; and then `past`."""
         self._catalog = CatalogBuilder([file.parent.parent.parent])
-        self._version = self._cwd = ""
+        self._version = self._cwd = self._branch = ""
         self._pending: dict[str, tuple[str, Row, str]] = {}
         self._since_bookmark = 0
         self._response: object = None
@@ -104,7 +113,7 @@ class _Reader:
 
     def subagent(self, file: Path) -> Iterator[Record]:
         agent = file.name.partition(".")[0]
-        for row, offset in rows(file, self.offsets.get(agent, 0), LogRow):
+        for row, offset in rows(file, self.offsets.get(agent, 0), self.shape):
             yield from self.row(row, agent)
             if bookmark := self.advance(agent, offset):
                 yield bookmark
@@ -127,11 +136,12 @@ class _Reader:
         # While a result is awaited, the next reading has to start before its call.
         if not self._pending or self._unlogged.has_totals:
             yield from self._abandoned()
-            yield from self._unlogged.requests()
+            yield from (evolve(one, branch=self._branch) for one in self._unlogged.requests())
             yield self._bookmark()
 
     def row(self, row: Row, agent: str) -> Iterator[Record]:
         kind = row.get("type")
+        self._branch = as_text(row.get("gitBranch")) or self._branch
         if kind == "progress":  # older versions nest a subagent's rows in its parent's log
             data = as_dict(row.get("data"))
             if not (row := as_dict(data.get("message"))):
@@ -185,9 +195,7 @@ class _Reader:
 
     def _assistant(self, row: Row, agent: str) -> list[Request]:
         message = as_dict(row.get("message"))
-        for block in _blocks(message, "tool_use"):
-            use = (as_text(block.get("name")), as_dict(block.get("input")), agent)
-            self._pending[as_text(block.get("id"))] = use
+        self._await_results(message, agent)
         if message.get("model") == "<synthetic>":
             return []
         if not agent and self._start != "past":
@@ -195,11 +203,17 @@ class _Reader:
         # Most rows of a response repeat the last one's usage exactly.
         identity = self._responses.identify(row, agent)
         response = (identity or object(), message.get("usage"))
-        requests = [] if response == self._response else requests_of(row, identity, agent)
+        is_new = response != self._response
+        requests = requests_of(row, identity, agent, self._branch) if is_new else []
         self._response = response
         if requests:
             self._unlogged.add(requests)
         return requests
+
+    def _await_results(self, message: Row, agent: str) -> None:
+        for block in _blocks(message, "tool_use"):
+            use = (as_text(block.get("name")), as_dict(block.get("input")), agent)
+            self._pending[as_text(block.get("id"))] = use
 
     def _user(self, row: Row, agent: str) -> Iterator[Record]:
         message = as_dict(row.get("message"))
@@ -234,6 +248,23 @@ class _Reader:
     def _bookmark(self) -> Bookmark:
         state = {"unlogged": self._unlogged.stored(), "responses": self._responses.stored()}
         return Bookmark(cursor={"offsets": dict(self.offsets), "start": self._start, **state})
+
+
+class _RequestReader(_Reader):
+    """Passes over prompts, calls and results, which are most of a log."""
+
+    shape = UsageRow
+
+    def advance(self, agent: str, offset: int) -> None:
+        return None
+
+    def _await_results(self, message: Row, agent: str) -> None:
+        pass
+
+    def _user(self, row: Row, agent: str) -> Iterator[Record]:
+        is_result = _blocks(as_dict(row.get("message")), "tool_result")
+        self._responses.add_user_row(agent, is_prompt=not is_result and not row.get("isMeta"))
+        return iter(())
 
 
 def _blocks(message: Row, kind: str) -> list[Row]:

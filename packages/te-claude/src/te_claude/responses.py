@@ -75,7 +75,7 @@ def _looks_random(text: str) -> bool:
     return len(text) >= 20 and len(set(text)) >= 12 and any(map(str.isdigit, text))
 
 
-def requests_of(row: Row, identity: str, agent: str = "") -> list[Request]:
+def requests_of(row: Row, identity: str, agent: str = "", branch: str = "") -> list[Request]:
     """One for each pass that the provider made. The agent's own error messages have none."""
     message = as_dict(row.get("message"))
     usage, model = as_dict(message.get("usage")), as_text(message.get("model"))
@@ -92,6 +92,7 @@ def requests_of(row: Row, identity: str, agent: str = "") -> list[Request]:
         region="" if region in _ANYWHERE else region,
         searches=token_count(as_dict(usage.get("server_tool_use")).get("web_search_requests")),
         logged_usd=dollars(row.get("costUSD")),
+        branch=branch,
     )
     passes = as_list(usage.get("iterations"))
     return _split(whole, list(map(as_dict, passes))) if len(passes) > 1 else [whole]

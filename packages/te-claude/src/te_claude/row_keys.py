@@ -28,7 +28,7 @@ class _Progress(TypedDict, total=False):
     message: str | LogRow
 
 
-class LogRow(TypedDict, total=False):
+class _AnyRow(TypedDict, total=False):
     type: Any
     subtype: Any
     uuid: Any
@@ -41,12 +41,39 @@ class LogRow(TypedDict, total=False):
     isMeta: Any
     copyOf: Any
     isCompactSummary: Any
+    gitBranch: Any
+    compactMetadata: Any
+    modelUsage: Any
+
+
+class LogRow(_AnyRow, total=False):
     promptSource: Any
     version: Any
     cwd: Any
     message: _Message
     data: _Progress
-    compactMetadata: Any
-    modelUsage: Any
     shape: Any
     attachment: Any
+
+
+class _BlockType(TypedDict, total=False):
+    type: Any
+
+
+class _UsageMessage(TypedDict, total=False):
+    id: Any
+    model: Any
+    usage: Any
+    content: str | list[_BlockType]
+
+
+class _UsageProgress(TypedDict, total=False):
+    agentId: Any
+    message: str | UsageRow
+
+
+class UsageRow(_AnyRow, total=False):
+    """All that counting requests takes."""
+
+    message: _UsageMessage
+    data: _UsageProgress

@@ -35,6 +35,8 @@ class Header:
     segment: str = ""
     """What tells such a file from the thread's first: `_` and an id."""
     cwd: str = ""
+    branch: str = ""
+    remote: str = ""
     started: float = 0
     version: str = ""
     headless: bool | None = None
@@ -97,6 +99,8 @@ def _header(path: Path, inode: int) -> Header:
         id=as_text(meta.get("id")) or (named[0] if named else path.name.partition(".json")[0]),
         segment=segment[1] if segment else "",
         cwd=cwd,
+        branch=as_text(as_dict(meta.get("git")).get("branch")),
+        remote=as_text(as_dict(meta.get("git")).get("repository_url")),
         started=seconds(meta.get("timestamp") or row.get("timestamp")),
         version=as_text(meta.get("cli_version")),
         headless=originator == "codex_exec" or originator.startswith("codex_sdk") if meta else None,
@@ -197,6 +201,8 @@ def _log(files: list[Header]) -> Log:
         session_id=main.id,
         path=str(main.path),
         cwd=main.cwd,
+        branch=main.branch,
+        remote=main.remote,
         started=main.started,
         modified=modified,
         size=size,

@@ -93,11 +93,15 @@ def _logs_among(files: Iterable[Path]) -> Iterator[Log]:
         is_event = {"type", "data", "parentId"} <= first.keys()
         placed = path.parent.name if path.name == paths.EVENTS else path.stem
         placed *= is_event or (path.name == paths.EVENTS and bool(paths.database_beside(path)))
+        context = as_dict(data.get("context"))
+        remote = [as_text(context.get(key)) for key in ("repositoryHost", "repository")]
         if named or placed:
             yield Log(
                 session_id=named or placed,
                 path=str(path),
-                cwd=as_text(as_dict(data.get("context")).get("cwd")) or _workspace_folder(path),
+                cwd=as_text(context.get("cwd")) or _workspace_folder(path),
+                branch=as_text(context.get("branch")),
+                remote=f"{remote[0] or 'github.com'}/{remote[1]}" if remote[1] else "",
                 started=seconds(first.get("timestamp")),
                 modified=status.st_mtime,
                 size=status.st_size,

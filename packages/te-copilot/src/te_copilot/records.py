@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,7 @@ _NEVER_RAN = ("denied", "rejected", "cancelled", "aborted")
 @hookimpl
 def te_read_log(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
     path = Path(log.path)
+    branch = ""  # once it is no longer the one that the session started on
     counter = RequestCounter(
         log.session_id,
         database.requests(paths.database_beside(path), log.session_id),
@@ -53,19 +54,23 @@ def te_read_log(log: Log, cursor: Mapping[str, Any]) -> Iterator[Record]:
         counted = {"stored_until": counter.stored_until, "replies_until": counter.replies_until}
         return Bookmark(cursor={"offset": offset, "until": until, **counted})
 
+    def on_branch(requests: Iterable[Request]) -> Iterable[Request]:
+        return (evolve(request, branch=branch) for request in requests) if branch else requests
+
     for row, at, end in _own_rows(path):
-        yield from counter.stored_before(at)
+        yield from on_branch(counter.stored_before(at))
+        branch = _new_branch(row) or branch
         is_new = end > read_offset or at > read_until
         if is_new and row.get("type") == "user.message" and not row.get("agentId"):
             yield bookmark()
         requests = counter.read(row, at)
         step = conversation.read(row, at)
         if is_new:
-            yield from requests
+            yield from on_branch(requests)
             if step:
                 yield step
         offset, until = end, max(until, at)
-    yield from counter.rest()
+    yield from on_branch(counter.rest())
     yield bookmark()
 
 
@@ -78,6 +83,13 @@ def te_last_request(log: Log) -> Request | None:
         logged = map(logged_request, last_rows(path, 512 * 1024))
         request = next((found for found in logged if found and not found.agent), None)
     return request if request and request.purpose is Purpose.WORK else None
+
+
+def _new_branch(row: Row) -> str:
+    data = as_dict(row.get("data"))
+    if row.get("type") == "session.resume":
+        return as_text(as_dict(data.get("context")).get("branch"))
+    return as_text(data.get("branch")) if row.get("type") == "session.context_changed" else ""
 
 
 def _own_rows(path: Path) -> Iterator[tuple[Row, float, int]]:

@@ -40,20 +40,24 @@ def step_key(host: str, log: Log, step: Step) -> int:
     return int.from_bytes(hashlib.blake2b(text, digest_size=8).digest(), "big", signed=True)
 
 
-def read_batches(host: Host, log: Log, cursor: Mapping[str, Any]) -> Iterator[Batch]:
+def read_batches(
+    host: Host, log: Log, cursor: Mapping[str, Any], *, only_requests: bool = False
+) -> Iterator[Batch]:
     """The log from `cursor` on, in batches of bounded size. There is always at least one."""
     steps: dict[int, Step] = {}
     catalog: Catalog | None = None
     sent: set[str] = set()
     weight = 0
     damage: list[Damage] = []
-    for record in collecting(partial(host.read_log, log, cursor), damage):
+    is_quick = only_requests and not cursor and host.implements("te_read_requests")
+    read = partial(host.read_requests, log) if is_quick else partial(host.read_log, log, cursor)
+    for record in collecting(read, damage):
         if isinstance(record, Catalog):
             catalog = _joined(catalog, record)
             sent.update(item.name for item in record.items if record.sent)
         elif isinstance(record, Bookmark):
             cursor = record.cursor
-        else:
+        elif not only_requests or isinstance(record, Request):
             key = step_key(host.name, log, record)
             known = steps.get(key)
             if known is None:

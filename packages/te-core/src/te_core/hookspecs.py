@@ -164,6 +164,11 @@ def te_read_log(log: Log, cursor: Mapping[str, Any]) -> Iterable[Record]:
 
 
 @_spec
+def te_read_requests(log: Log) -> Iterable[Record]:
+    """The same requests as `te_read_log` gives, sooner, for reports of totals. It is optional."""
+
+
+@_spec
 def te_last_request(log: Log) -> Request | None:
     """The main conversation's last finished request, unless it has been compacted since.
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
@@ -69,6 +69,7 @@ class Host:
         self.logs_at = self._list(hookspecs.te_logs_at)
         self.locate = self._optional(hookspecs.te_locate, None)
         self.read_log = self._optional(hookspecs.te_read_log, ())
+        self.read_requests = self._optional(hookspecs.te_read_requests, ())
         self.last_request = self._optional(hookspecs.te_last_request, None)
         self.distrust = self._optional(hookspecs.te_distrust, "")
         self.prune_entries = self._list(hookspecs.te_prune_entries)
@@ -173,6 +174,12 @@ class Plugins:
             f"environment that holds te: from a clone, `python3 scripts/install.py --host {name}` "
             f"or `pip install ./packages/te-core ./packages/te-{name}`"
         )
+
+    def one_by_one(self) -> Iterator[Host]:
+        """By name, each loaded only once it is asked for."""
+        for name in sorted(self._sources):
+            if self._load(name) and name in self._hosts:
+                yield self._hosts[name]
 
     def hosts(self) -> list[Host]:
         for name in self._sources:

@@ -50,12 +50,17 @@ def identify(directory: Path, env: Environment) -> Repository:
         (Basis.REMOTE, _remote_url(common) if common else ""),
         (Basis.VARIABLE, env.get("TOKENECONOMIZER_REPO")),
     ):
-        if identity := normalise_url(url):
-            label = "/".join(identity.split("/")[-2:])
-            return Repository(_key(identity), label, identity, basis, checkout)
+        if found := of_remote(url, checkout, basis):
+            return found
     main = checkout if common is None else common.parent if common.name == ".git" else common
     basis = Basis.GIT_PATH if common else Basis.DIRECTORY
     return Repository(_key(main.as_posix()), main.name or str(main), str(main), basis, checkout)
+
+
+def of_remote(url: str, checkout: Path, basis: Basis = Basis.REMOTE) -> Repository | None:
+    if not (identity := url and normalise_url(url)):
+        return None
+    return Repository(_key(identity), "/".join(identity.split("/")[-2:]), identity, basis, checkout)
 
 
 def main_checkout(checkout: Path) -> Path:

@@ -14,6 +14,7 @@ from te_core import Refusal
 from te_core.logfiles import Row, as_dict, as_list, as_text, note_damage, parse_row
 from te_opencode.messages import Message, SessionInfo, from_json, session_info
 
+_HEAD_BYTES = 1024 * 1024
 MAX_BYTES = 512 * 1024 * 1024
 _OPENING = re.compile(rb'\{\s*"info"\s*:\s*\{\s*"id"\s*:\s*"(ses_\w+)"')
 
@@ -28,7 +29,11 @@ def load(path: Path) -> Export | None:
     """The session in a file, or None if the file holds none. An export is one JSON document."""
     try:
         with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            raw = file.read(MAX_BYTES)
+            raw = file.readline(_HEAD_BYTES)
+            if (
+                parse_row(raw) is None
+            ):  # a whole object on the first line is all that there is to read
+                raw += file.read(MAX_BYTES - len(raw))
     except EOFError:
         return None
     except (OSError, zlib.error) as error:

@@ -26,13 +26,21 @@ class Scope:
     """Which sessions to add up. Empty means all."""
 
     repo: str = ""
+    merged: tuple[str, ...] = ()
+    """Further repositories that count as `repo`."""
     host: str = ""
     since: float = 0
+    until: float = float("inf")
 
     def where(self, time_column: str) -> tuple[str, str, str, float]:
         """An SQL condition, and the values of its three numbered parameters."""
-        condition = f"?1 IN ('', repo) AND ?2 IN ('', host) AND {time_column} >= ?3"
-        return condition, self.repo, self.host, self.since
+        condition = (
+            "(?1 = '' OR repo IN (SELECT value FROM json_each(nullif(?1, '')))) "
+            f"AND ?2 IN ('', host) AND {time_column} >= ?3 "
+            f"AND {time_column} < {min(self.until, 1e15):f}"
+        )
+        keys = self.repo and json.dumps([self.repo, *self.merged])
+        return condition, keys, self.host, self.since
 
 
 @define

@@ -54,6 +54,8 @@ class History:
     """For each trace, what more would come off a request. None if sizes are unknown."""
     pruned_now: bool = False
     """Pruning or deferral is applied already."""
+    settings: Settings | None = None
+    """Those of its repository, where that is known."""
 
     @cuts.default
     def _unknown_sizes(self) -> Callable[[Settings], Sequence[Cut | None]]:

@@ -83,7 +83,11 @@ class Meter:
     """Likewise for those that it read before, and not since."""
 
     def measure(
-        self, steps: Iterable[Step], prices: Prices, note: Callable[[Call], CallNote]
+        self,
+        steps: Iterable[Step],
+        prices: Prices,
+        note: Callable[[Call], CallNote],
+        branch: str = "",
     ) -> tuple[list[Charge], list[Spending]]:
         charges: list[Charge] = []
         spent: dict[Group, Spending] = {}
@@ -91,7 +95,7 @@ class Meter:
         day_at = cache(day_of)
         for step in steps:
             if isinstance(step, Request):
-                key = _group(step, day_at(step.at // 60 * 60))
+                key = _group(step, day_at(step.at // 900 * 900), step.branch or branch)
                 spending = spent.get(key) or spent.setdefault(key, Spending(key))
                 charges.append(self._request(step, prices, spending))
                 usages.setdefault(key, []).append(charges[-1].usage)
@@ -142,10 +146,8 @@ class Meter:
 
     def _request(self, request: Request, prices: Prices, spending: Spending) -> Charge:
         weights = prices.weights(request.model)
-        usage, number = request.usage, _number(request.agent)
+        usage, number = _consistent(request.usage), _number(request.agent)
         size = usage.context
-        if usage.cache_write_1h > usage.cache_write:  # or sums would be priced wrongly
-            usage = evolve(usage, cache_write_1h=usage.cache_write)
         cost, output = weights.cost(usage), usage.output * weights.output
         group, logged_usd = spending.group, usable(request.logged_usd)
         spending.requests += request.count
@@ -202,8 +204,14 @@ class Tally:
     charges: list[Charge] = field(factory=list)
     spending: list[Spending] = field(factory=list)
 
-    def add(self, steps: Iterable[Step], prices: Prices, note: Callable[[Call], CallNote]) -> None:
-        charges, spending = self.meter.measure(steps, prices, note)
+    def add(
+        self,
+        steps: Iterable[Step],
+        prices: Prices,
+        note: Callable[[Call], CallNote],
+        branch: str = "",
+    ) -> None:
+        charges, spending = self.meter.measure(steps, prices, note, branch)
         self.charges += charges
         self.spending += spending
 
@@ -214,8 +222,8 @@ def regrouped(spending: Sequence[Spending], charges: Charges, prices: Prices) ->
     for row in spending:
         parts: dict[Group, Spending] = {}
         for charge in charges:
-            group = _group(charge, day_of(charge.at))
-            if group._replace(above=0) == row.group:
+            group = _group(charge, day_of(charge.at), "")
+            if group._replace(above=0, hour=0) == row.group:
                 part = parts.setdefault(group, Spending(group))
                 part.add(Spending(group, charge.count, charge.usage))
         whole = prices.effective(row.group.model, row.usage)
@@ -231,7 +239,33 @@ def regrouped(spending: Sequence[Spending], charges: Charges, prices: Prices) ->
     return found
 
 
-def _group(request: Request | Charge, day: str) -> Group:
+def summed(steps: Iterable[Step], branch: str = "") -> list[Spending]:
+    """What the requests among `steps` spent, without working out why."""
+    groups: dict[Group, list[Request]] = {}
+    day_at = cache(day_of)
+    for step in steps:
+        if isinstance(step, Request):
+            group = _group(step, day_at(step.at // 900 * 900), step.branch or branch)
+            groups.setdefault(group, []).append(step)
+    return [
+        Spending(
+            group,
+            sum(request.count for request in requests),
+            Usage.total(_consistent(request.usage) for request in requests),
+            sum(request.searches for request in requests),
+            sum(usable(request.logged_usd) for request in requests),
+        )
+        for group, requests in groups.items()
+    ]
+
+
+def _consistent(usage: Usage) -> Usage:
+    """With no more one-hour writes than writes, or sums would be priced wrongly."""
+    is_over = usage.cache_write_1h > usage.cache_write
+    return evolve(usage, cache_write_1h=usage.cache_write) if is_over else usage
+
+
+def _group(request: Request | Charge, day: str, branch: str) -> Group:
     return Group(
         day,
         _label(request.model),
@@ -239,6 +273,8 @@ def _group(request: Request | Charge, day: str) -> Group:
         request.region and _label(request.region),
         threshold(request.usage.context / (request.count or 1)),
         bool(usable(request.logged_usd)),
+        int(request.at // 3600),
+        branch and _label(branch),
     )
 
 

@@ -132,6 +132,9 @@ class Group(NamedTuple):
     """The `threshold` of their size."""
     logged: bool = False
     """The agent logged their cost."""
+    hour: int = 0
+    """Since the epoch. Like `branch`, it only serves reports, and a roll-up drops it."""
+    branch: str = ""
 
 
 @define
@@ -180,7 +183,7 @@ class Spending:
         return found, {name: tokens * rate for name, tokens in self.overlaps.items()}
 
     def _cost(self, prices: Prices, usage: Usage, searches: int = 0, logged: float = 0) -> Cost:
-        _, model, tier, region, above, _ = self.group
+        _, model, tier, region, above, *_ = self.group
         return prices.cost(
             *(model, usage),
             tier=tier,

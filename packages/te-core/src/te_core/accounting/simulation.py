@@ -95,8 +95,12 @@ def simulate(
     prices: Prices,
     *,
     harm: bool = False,
+    singly: bool = True,
 ) -> Simulation:
-    """Replay with `levers` as `settings` have them. The others stay as they were in the logs."""
+    """Replay with `levers` as `settings` have them. The others stay as they were in the logs.
+
+    Without `singly`, only what they save together is worked out.
+    """
     cases: list[_Case] = []
     notes: list[str] = []
     for history in histories:
@@ -114,7 +118,7 @@ def simulate(
         cases += own
     baseline = sum((case.trace.cost for case in cases), Cost())
     moved = [lever for lever in levers if any(lever in case.values for case in cases)]
-    alone = {lever: _estimate(cases, [lever], baseline) for lever in moved}
+    alone = {lever: _estimate(cases, [lever], baseline) for lever in moved if singly}
     for lever in moved if harm else ():
         if found := _harm(cases, lever):
             alone[lever] = evolve(alone[lever], harm=found)
@@ -122,7 +126,7 @@ def simulate(
     return Simulation(
         sessions=len(cases),
         baseline=baseline,
-        combined=alone[moved[0]] if len(moved) == 1 else _estimate(cases, moved, baseline),
+        combined=alone[moved[0]] if len(alone) == 1 else _estimate(cases, moved, baseline),
         levers=alone,
         assumptions=assumptions,
         notes=tuple(dict.fromkeys(notes)),

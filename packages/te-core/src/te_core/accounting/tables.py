@@ -18,6 +18,8 @@ from te_core.model import Purpose, Usage
 from te_core.store import Store
 from te_core.store.stored_values import from_json, to_json
 
+KEPT_CHARGES = 100_000
+KEPT_TURNS = 50_000
 _USAGE = "input, cache_read, cache_write, output, cache_write_1h"
 _TURN = ", ".join(field.name for field in fields(TurnCost))
 _PURPOSES = {purpose.value: purpose for purpose in Purpose}
@@ -38,13 +40,19 @@ def save_meter(store: Store, session: int, meter: Meter) -> None:
     store.execute("REPLACE INTO meters VALUES (?, ?, ?)", session, meter.prefix, to_json(meter))
 
 
+def drop_figures(store: Store, session: int) -> None:
+    """Take out what a report stored of a session, so that its log can be read afresh."""
+    for table in ("spending", "charges", "meters", "seen"):
+        store.execute(f"DELETE FROM {table} WHERE session = ?", session)
+
+
 def add_spending(store: Store, session: int, spent: Iterable[Spending]) -> None:
-    sql = f"SELECT {SPENDING} FROM spending WHERE (session, {_GROUP}) = ({_marks(7)})"
+    sql = f"SELECT {SPENDING} FROM spending WHERE (session, {_GROUP}) = ({_marks(9)})"
     for new in spent:
         for row in store.rows(sql, session, *new.group):
             new.add(spending_of(row))
         store.execute(
-            f"REPLACE INTO spending VALUES ({_marks(17)})",
+            f"REPLACE INTO spending VALUES ({_marks(19)})",
             *(session, *new.group, new.requests, *astuple(new.usage)),
             *(new.searches, new.logged_usd, _packed(new.causes), _packed(new.overlaps)),
         )
@@ -66,8 +74,8 @@ def replace_session(store: Store, session: int, tally: Tally, turns: Iterable[Tu
 
 def spending_of(row: sqlite3.Row) -> Spending:
     """From a row that starts with the columns of `SPENDING`."""
-    group, usage = Group(*row[:6]), Usage(*row[7:12])
-    return Spending(group, row[6], usage, row[12], row[13], *map(amounts, row[14:16]))
+    group, usage = Group(*row[:8]), Usage(*row[9:14])
+    return Spending(group, row[8], usage, row[14], row[15], *map(amounts, row[16:18]))
 
 
 def add_charges(store: Store, session: int, charges: Sequence[Charge]) -> None:
@@ -114,7 +122,7 @@ def totals(store: Store, prices: Prices, where: str, *values: object) -> Totals:
     """What the sessions that meet an SQL condition spent."""
     sql = (
         f"SELECT {_GROUP}, {_sums(_COUNTS)} FROM spending JOIN sessions ON id = session "
-        f"WHERE {where} GROUP BY {_GROUP.removeprefix('day, ')}"
+        f"WHERE {where} GROUP BY model, tier, region, above, logged"
     )
     return Totals.of(map(spending_of, store.rows(sql, *values)), prices)
 

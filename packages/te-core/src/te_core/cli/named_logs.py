@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from te_core.batches import oldest_first
@@ -11,10 +12,34 @@ from te_core.model import Log, Refusal
 
 
 def named_logs(host: Host, paths: Sequence[Path]) -> list[Log]:
-    """Each log once, oldest first. A path that holds none is refused."""
-    logs: dict[tuple[str, str], Log] = {}
+    return logs_of_any_agent(lambda: [host], paths).get(host, [])
+
+
+def logs_of_any_agent(
+    hosts: Callable[[], Iterable[Host]], paths: Sequence[Path]
+) -> dict[Host, list[Log]]:
+    """Each log once, under the first agent that knows it, oldest first."""
+    owners: dict[str, Host] = {}
+    logs: dict[Host, dict[tuple[str, str], Log]] = defaultdict(dict)
     for path in paths:
-        if not (found := host.logs_at(path.absolute())):
-            raise Refusal(f"{path} holds no {host.info.title} log; is --host right?")
-        logs |= {(log.path, log.session_id): log for log in found}
-    return oldest_first(logs.values())
+        for host, log in _logs_at(hosts(), path):
+            if owners.setdefault(log.path, host) is host:
+                logs[host][log.path, log.session_id] = log
+    return {host: oldest_first(own.values()) for host, own in logs.items()}
+
+
+def _logs_at(hosts: Iterable[Host], path: Path) -> list[tuple[Host, Log]]:
+    """A path that holds none is refused."""
+    files = filter(Path.is_file, path.rglob("*")) if path.is_dir() else [path]
+    size = sum(file.stat().st_size for file in files)
+    found, asked = [], []
+    for host in hosts:
+        found += [(host, log) for log in host.logs_at(path.absolute())]
+        asked.append(host.info.title)
+        if found and sum(log.size for _, log in found) == size:
+            break  # every byte is accounted for, and loading an adapter takes time
+    if not found and len(asked) == 1:
+        raise Refusal(f"{path} holds no {asked[0]} log; is --host right?")
+    if not found:
+        raise Refusal(f"{path} holds no log of {', '.join(asked) or 'an installed adapter'}")
+    return found

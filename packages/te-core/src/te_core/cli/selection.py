@@ -2,43 +2,72 @@
 
 from __future__ import annotations
 
+import contextlib
+import re
 from collections.abc import Callable, Sequence
+from datetime import date, timedelta
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import click
+from attrs import evolve
 
-from te_core import config, repos
 from te_core.accounting.pricing import Prices
 from te_core.cli.app import App, progress, say
-from te_core.cli.named_logs import named_logs
-from te_core.context import Context
 from te_core.model import Refusal
+from te_core.reports.periods import today
 from te_core.reports.selection import Selected, Selection
-from te_core.store import SessionRecord, sessions
+from te_core.text import plural
+
+if TYPE_CHECKING:
+    from te_core.accounting.accounts import Scope
+    from te_core.config import Settings
+    from te_core.context import Context
+    from te_core.runtime.figures import CaughtUp
+    from te_core.runtime.services import Runtime
+    from te_core.store import SessionRecord
 
 F = TypeVar("F", bound=Callable[..., object])
-DAY = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
+_DATE = click.DateTime(["%Y-%m-%d", "%Y%m%d"])
+
+
+def _day(text: str) -> date:
+    """A date, or the first of the last so many days or weeks."""
+    if span := re.fullmatch(r"([1-9]\d{0,3})([dw])", text):
+        return today() - timedelta(int(span[1]) * (7 if span[2] == "w" else 1) - 1)
+    with contextlib.suppress(click.BadParameter):
+        return _DATE.convert(text, None, None).date()
+    raise click.BadParameter(f"{text!r} is no date (2026-01-31), nor days or weeks (7d, 2w)")
+
+
+def day_options(command: F) -> F:
+    until = click.option("--until", type=_day, metavar="DATE", help="Up to and including this day.")
+    since = click.option(
+        "--since", type=_day, metavar="DATE", help="From this day on: 2026-01-31, 7d or 2w."
+    )
+    return since(until(command))
 
 
 def selection_options(command: F) -> F:
-    for option in (
-        click.option("--since", type=DAY, metavar="DATE", help="From this day on: 2026-01-31."),
-        click.option("--all", "everywhere", is_flag=True, help="Every repository."),
-        click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path)),
-    ):
-        command = option(command)
-    return command
+    everywhere = click.option("--all", "everywhere", is_flag=True, help="Every repository.")
+    paths = click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
+    return paths(everywhere(day_options(command)))
 
 
-def settings_of(app: App) -> config.Settings:
-    return config.load(app.root.config_layers(app.repo.key), app.env)
+def settings_of(app: App, everywhere: bool = False) -> Settings:
+    """Those of this repository, or those that hold for every repository."""
+    from te_core import config
+
+    layers = [app.root.config] if everywhere else app.root.config_layers(app.repo.key)
+    return config.load(layers, app.env)
 
 
 def select(app: App, paths: Sequence[Path], everywhere: bool, selection: Selection) -> Selected:
-    """The logs at `paths`, or else the stored sessions. Warnings are printed."""
+    """The logs at `paths`, or else the user's own sessions. Warnings are printed."""
     if paths and everywhere:
         raise click.UsageError("--all cannot be used with paths")
+    if selection.since and selection.until and selection.since > selection.until:
+        raise click.UsageError(f"--since {selection.since} is after --until {selection.until}")
     found = _named(app, paths, selection) if paths else _stored(app, everywhere, selection)
     for warning in (*found.prices.warnings, *found.warnings):
         say(f"warning: {warning}", err=True)
@@ -50,26 +79,49 @@ def refuse_unread(selected: Selected) -> None:
         raise Refusal("\n".join(["these logs were left out:", *selected.problems]))
 
 
-def _named(app: App, paths: Sequence[Path], selection: Selection) -> Selected:
-    from te_core.reports.from_logs import read_logs
+def up_to_date(app: App, everywhere: bool) -> tuple[Runtime, Scope, CaughtUp]:
+    """Read what is new in the agents' logs. Returns where the figures are, and which are meant."""
+    from te_core.accounting.accounts import Scope
+    from te_core.runtime.figures import catch_up
+    from te_core.store import merges
 
-    names = [path.name or str(path) for path in paths]
+    keys = () if everywhere else merges.together(app.runtime().store, app.repo.key)
+    runtime, caught_up = catch_up(
+        *(app.runtime(), app.env, app.hosts, app.repo),
+        keys=keys,
+        writable=lambda: app.runtime(write=True),
+        progress=progress("Reading logs"),
+    )
+    host = app.named_host.name if app.named_host else ""
+    return runtime, Scope(repo=keys[0] if keys else "", merged=keys[1:], host=host), caught_up
+
+
+def _named(app: App, paths: Sequence[Path], selection: Selection) -> Selected:
+    from te_core.cli.named_logs import logs_of_any_agent
+    from te_core.reports.from_logs import read_logs
+    from te_core.reports.reading import Job
+    from te_core.worktrees import Repositories
+
+    logs = logs_of_any_agent(
+        (lambda: app.hosts) if app.named_host else app.plugins.one_by_one, paths
+    )
+    repositories = Repositories((log for own in logs.values() for log in own), app.env)
+    names, agents = [path.name or str(path) for path in paths], (host.name for host in logs)
     return read_logs(
-        f"{', '.join(names[:3])}{', …' if names[3:] else ''} ({app.host.name})",
-        app.host,
-        named_logs(app.host, paths),
+        f"{', '.join(names[:3])}{', …' if names[3:] else ''} ({', '.join(agents)})",
+        [Job(host=host, log=log) for host, own in logs.items() for log in own],
         Prices.load(app.root),
         selection,
-        label=lambda cwd: repos.identify(Path(cwd), app.env).label,
+        label=lambda log: repositories.of(log).label,
         progress=progress("Reading logs"),
     )
 
 
 def _stored(app: App, everywhere: bool, selection: Selection) -> Selected:
-    from te_core.accounting.accounts import Scope
     from te_core.reports.from_store import read_store
+    from te_core.store import sessions
 
-    runtime, host = app.runtime(), app.named_host
+    runtime, scope, caught_up = up_to_date(app, everywhere)
 
     def context_of(newest: SessionRecord) -> Context | None:
         """None if the agent's adapter has since been removed: its costs still count."""
@@ -82,11 +134,16 @@ def _stored(app: App, everywhere: bool, selection: Selection) -> Selected:
     if any(sessions.awaiting_recount(runtime.store, each.name) for each in app.hosts):
         say("note: an earlier release counted some sessions; `te sync` corrects them", err=True)
     title = "every repository" if everywhere else app.repo.label
-    return read_store(
-        f"{title} ({host.name})" if host else title,
-        runtime.store,
-        Scope(repo="" if everywhere else app.repo.key, host=host.name if host else ""),
-        Prices.load(app.root),
-        selection,
-        context_of,
+    found = read_store(
+        f"{title} ({scope.host})" if scope.host else title,
+        *(runtime.store, scope, Prices.load(app.root), selection, context_of, caught_up.tails),
     )
+    notes = []
+    if caught_up.left_out:
+        notes.append(
+            f"Not read, as te is off or was told to forget: {plural(caught_up.left_out, 'log')}."
+        )
+    if caught_up.elsewhere:
+        notes.append(f"--all adds {plural(caught_up.elsewhere, 'session')} in other repositories.")
+    warnings = [*found.warnings, *caught_up.warnings]
+    return evolve(found, problems=caught_up.problems, warnings=warnings, notes=notes)

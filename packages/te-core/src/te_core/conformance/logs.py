@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from attrs import astuple, evolve
+from attrs import evolve
 
 from te_core.accounting.pricing import Prices
+from te_core.batches import read_batches
 from te_core.conformance.bad_input import padded, spoiled
 from te_core.conformance.base import Base, LogSample, mistyped, needs
 from te_core.hosts import Host
@@ -32,6 +33,7 @@ from te_core.model import (
     Usage,
 )
 from te_core.reports import reading
+from te_core.reports.reading import Detail, Job
 
 BOOKMARKS_TRIED = 40
 Steps = dict[tuple[type, str], Step]
@@ -187,13 +189,26 @@ class Logs(Base):
     def test_a_log_is_tallied_alike_in_another_process(
         self, host: Host, log_sample: LogSample
     ) -> None:
-        """A large report sends each `Log` to a process, which sends it back with its tally."""
+        """A large report sends each `Log` to a process, which sends its tally back."""
         for log in sessions(host, log_sample):
             sent = pickle.loads(pickle.dumps(log))
-            (here,) = reading.read_all(host, [log], Prices(), False)
-            there = reading.unpacked(reading.packed(host, Prices(), False, sent))
-            assert there.tally == here.tally
-            assert astuple(there.log) == astuple(log)[: len(astuple(there.log))]
+            ((_, here),) = reading.read_all([Job(host=host, log=log)], Prices(), Detail.REPLAYS)
+            there = reading.packed(Job(host=host, log=sent), Prices(), Detail.REPLAYS)
+            assert reading.unpacked(there).tally == here.tally
+
+    def test_reading_only_requests_gives_the_same_ones(
+        self, host: Host, log_sample: LogSample
+    ) -> None:
+        for log in sessions(host, log_sample):
+            whole, quick = (
+                [
+                    r
+                    for batch in read_batches(host, log, {}, only_requests=only)
+                    for r in batch.session.requests
+                ]
+                for only in (False, True)
+            )
+            assert quick == whole
 
     def test_the_last_request_is_the_main_conversations_newest(
         self, host: Host, log_sample: LogSample

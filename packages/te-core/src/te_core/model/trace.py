@@ -78,6 +78,8 @@ class Request:
     """Its cost as the agent worked it out."""
     lifetime_unlogged: bool = False
     """`cache_lifetime` applies to it, but the log does not say which writes were for an hour."""
+    branch: str = ""
+    """The git branch that was checked out, where the log shows it for each request."""
 
 
 class ToolKind(str, Enum):
@@ -185,6 +187,10 @@ class Log:
     modified: float = 0
     size: int = 0
     """Any number that changes when the trace grows."""
+    branch: str = ""
+    """The git branch on which the session started. It stands in for a request's own."""
+    remote: str = ""
+    """The URL of its repository, which tells where a deleted worktree belonged."""
 
 
 @frozen(kw_only=True)

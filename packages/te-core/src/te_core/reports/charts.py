@@ -9,9 +9,10 @@ from datetime import date, timedelta
 
 from attrs import frozen
 
-from te_core.accounting import causes
 from te_core.accounting.records import Charge, add_to, main_steps
-from te_core.reports.report import CAUSES, UNDATED
+from te_core.reports.cuts import UNDATED
+from te_core.reports.report import CAUSES
+from te_core.reports.session_detail import MISS_CAUSES, CacheMiss
 from te_core.text import count, dollars
 
 MAX_BARS = 62
@@ -103,7 +104,7 @@ def timeline(by_day: Mapping[str, Mapping[str, float]]) -> Timeline | None:
     )
 
 
-def growth(charges: Sequence[Charge]) -> Growth | None:
+def growth(charges: Sequence[Charge], misses: Sequence[CacheMiss] = ()) -> Growth | None:
     """The size of each request of a session's main conversation."""
     steps = main_steps(charges)
     if len(steps) < 2:
@@ -113,15 +114,18 @@ def growth(charges: Sequence[Charge]) -> Growth | None:
         (round(at / (len(steps) - 1) * 100, 2), round(100 - step.usage.context / top * 100, 2))
         for at, step in enumerate(steps)
     ]
-    compactions, losses, turning = [], [], {len(steps) - 1}
+    compactions, turning = [], {len(steps) - 1}
     for at, step in enumerate(steps[1:], 1):
         before = steps[at - 1].usage.context
         if step.compacted:
             title = f"Request {at + 1}: compacted from {count(before)} tokens"
             compactions.append(Mark(*places[at], title))
             turning |= {at - 1, at}
-        elif lost := causes.lost_tokens(step.usage, before):
-            losses.append(Mark(*places[at], f"Request {at + 1}: {count(lost)} tokens sent again"))
+    losses = [
+        Mark(*places[miss.request - 1], f"Request {miss.request}: {_about(miss)}")
+        for miss in misses
+        if not steps[miss.request - 1].compacted
+    ]
     drawn = sorted({*range(0, len(steps), math.ceil(len(steps) / MAX_POINTS)), *turning})
     every = int(max(_round_step(len(steps) / X_LABELS), 1))
     return Growth(
@@ -131,6 +135,10 @@ def growth(charges: Sequence[Charge]) -> Growth | None:
         compactions=tuple(compactions[:MAX_POINTS]),
         cache_losses=tuple(losses[:MAX_POINTS]),
     )
+
+
+def _about(miss: CacheMiss) -> str:
+    return f"{count(miss.tokens)} tokens sent again, {dollars(miss.usd)}. {MISS_CAUSES[miss.cause]}"
 
 
 def _scale(largest: float, shown: Callable[[float], str]) -> tuple[float, tuple[Tick, ...]]:

@@ -4,21 +4,28 @@ from __future__ import annotations
 
 import csv
 import io
+from collections import defaultdict
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from attrs import asdict, evolve
 
 from te_core.accounting.records import Totals
-from te_core.accounting.simulation import Estimate, OnModel, Simulation
-from te_core.reports.report import GROUPS, Report
-from te_core.reports.suggestions import Advice
+from te_core.reports.report import CUTS, GROUPS, Report, SessionCost
 from te_core.text import one_line
+
+if TYPE_CHECKING:
+    from te_core.accounting.simulation import Estimate, OnModel, Simulation
+    from te_core.reports.periods import Period
+    from te_core.reports.suggestions import Advice
 
 Document = dict[str, object]
 _FIGURES = (*Totals().as_json(), "cost_usd", "estimated_usd")
 
 
-def report_json(report: Report, advice: Advice, warnings: Sequence[str]) -> Document:
+def report_json(
+    report: Report, advice: Advice, warnings: Sequence[str], periods: Sequence[Period] = ()
+) -> Document:
     sessions = [
         {"name": s.session_id, "agent": s.agent, "repository": s.repository, "day": s.day}
         | _figures(totals)
@@ -31,12 +38,14 @@ def report_json(report: Report, advice: Advice, warnings: Sequence[str]) -> Docu
         "estimated_usd": _usd(report.totals.estimated),
         "unpriced_models": report.unpriced_models,
         "causes": report.cause_shares(),
+        "causes_usd": {cause: _usd(report.causes[cause]) for cause in report.cause_shares()},
+        "periods": [_period(period) for period in periods],
         "prefix_items": report.shares(report.prefix_items),
         "results_by_tool": report.shares(report.results_by_tool),
         "overlapping": report.overlap_shares(),
         **{
             f"by_{group}": [{"name": name, **_figures(totals)} for name, totals in report.by(group)]
-            for group in GROUPS[:-1]
+            for group in CUTS[:-1]
         },
         "by_session": sessions,
         "suggestions": [asdict(s) | {"basis": "modelled"} for s in advice.suggestions],
@@ -84,18 +93,29 @@ def report_csv(report: Report, group: str | None) -> str:
         rows = [([name], totals) for name, totals in report.by(group)]
     else:
         headings = GROUPS
+        sums: dict[tuple[str, SessionCost, str], Totals] = defaultdict(Totals)
+        for line in sorted(report.lines, key=lambda line: line.day):
+            sums[line.day, line.session, line.model].add(line.totals)
         rows = [
-            (
-                [n.day, n.session.repository, n.session.agent, n.model, n.session.session_id],
-                n.totals,
-            )
-            for n in sorted(report.lines, key=lambda line: line.day)
+            ([day, s.repository, s.agent, model, s.session_id], totals)
+            for (day, s, model), totals in sums.items()
         ]
     out = io.StringIO()
     writer = csv.writer(out, lineterminator="\n")
     writer.writerow([*headings, *_FIGURES])
     writer.writerows([*map(_cell, names), *_figures(totals).values()] for names, totals in rows)
     return out.getvalue()
+
+
+def _period(period: Period) -> Document:
+    return {
+        "name": period.name,
+        "first_day": period.first.isoformat(),
+        "last_day": period.last.isoformat(),
+        "cost_usd": _usd(period.usd),
+        "previous_usd": _usd(period.previous_usd),
+        "previous_so_far_usd": _usd(period.previous_so_far_usd),
+    }
 
 
 def _cell(text: str) -> str:

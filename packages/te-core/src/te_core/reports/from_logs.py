@@ -2,66 +2,71 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import cache
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
-from te_core.accounting.history import Cut, History
+from te_core import damage
 from te_core.accounting.pricing import Prices
-from te_core.accounting.replay import Trace
-from te_core.config import Settings
+from te_core.accounting.records import Spending
 from te_core.hosts import Host
-from te_core.model import Capability, Catalog, Log
-from te_core.reports.reading import Read, read_all
+from te_core.model import Catalog, Log
+from te_core.reports.reading import Job, Progress, Read, read_all
 from te_core.reports.report import SessionCost
 from te_core.reports.selection import Selected, Selection
+
+if TYPE_CHECKING:
+    from te_core.accounting.history import Cut, History
+    from te_core.config import Settings
 
 
 def read_logs(
     title: str,
-    host: Host,
-    logs: Sequence[Log],
+    jobs: Sequence[Job],
     prices: Prices,
     selection: Selection,
     *,
-    label: Callable[[str], str],
-    progress: Callable[[Sequence[Log]], Iterable[Log]],
+    label: Callable[[Log], str],
+    progress: Progress,
 ) -> Selected:
-    """`label` names the repository of a session's folder."""
-    shortening = selection.replays and host.can(Capability.REPLACE_RESULTS)
-    pending = read_all(host, logs, prices, shortening, selection.sources)
-    # The first is taken before the progress bar starts a thread, which must not be forked.
-    first = next(pending)
-    reads = [read for read, _ in zip(chain([first], pending), progress(logs), strict=True)]
-    label = cache(label)
+    """`label` names the repository of a log."""
+    reads = dict(read_all(jobs, prices, selection.detail, progress))
     found: dict[SessionCost, Read] = {}
-    for read in reads:
-        spending = selection.within(read.tally.spending)
-        if not read.problem and (spending or not selection.since):
+    by_host: dict[Host, list[Read]] = defaultdict(list)
+    earlier: list[Spending] = []
+    for job, read in ((job, read) for job, read in reads.items() if not read.problem):
+        spending, outside = selection.split(read.tally.spending)
+        earlier += outside
+        if spending or not selection.is_limited:
             session = SessionCost(
-                agent=host.name,
-                repository=label(read.log.cwd) if read.log.cwd else "unknown",
-                session_id=read.log.session_id,
+                agent=job.host.name,
+                repository=label(job.log),
+                session_id=job.log.session_id,
                 spending=spending,
                 prefix=read.tally.meter.prefix,
                 items={name: item.tokens for name, item in read.items.items() if item.tokens},
             )
             found[session] = read
+            by_host[job.host].append(read)
     return Selected(
         title=title,
         prices=prices,
         sessions=list(found),
-        histories=[_history(host, list(found.values()), prices)] if selection.replays else [],
+        histories=[_history(*own, prices) for own in by_host.items() if selection.detail],
         charges=lambda session: found[session].tally.charges,
-        problems=[read.problem for read in reads if read.problem],
+        selection=selection,
+        earlier=earlier,
+        problems=[read.problem for read in reads.values() if read.problem],
         warnings=[
-            *damage.warnings(place for read in reads for place in read.damage),
-            *sorted({read.warning for read in reads} - {""})[:1],
+            *damage.warnings(place for read in reads.values() for place in read.damage),
+            *sorted({read.warning for read in reads.values()} - {""})[:1],
         ],
     )
 
 
 def _history(host: Host, reads: Sequence[Read], prices: Prices) -> History:
+    from te_core.accounting.history import History
+    from te_core.accounting.replay import Trace
     from te_core.mechanisms import pruning
 
     used = {name for read in reads for name in read.used}

@@ -4,24 +4,53 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
-from attrs import evolve
+from attrs import evolve, frozen
 
 from te_core import damage
-from te_core.accounting import tables
+from te_core.accounting import accounts, tables
 from te_core.accounting.accounts import Scope
-from te_core.accounting.history import NEWEST_FIRST, Cut, History, latest_version, stored_traces
+from te_core.accounting.history import NEWEST_FIRST, Cut, History, latest_version
 from te_core.accounting.pricing import Prices
+from te_core.accounting.records import Charges, Spending
 from te_core.accounting.replay import Trace
 from te_core.config import Settings
 from te_core.context import DEFERRED, PRUNED, Context, Pruned
 from te_core.mechanisms import pruning
 from te_core.mechanisms.pruning import lists
+from te_core.model import Catalog, CatalogItem, Log
+from te_core.reports.reading import Read
 from te_core.reports.report import SessionCost
 from te_core.reports.selection import Selected, Selection
-from te_core.store import SessionRecord, Store, sessions
+from te_core.store import SessionRecord, Store, StoredValue, merges, sessions, stored_values
 from te_core.store.stored_values import from_json
+
+
+@frozen
+class Offered:
+    """The tools in the logs that reports have read. It serves their estimates, and never prunes."""
+
+    items: tuple[CatalogItem, ...] = ()
+    used: tuple[str, ...] = ()
+
+    def joined(self, items: Iterable[CatalogItem], used: Iterable[str]) -> Offered:
+        """The newest catalog that has sizes, with all that was ever used."""
+        newest = tuple(items)
+        has_sizes = any(item.tokens for item in newest)
+        return Offered(newest if has_sizes else self.items, tuple(sorted({*self.used, *used})))
+
+
+OFFERED = StoredValue("reported_tools", Offered, stored_values.Scope.REPO_HOST)
+
+
+@frozen
+class Tail:
+    """What a log holds beyond the store, which had `session` at the time."""
+
+    session: SessionRecord
+    log: Log
+    read: Read
 
 
 def read_store(
@@ -31,29 +60,41 @@ def read_store(
     prices: Prices,
     selection: Selection,
     context_of: Callable[[SessionRecord], Context | None],
+    tails: Mapping[int, Tail],
 ) -> Selected:
-    where, *values = scope.where("folded_at")
-    records = sessions.select(store, f"folded_at > 0 AND {where} {NEWEST_FIRST}", *values)
+    where, *values = scope.where("last_active")
+    records = sessions.select(store, f"{where} {NEWEST_FIRST}", *values)
+    more = {r.id: tails[r.id].read for r in records if _is_still_unread(r, tails)}
+    records = [r for r in records if r.folded_at or r.figures_size >= 0 or r.id in more]
     stored = tables.spending_by_session(store, [record.id for record in records])
-    spending = {session: selection.within(rows) for session, rows in stored.items()}
-    records = [record for record in records if spending.get(record.id) or not selection.since]
+    for row, read in more.items():
+        stored[row] += read.tally.spending
+    spending: dict[int, list[Spending]] = {}
+    earlier: list[Spending] = []
+    for row, rows in stored.items():
+        spending[row], outside = selection.split(rows)
+        earlier += outside
+    records = [record for record in records if spending.get(record.id) or not selection.is_limited]
     ids = [record.id for record in records]
     prefixes, pruned = tables.prefixes(store, ids), _pruned_in(store, ids)
-    labels = dict(store.execute("SELECT repo, label FROM repos"))
+    labels, merged = dict(store.execute("SELECT repo, label FROM repos")), merges.load(store)
+
+    def charges(row: int) -> Charges:
+        return tables.charges_of(store, row) + (more[row].tally.charges if row in more else [])
 
     groups: dict[tuple[str, str], list[SessionRecord]] = defaultdict(list)
     for record in records:
         groups[record.repo, record.host].append(record)
     found, histories = {}, []
     for (repo, host), group in groups.items():
-        ctx = context_of(group[0])
-        items = pruning.catalog_of(ctx).items if ctx else ()
+        ctx = context_of(group[0]) if selection.detail else None
+        items = (pruning.catalog_of(ctx).items or ctx.load(OFFERED).items) if ctx else ()
         for record in group:
             gone = pruned[record.id].names
             offered = items if record.members is None else ()  # a roll-up's prefixes are unknown
             session = SessionCost(
                 agent=host,
-                repository=labels.get(repo, repo),
+                repository=labels.get(merged.get(repo, repo)) or labels.get(repo, repo),
                 session_id=record.session_id,
                 spending=spending.get(record.id, ()),
                 members=record.members,
@@ -61,37 +102,44 @@ def read_store(
                 items={i.name: i.tokens for i in offered if not {i.name, i.within} & {*gone}},
             )
             found[session] = record.id
-        if ctx and selection.replays:
-            traces = {s: trace for s, trace in stored_traces(ctx, prices).items() if s in pruned}
-            histories += [stored_history(ctx, traces)] if traces else []
-    calls = tables.overhead(
-        store, prices, "host", *evolve(scope, since=selection.start).where("at")
-    )
+        if ctx and (traces := {r.id: Trace(own, prices) for r in group if (own := charges(r.id))}):
+            histories.append(stored_history(ctx, traces))
+    during = evolve(scope, since=selection.start, until=selection.end)
+    calls = tables.overhead(store, prices, "host", *during.where("at"))
+    damaged = [*sessions.damage_in(store, ids), *(d for read in more.values() for d in read.damage)]
     return Selected(
         title=title,
         prices=prices,
         sessions=list(found),
         histories=histories,
-        charges=lambda session: tables.charges_of(store, found[session]),
+        charges=lambda session: charges(found[session]),
+        selection=selection,
+        earlier=earlier,
         overhead=sum(cost.usd for cost in calls.values()),
-        warnings=damage.warnings(sessions.damage_in(store, ids)),
+        saved=accounts.statement(store, prices, during),
+        warnings=damage.warnings(damaged),
     )
 
 
 def stored_history(ctx: Context, traces: dict[int, Trace]) -> History:
     """`traces` are of `ctx`'s repository and agent, by session, newest first."""
     had = [pruned.tokens for pruned in _pruned_in(ctx.store, list(traces)).values()]
+    version = latest_version(ctx)
 
     def cuts(settings: Settings) -> list[Cut | None]:
         whole = pruning.expected_cut(evolve(ctx, settings=settings))
+        if whole is None and (offered := ctx.load(OFFERED)).items:
+            catalog = Catalog(items=offered.items, version=version)
+            whole = pruning.cut_of(catalog, offered.used, settings, ctx.host.info)
         return [whole and _beyond(whole, tokens, settings) for tokens in had]
 
     return History(
         host=ctx.host,
-        version=latest_version(ctx),
+        version=version,
         traces=list(traces.values()),
         cuts=cuts,
         pruned_now=any(had[:1]) or bool(lists.applied(ctx)),
+        settings=ctx.settings,
     )
 
 
@@ -99,6 +147,12 @@ def _beyond(whole: Cut, had: int, settings: Settings) -> Cut:
     """What is left of `whole` for a session that already went without `had` tokens."""
     pruned = whole.pruned if settings.toolprune == "auto" else 0
     return Cut(max(whole.pruned - had, 0), max(whole.deferred - max(had - pruned, 0), 0))
+
+
+def _is_still_unread(record: SessionRecord, tails: Mapping[int, Tail]) -> bool:
+    """False also where an ingest has stored the tail since it was read."""
+    then = tails[record.id].session if record.id in tails else None
+    return bool(then and (then.cursor, then.folded_size) == (record.cursor, record.folded_size))
 
 
 def _pruned_in(store: Store, ids: Sequence[int]) -> dict[int, Pruned]:

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from operator import attrgetter
 
 from attrs import define, field, frozen
 
 from te_core.accounting import causes
 from te_core.accounting.pricing import Prices
 from te_core.accounting.records import Spending, Totals, add_to
+from te_core.reports import cuts
+from te_core.reports.cuts import UNDATED
 
 TOOL_RESULTS = "tool_results"
 CAUSES = {
@@ -29,9 +32,12 @@ OVERLAPS = {
     PLUGIN_OVERHEAD: "TokenEconomizer's own calls",
 }
 GROUPS = ("day", "repository", "agent", "model", "session")
+"""The columns of the CSV, and the tables of a report."""
+BY_TIME = ("day", "week", "month", "block")
+CUTS = (*BY_TIME, "repository", "branch", "agent", "model", "session")
+NO_BRANCH = "(not logged)"
 NOT_ITEMISED = "(not itemised)"
 SUBAGENTS = "(subagents' first requests)"
-UNDATED = "undated"
 
 
 @frozen(kw_only=True, eq=False)
@@ -59,6 +65,8 @@ class Line:
     session: SessionCost
     day: str
     model: str
+    hour: int
+    branch: str
     totals: Totals
 
 
@@ -79,16 +87,24 @@ class Report:
     """The models whose cost is estimated."""
 
     def by(self, group: str) -> list[tuple[str, Totals]]:
-        """One of `GROUPS`: days in order, and the others costliest first."""
+        """One of `CUTS`: times in order, and the others costliest first."""
         if group == "session":
             return [(session.session_id, totals) for session, totals in self.sessions]
         sums: dict[str, Totals] = defaultdict(Totals)
+        name_of = self._naming(group)
         for line in self.lines:
-            owner = line.session if group in ("repository", "agent") else line
-            sums[getattr(owner, group)].add(line.totals)
-        if group == "day":
-            return sorted(sums.items())
+            sums[name_of(line)].add(line.totals)
+        if group in BY_TIME:
+            return sorted(sums.items(), key=lambda row: row[0])
         return sorted(sums.items(), key=lambda row: -row[1].dollars)
+
+    def _naming(self, group: str) -> Callable[[Line], str]:
+        if group == "block":
+            blocks = cuts.blocks((line.session.agent, line.hour) for line in self.lines)
+            return lambda line: blocks[line.session.agent, line.hour]
+        if longer := {"week": cuts.week_of, "month": cuts.month_of}.get(group):
+            return lambda line: longer(line.day)
+        return attrgetter(f"session.{group}" if group in ("repository", "agent") else group)
 
     def share(self, dollars: float) -> float:
         return dollars / self.totals.dollars if self.totals.dollars else 0
@@ -118,19 +134,22 @@ class Report:
         return sorted(self.unpriced)
 
 
-def build(sessions: Iterable[SessionCost], prices: Prices, overhead: float = 0) -> Report:
+def build(
+    sessions: Iterable[SessionCost], prices: Prices, overhead: float = 0, *, why: bool = True
+) -> Report:
+    """Without `why`, the causes are left out."""
     report = Report(overlaps={PLUGIN_OVERHEAD: overhead})
     for session in sessions:
         own, prefix_cost = Totals(), 0.0
-        lines: dict[tuple[str, str], Totals] = defaultdict(Totals)
         for row in session.spending:
             totals, day, model = row.totals(prices), row.group.day or UNDATED, row.group.model
             if totals.effective and prices.is_estimate(model, row.logged_usd):
                 report.unpriced.add(model)
-            lines[day, model].add(totals)
+            hour, branch = row.group.hour, row.group.branch or NO_BRANCH
+            report.lines.append(Line(session, day, model, hour, branch, totals))
             own.add(totals)
-            prefix_cost += _add_causes(report, day, *row.in_dollars(prices))
-        report.lines += [Line(session, *key, totals) for key, totals in lines.items()]
+            if why:
+                prefix_cost += _add_causes(report, day, *row.in_dollars(prices))
         add_to(report.prefix_items, _itemised(session, prefix_cost))
         report.totals.add(own)
         report.sessions.append((session, own))

@@ -50,18 +50,18 @@ _TOOLS = (
     (ToolKind.EDIT, 20, 200),
     (ToolKind.POLL, 4, 150),
 )
-_FIRST_DAY = 1_772_452_800  # noon of a Monday
+_BRANCHES = ("main", "checkout-flow", "fix-login")
+_FIRST_DAY = 1_771_243_200  # noon of a Monday
 _WINDOW = 185_000
 
 
 def sample() -> Selected:
     chance, found = random.Random(7), {}
-    for day in (day for day in range(26) if day % 7 < 5):
+    for day in (day for day in range(33) if day % 7 < 5):
         for hour in range(chance.randint(1, 2)):
             tally, length = Tally(), int(chance.choice((15, 40, 90, 170)) * (0.6 + chance.random()))
-            tally.add(
-                list(_steps(chance, _FIRST_DAY + day * 86400 + hour * 3600, length)), PRICES, _note
-            )
+            steps = list(_steps(chance, _FIRST_DAY + day * 86400 + hour * 3600, length))
+            tally.add(steps, PRICES, _note, _BRANCHES[day % len(_BRANCHES)])
             session = SessionCost(
                 agent=_HOST.name,
                 repository=chance.choice(("example/shop", "example/shop", "example/api")),

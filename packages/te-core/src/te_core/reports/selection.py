@@ -3,32 +3,54 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from datetime import date, datetime, time
+from typing import TYPE_CHECKING
 
 from attrs import frozen
 
-from te_core.accounting.history import History
 from te_core.accounting.pricing import Prices
 from te_core.accounting.records import Charges, Spending
+from te_core.reports.reading import Detail
 from te_core.reports.report import SessionCost
+
+if TYPE_CHECKING:
+    from te_core.accounting.accounts import Statement
+    from te_core.accounting.history import History
 
 
 @frozen(kw_only=True)
 class Selection:
-    since: datetime | None = None
-    replays: bool = True
-    """Whether the sessions will be replayed, or only added up."""
-    sources: bool = False
-    """Whether to find, in logs, where calls got their names from. That is slow."""
+    since: date | None = None
+    until: date | None = None
+    """The last day that counts."""
+    detail: Detail = Detail.REPLAYS
+
+    @property
+    def is_limited(self) -> bool:
+        return bool(self.since or self.until)
 
     @property
     def start(self) -> float:
-        """Not every system can give the time of a day before the epoch."""
-        return self.since.timestamp() if self.since and self.since.year > 1970 else 0
+        return _midnight(self.since) if self.since else 0
 
-    def within(self, spending: Sequence[Spending]) -> list[Spending]:
-        first = self.since.date().isoformat() if self.since else ""
-        return [row for row in spending if row.group.day >= first]
+    @property
+    def end(self) -> float:
+        return _midnight(self.until) + 86400 if self.until else float("inf")
+
+    def split(self, spending: Sequence[Spending]) -> tuple[list[Spending], list[Spending]]:
+        """What was spent in the selected days, and the rest."""
+        if not self.is_limited:
+            return list(spending), []
+        first, last = (self.since or date.min).isoformat(), (self.until or date.max).isoformat()
+        inside = [row for row in spending if first <= row.group.day <= last]
+        return inside, [row for row in spending if not first <= row.group.day <= last]
+
+
+def _midnight(day: date) -> float:
+    """Not every system can give the time of a day before the epoch, or in the far future."""
+    return (
+        datetime.combine(min(day, date(3000, 1, 1)), time()).timestamp() if day.year > 1970 else 0
+    )
 
 
 @frozen(kw_only=True)
@@ -39,8 +61,15 @@ class Selected:
     histories: Sequence[History]
     charges: Callable[[SessionCost], Charges]
     """Empty for a session that has been rolled up."""
+    selection: Selection = Selection()
+    earlier: Sequence[Spending] = ()
+    """What was spent outside the selected days, to compare with."""
     overhead: float = 0
     """The dollars that our own model calls cost."""
+    saved: Statement | None = None
+    """None for logs that the person named."""
     problems: Sequence[str] = ()
     """Logs that could not be read."""
     warnings: Sequence[str] = ()
+    notes: Sequence[str] = ()
+    """What the person should know about the sessions that are not covered."""

@@ -16,7 +16,7 @@ from te_core.accounting.records import main_steps
 from te_core.accounting.simulation import Saving, Simulation, measured, simulate
 from te_core.config import Settings, with_values
 from te_core.levers import LEVERS
-from te_core.reports.tuning import WORTH_SAYING, rank
+from te_core.reports.tuning import WORTH_SAYING, command_for, rank
 
 SHOWN = 3
 
@@ -57,7 +57,7 @@ def _of_levers(
     histories: Sequence[History], settings: Settings, prices: Prices
 ) -> Iterator[Suggestion]:
     """As `te tune` ranks them."""
-    pending = [lever for lever in LEVERS if any(lever.suggestion(h, settings) for h in histories)]
+    pending = [lever for lever in LEVERS if any(command_for(lever, h, settings) for h in histories)]
     for entry in rank(histories, settings, prices, pending):
         if entry.is_advised and entry.saving_usd:
             yield Suggestion(

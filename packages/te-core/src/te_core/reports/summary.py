@@ -9,7 +9,7 @@ from te_core.accounting.records import Totals
 from te_core.accounting.simulation import Simulation
 from te_core.config import Settings
 from te_core.context import Context
-from te_core.reports import report, sample, view
+from te_core.reports import view
 from te_core.reports.from_store import stored_history
 from te_core.reports.suggestions import under_lean
 from te_core.text import plural
@@ -23,16 +23,6 @@ def history_summary(ctx: Context) -> list[str]:
     lean = under_lean([stored_history(ctx, stored_traces(ctx, prices))], ctx.settings, prices)
     lines = [_spent(totals), *totals.caveats, *_saved(lean, ctx.settings)]
     return [*lines, "`te report` shows where it went", *prices.warnings]
-
-
-def sample_summary() -> list[str]:
-    found = sample.sample()
-    lean = under_lean(found.histories, Settings(), found.prices)
-    lines = [_spent(report.build(found.sessions, found.prices).totals), *_saved(lean, Settings())]
-    return [
-        f"SAMPLE: {lean.sessions} invented sessions, not yours, to show what you will see here.",
-        *(f"  {line}" for line in (*lines, "`te report --sample` shows the whole report")),
-    ]
 
 
 def _spent(totals: Totals) -> str:

@@ -62,6 +62,11 @@ class Ranked:
         }
 
 
+def command_for(lever: Lever, history: History, settings: Settings) -> str:
+    """What would turn it on, unless the history's own repository has it on already."""
+    return lever.suggestion(history, history.settings or settings)
+
+
 def rank(
     histories: Sequence[History],
     settings: Settings,
@@ -84,7 +89,7 @@ def rank(
             found.append(evolve(entry, unavailable=" ".join(dict.fromkeys(reasons.values()))))
             continue
         usable = [history for history in histories if not reasons[history.host.name]]
-        pending = [history for history in usable if lever.suggestion(history, settings)]
+        pending = [history for history in usable if command_for(lever, history, settings)]
         tried = with_values(settings, {lever.key.name: lever.on}) if pending else settings
         simulation = simulate(pending or usable, tried, [lever], assumed, prices, harm=harm)
         entry = evolve(entry, notes=simulation.notes)
@@ -97,6 +102,6 @@ def rank(
                 saving=estimate.usd.share_of(whole),
             )
         found.append(
-            evolve(entry, command=(pending and lever.suggestion(pending[0], settings)) or "")
+            evolve(entry, command=(pending and command_for(lever, pending[0], settings)) or "")
         )
     return sorted(found, key=lambda r: (bool(r.unavailable), not r.saving_usd, -r.saving.mid))

@@ -4,19 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from te_core.accounting import causes
 from te_core.accounting.lever import Risk
 from te_core.accounting.pricing import Prices
 from te_core.accounting.records import CORRECT_IT, Totals
 from te_core.accounting.simulation import Saving, Simulation
+from te_core.reports.cuts import UNDATED
 from te_core.reports.report import CAUSES, NOT_ITEMISED, OVERLAPS, TOOL_RESULTS, Report, SessionCost
+from te_core.reports.selection import Selected
+from te_core.reports.suggestions import Advice, Suggestion
 from te_core.text import count, dollars, one_line, percent, plural
 
 PARTS_SHOWN = 5
 SMALLEST_PART = 0.001
 NAME_CHARS = 60
+CAUSES_NOTE = (
+    "What joins a conversation is carried: every later request pays for it again. The split is "
+    "estimated from the requests' sizes."
+)
 FIGURES = ("Requests", "Input", "Cache read", "Cache write", "Output", "Cost")
 
 
@@ -25,6 +32,7 @@ class Share:
     key: str
     label: str
     share: float
+    usd: float
     parts: tuple[Share, ...] = ()
 
 
@@ -38,15 +46,16 @@ class Row:
 
 def cause_rows(report: Report) -> list[Share]:
     parts = {
-        causes.PREFIX: _largest(report.shares(report.prefix_items)),
-        TOOL_RESULTS: _largest(report.shares(report.results_by_tool)),
+        causes.PREFIX: _largest(report, report.prefix_items),
+        TOOL_RESULTS: _largest(report, report.results_by_tool),
     }
     shares = report.cause_shares().items()
-    return [Share(key, CAUSES[key], share, parts.get(key, ())) for key, share in shares]
+    return [Share(c, CAUSES[c], share, report.causes[c], parts.get(c, ())) for c, share in shares]
 
 
 def overlap_rows(report: Report) -> list[Share]:
-    return [Share(key, OVERLAPS[key], share) for key, share in report.overlap_shares().items()]
+    shares = report.overlap_shares().items()
+    return [Share(key, OVERLAPS[key], share, report.overlaps.get(key, 0)) for key, share in shares]
 
 
 def group_rows(report: Report, group: str) -> list[Row]:
@@ -57,6 +66,17 @@ def group_rows(report: Report, group: str) -> list[Row]:
         Row(one_line(name, NAME_CHARS), _figures(totals), report.share(totals.dollars))
         for name, totals in named
     ]
+
+
+def cut_name(group: str) -> str:
+    return {"block": "5-hour block", "week": "week, from Monday"}.get(group, group)
+
+
+def total_line(report: Report) -> str:
+    days = sorted({line.day for line in report.lines} - {UNDATED})
+    span = " to ".join(dict.fromkeys(days[:1] + days[-1:]))
+    counts = plural(report.session_count, "session"), plural(report.totals.requests, "request")
+    return f"{report.totals.shown} in {' and '.join(counts)}" + (span and f", {span}")
 
 
 def _session_name(session: SessionCost) -> str:
@@ -79,6 +99,19 @@ def spread(saving: Saving) -> str:
 
 def with_spread(saving: Saving) -> str:
     return percent(saving.mid) + (f" ({spread(saving)})" if spread(saving) else "")
+
+
+def would_save(suggestion: Suggestion) -> str:
+    return f"{dollars(suggestion.saving_usd.mid)}, {with_spread(suggestion.saving)}"
+
+
+def footnotes(selected: Selected, report: Report, advice: Advice | None) -> list[str]:
+    """On dollars; and with `advice`, on causes and on savings. Then on what is not covered."""
+    notes = [" ".join(price_lines(report, selected.prices))]
+    if advice:
+        more = "`te simulate --set profile=lean` says what is not modelled."
+        notes += [CAUSES_NOTE, " ".join([*method_lines(evolve(advice.lean, notes=())), more])]
+    return [*notes, *selected.notes]
 
 
 def lean_line(lean: Simulation) -> str:
@@ -111,13 +144,15 @@ def price_lines(report: Report, prices: Prices) -> list[str]:
     return lines
 
 
-def _largest(shares: Mapping[str, float]) -> tuple[Share, ...]:
+def _largest(report: Report, amounts: Mapping[str, float]) -> tuple[Share, ...]:
+    shares = report.shares(amounts)
     if list(shares) == [NOT_ITEMISED]:
         return ()
-    rows = [Share("", one_line(name, NAME_CHARS), share) for name, share in shares.items()]
+    rows = [Share("", one_line(n, NAME_CHARS), share, amounts[n]) for n, share in shares.items()]
     shown = sum(row.share >= SMALLEST_PART for row in rows[:PARTS_SHOWN])
     if len(rest := rows[shown:]) > 1 and shown:
-        rows[shown:] = [Share("", f"{len(rest)} more", sum(row.share for row in rest))]
+        usd = sum(row.usd for row in rest)
+        rows[shown:] = [Share("", f"{len(rest)} more", report.share(usd), usd)]
     return tuple(rows[: PARTS_SHOWN + 1])
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
@@ -22,7 +23,8 @@ from te_core.runtime.recount import recount
 from te_core.runtime.services import Runtime
 from te_core.safe_files import locked, write_atomic
 from te_core.state_root import StateRoot
-from te_core.store import SessionRecord, is_fault, rollups, sessions
+from te_core.store import SessionRecord, Store, is_fault, rollups, sessions
+from te_core.worktrees import Repositories
 
 Progress = Callable[[Sequence[Log]], Iterable[Log]]
 
@@ -35,20 +37,27 @@ class Imported:
     damage: Sequence[Damage] = ()
 
 
-def logs_by_repository(host: Host, env: Environment) -> dict[Repository, list[Log]]:
+def own_logs(host: Host, env: Environment) -> list[Log]:
+    """The user's logs, without those of experiments."""
+    experiments = f"{StateRoot.of(env).experiments.resolve()}{os.sep}"
+    return [log for log in host.logs(env) if not log.cwd.startswith(experiments)]
+
+
+def logs_by_repository(
+    host: Host, env: Environment, store: Store | None = None
+) -> dict[Repository, list[Log]]:
     """The user's logs, by the checkout in which each session started."""
-    identify = cache(lambda cwd: repos.identify(Path(cwd), env))
+    logs = list(filter(_has_folder, own_logs(host, env)))
+    repositories = Repositories(logs, env, sessions.repositories_by_folder(store) if store else {})
     found: dict[Repository, list[Log]] = defaultdict(list)
-    experiments = StateRoot.of(env).experiments.resolve()
-    for log in host.logs(env):
-        if _has_folder(log) and not Path(log.cwd).is_relative_to(experiments):
-            found[identify(log.cwd)].append(log)
+    for log in logs:
+        found[repositories.of(log)].append(log)
     return found
 
 
 def logs_of(ctx: Context) -> list[Log]:
     """The logs of every checkout of `ctx`'s repository."""
-    groups = logs_by_repository(ctx.host, ctx.env)
+    groups = logs_by_repository(ctx.host, ctx.env, ctx.store)
     return [log for repo, logs in groups.items() if repo.key == ctx.repo.key for log in logs]
 
 
@@ -72,7 +81,7 @@ def import_logs(
     with ingest.exclusive(ctx):
         sessions.remember(ctx.store, ctx.repo)
         for log in progress(oldest_first(logs)):
-            if _is_rolled_up(ctx, log):
+            if is_rolled_up(ctx.store, ctx.host.name, log):
                 continue
             session = _record_of(ctx, log)
             ids.append(session.id)
@@ -195,17 +204,22 @@ def _has_folder(log: Log) -> bool:
     return bool(log.cwd) and "\0" not in log.cwd
 
 
-def _is_rolled_up(ctx: Context, log: Log) -> bool:
+def is_rolled_up(store: Store, host: str, log: Log) -> bool:
     """Whether a roll-up holds all that is in the log."""
-    if sessions.find(ctx.store, ctx.host.name, log.session_id):
+    if sessions.find(store, host, log.session_id):
         return False
-    counted = rollups.counted(ctx.store, ctx.host.name, log.session_id, log.started or log.modified)
+    counted = rollups.counted(store, host, log.session_id, log.started or log.modified)
     return log.modified <= counted.until if counted.size < 0 else log.size == counted.size
 
 
 def _record_of(ctx: Context, log: Log) -> SessionRecord:
     with ctx.store.transaction():
         session = sessions.find(ctx.store, ctx.host.name, log.session_id)
+        # A report only guessed its repository, and now the person has said.
+        is_guessed = session and session.figures_size >= 0 and not session.live
+        if session and is_guessed and session.repo != ctx.repo.key:
+            ctx.store.execute("DELETE FROM sessions WHERE id = ?", session.id)
+            session = None
         if session is None:
             # Logs named by path may come from another machine, where the folder means nothing.
             theirs = repos.identify(Path(log.cwd), ctx.env) if _has_folder(log) else None

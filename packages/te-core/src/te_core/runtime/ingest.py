@@ -10,6 +10,7 @@ from typing import Any
 
 from attrs import evolve
 
+from te_core.accounting import tables
 from te_core.batches import Batch, read_batches
 from te_core.context import Context
 from te_core.logfiles import AT_REST_SECONDS
@@ -17,7 +18,7 @@ from te_core.model import Log, Refusal
 from te_core.runtime import installed, registry, upkeep
 from te_core.runtime.services import Runtime
 from te_core.safe_files import locked
-from te_core.store import SessionRecord, rollups, sessions
+from te_core.store import SessionRecord, Store, rollups, sessions
 
 STILL_SECONDS = AT_REST_SECONDS
 MISSING_LOG_SECONDS = 7 * 86400
@@ -91,12 +92,16 @@ def ingest_log(runtime: Runtime, ctx: Context, log: Log) -> bool:
     """Read `ctx.session`'s log on from where the last ingest stopped, if it has grown."""
     session = ctx.session
     assert session is not None
+    if session.figures_size >= 0:
+        with ctx.store.transaction():
+            tables.drop_figures(ctx.store, session.id)
+            sessions.update(ctx.store, session, figures_size=-1)
     grown = log.size != session.folded_size
     if grown:
         cursor = json.loads(session.cursor) if log.path == session.log_path else {}
-        counted_until = _counted_until(ctx, session, log)
+        until = counted_until(ctx.store, session, log)
         for batch in read_batches(ctx.host, log, cursor):
-            _learn(runtime, ctx, session, batch, counted_until)
+            _learn(runtime, ctx, session, batch, until)
         sessions.add_damage(ctx.store, session, batch.damage, anew=not cursor)
     if grown or session.last_active > session.folded_at:
         done = max(ctx.now, session.last_active)
@@ -126,16 +131,16 @@ def _ingest_if_due(
     return due and ingest_log(runtime, ctx, log)
 
 
-def _counted_until(ctx: Context, session: SessionRecord, log: Log) -> float:
+def counted_until(store: Store, session: SessionRecord, log: Log) -> float:
     """Upkeep drops the marks of old sessions, and then the sessions. Time tells what counted."""
     if not session.folded_at:
         started = log.started or session.started
-        return rollups.counted(ctx.store, session.host, session.session_id, started).until
-    return session.folded_at if session.prompts and not _has_marks(ctx, session) else -1
+        return rollups.counted(store, session.host, session.session_id, started).until
+    return session.folded_at if session.prompts and not _has_marks(store, session) else -1
 
 
-def _has_marks(ctx: Context, session: SessionRecord) -> bool:
-    return bool(ctx.store.value("SELECT 1 FROM seen WHERE session = ?", session.id))
+def _has_marks(store: Store, session: SessionRecord) -> bool:
+    return bool(store.value("SELECT 1 FROM seen WHERE session = ?", session.id))
 
 
 def _learn(
@@ -147,7 +152,7 @@ def _learn(
     for (key,) in store.rows(sql, json.dumps(list(keyed))):
         del keyed[key]
     new = evolve(batch.session, steps=tuple(s for s in keyed.values() if s.at > counted_until))
-    first = bool(keyed) and not (session.prompts or _has_marks(ctx, session))
+    first = bool(keyed) and not (session.prompts or _has_marks(store, session))
 
     studied: dict[str, Any] = {}
     for mechanism in runtime.mechanisms if new.steps or new.catalog else ():

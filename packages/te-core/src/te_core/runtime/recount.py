@@ -102,7 +102,7 @@ def _read(
         )
         own = evolve(batch.session, steps=steps)
         studied = ledger.study(ctx, own)
-        found.tally.add(steps, studied.prices, studied.notes.__getitem__)
+        found.tally.add(steps, studied.prices, studied.notes.__getitem__, log.branch)
         turns = cost_turns(own.turns, last, studied.readings, studied.prices)
         found.turns |= {turn.number: turn for turn in turns}
         last = turns[-1] if turns else last

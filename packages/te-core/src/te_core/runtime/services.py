@@ -64,6 +64,12 @@ class Runtime:
             self._store.close()
             self._store = None
 
+    def keep_in_memory(self) -> None:
+        """Go on with a copy of the store, which can be written where the real one cannot."""
+        copy = self.store.copy_in_memory()
+        self.close()
+        self._store = copy
+
     def set_aside(self, error: BaseException | str) -> None:
         """Keep a corrupt database under another name, so that a new one can start."""
         try:

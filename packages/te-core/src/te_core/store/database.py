@@ -89,6 +89,12 @@ class Store:
         migrate(db)
         return cls(db, instead_of)
 
+    def copy_in_memory(self) -> Store:
+        self._db.backup(db := sqlite3.connect(":memory:", isolation_level=None))
+        copy = Store(db)
+        copy.choices = self.choices
+        return copy
+
     def close(self) -> None:
         self._db.close()
 

@@ -13,7 +13,7 @@ import time
 from collections import defaultdict
 from collections.abc import Sequence
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from te_core.store import sessions
 from te_core.store.database import Store
@@ -41,7 +41,7 @@ _LIKE_CALLS = f"repo, host, purpose, model, logged_usd > 0, {_DAY_OF_CALL}"
 _AMONG = "session IN (SELECT value FROM json_each(?2))"
 _NAMES = "json_group_array(DISTINCT names.value) FROM tool_evidence, json_each(used) AS names"
 MERGES = {
-    "spending": f"SELECT ?1, {_GROUP}, sum(requests), {_USAGE}, sum(cache_write_1h), "
+    "spending": f"SELECT ?1, {_GROUP}, 0, '', sum(requests), {_USAGE}, sum(cache_write_1h), "
     "sum(searches), sum(logged_usd), sum_amounts(causes), sum_amounts(overlaps) "
     f"FROM spending WHERE {_AMONG} GROUP BY {_GROUP}",
     "accounts": "SELECT ?1, sum(members), sum_amounts(effective), sum_amounts(usd) "
@@ -132,6 +132,7 @@ def _roll_up_for(store: Store, first: SessionRecord) -> SessionRecord:
 
 
 def _merge(store: Store, into: SessionRecord, members: Sequence[SessionRecord]) -> None:
+    members = [_as_ingested(session) for session in members]
     everyone = [into, *members]
     among = (into.id, json.dumps([session.id for session in everyone]))
     for table, sql in MERGES.items():
@@ -154,6 +155,12 @@ def _merge(store: Store, into: SessionRecord, members: Sequence[SessionRecord]) 
         last_active=max(session.last_active for session in everyone),
         folded_at=max(session.folded_at for session in everyone),
     )
+
+
+def _as_ingested(session: SessionRecord) -> SessionRecord:
+    if session.figures_size < 0:
+        return session
+    return evolve(session, folded_at=session.last_active, folded_size=session.figures_size)
 
 
 def _merge_calls_of_no_session(store: Store, until: float) -> None:

@@ -48,6 +48,8 @@ class SessionRecord:
     """Set in a roll-up, which is no session itself: how many ingested sessions it stands for."""
     ids_dropped: bool = False
     """It is a roll-up that no longer knows which sessions those were."""
+    figures_size: int = -1
+    """Set while only a report has read the log, for its figures: the size that it had then."""
 
 
 _COLUMNS = [field.name for field in fields(SessionRecord)][1:]
@@ -111,6 +113,13 @@ def repository(store: Store, key: str, checkout: str) -> Repository | None:
         return None
     label, identity, basis = rows[0]
     return Repository(key, label, identity, Basis(basis), Path(checkout))
+
+
+def repositories_by_folder(store: Store) -> dict[str, Repository]:
+    """The repository of the latest session that started in each folder."""
+    sql = "SELECT start_dir, repo, label, identity, basis, checkout, max(started) FROM sessions"
+    rows = store.rows(f"{sql} JOIN repos USING (repo) GROUP BY start_dir")
+    return {r[0]: Repository(r[1], r[2], r[3], Basis(r[4]), Path(r[5])) for r in rows}
 
 
 def ingested_count(store: Store, repo: str, host: str) -> int:

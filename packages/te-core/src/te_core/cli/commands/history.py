@@ -67,7 +67,7 @@ def _logs(
     app: App, host: Host, paths: tuple[Path, ...], everywhere: bool
 ) -> dict[Repository, list[Log]]:
     if everywhere:
-        return history.logs_by_repository(host, app.env)
+        return history.logs_by_repository(host, app.env, app.runtime(write=True).store)
     if not paths:
         own = history.logs_of(app.context(write=True, host=host))
         return {app.repo: own} if own else {}

@@ -2,40 +2,42 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import date
 
 import click
+from attrs import evolve
 
 from te_core.accounting import accounts, tables
-from te_core.accounting.accounts import Scope, Statement
+from te_core.accounting.accounts import Statement
 from te_core.accounting.intervals import points, ranged
 from te_core.accounting.pricing import Prices
 from te_core.accounting.records import MEASURED, MODELLED
 from te_core.cli.app import App, json_option, pass_app, say, say_json
 from te_core.cli.commands._tables import say_table
-from te_core.cli.selection import DAY, settings_of
+from te_core.cli.selection import day_options, settings_of, up_to_date
 from te_core.reports import holdout, savings
 from te_core.reports.comparison import Comparison, compare
 from te_core.reports.selection import Selection
+from te_core.runtime import figures
 from te_core.text import dollars, percent, plural
 
 
 @click.command("savings")
 @click.option("--all", "everywhere", is_flag=True, help="Every repository.")
-@click.option("--since", type=DAY, metavar="DATE", help="Sessions active from this day on.")
+@day_options
 @json_option
 @pass_app
-def command(app: App, everywhere: bool, since: datetime | None, as_json: bool) -> None:
+def command(
+    app: App, everywhere: bool, since: date | None, until: date | None, as_json: bool
+) -> None:
     """Show what te has saved so far, net of all that it added or spent.
 
     It covers the sessions that hooks saw, of every agent unless --host names one.
     """
-    store, prices = app.runtime().store, Prices.load(app.root)
-    scope = Scope(
-        repo="" if everywhere else app.repo.key,
-        host=app.named_host.name if app.named_host else "",
-        since=Selection(since=since).start,
-    )
+    runtime, scope, caught_up = up_to_date(app, everywhere)
+    store, prices = figures.with_accounts(runtime, app.env, caught_up), Prices.load(app.root)
+    days = Selection(since=since, until=until)
+    scope = evolve(scope, since=days.start, until=days.end)
     statement = accounts.statement(store, prices, scope)
     condition, *values = scope.where("last_active")
     spent = tables.totals(

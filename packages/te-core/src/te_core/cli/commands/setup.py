@@ -15,7 +15,7 @@ from te_core.hosts import Host
 from te_core.mechanisms.pruning import lists, probing
 from te_core.mechanisms.pruning.summary import preview_rows, setup_rows
 from te_core.model import Refusal
-from te_core.reports.summary import history_summary, sample_summary
+from te_core.reports.summary import history_summary
 from te_core.runtime import history, ingest, launchers, rehearsal, setup
 from te_core.runtime.levers import planned_rows
 from te_core.runtime.services import Runtime
@@ -50,8 +50,7 @@ def command(app: App, yes: bool, dry_run: bool) -> None:
         except (Refusal, OSError) as error:
             problems.append(f"{host.info.title}: {error}")
     if not known:
-        say("\nThere is no history in this repository yet.")
-        say("\n".join(sample_summary()))
+        say("\nThere is no history in this repository yet. `te` shows that of the others.")
     if problems:
         raise Refusal("\n".join(problems))
     if known and in_terminal() and not yes:

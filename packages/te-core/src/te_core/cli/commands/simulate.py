@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from datetime import datetime
+from datetime import date
 from pathlib import Path
 
 import click
@@ -11,12 +11,14 @@ from attrs import evolve
 from te_core.accounting.assumptions import Assumptions
 from te_core.accounting.lever import Lever
 from te_core.accounting.pricing import Cost, Prices
+from te_core.accounting.records import Totals
 from te_core.accounting.simulation import OnModel, Simulation, measured, simulate
 from te_core.cli.app import App, assignments, json_option, pass_app, say_json
 from te_core.cli.selection import refuse_unread, select, selection_options, settings_of
 from te_core.config import with_values
 from te_core.levers import LEVERS
 from te_core.reports import documents
+from te_core.reports.reading import Detail
 from te_core.reports.selection import Selection
 from te_core.text import one_line
 
@@ -54,7 +56,8 @@ def command(
     app: App,
     paths: tuple[Path, ...],
     everywhere: bool,
-    since: datetime | None,
+    since: date | None,
+    until: date | None,
     pairs: tuple[str, ...],
     prefix_cut: int | None,
     rework: int | None,
@@ -73,9 +76,11 @@ def command(
         raise click.UsageError("name a model, as in --set model=claude-sonnet-4-6")
     if prefix_cut is not None:
         changes.setdefault("toolprune", "auto")
-    settings = with_values(settings_of(app), changes)
+    settings = with_values(settings_of(app, everywhere), changes)
     levers = [lever for lever in LEVERS if any(_moves(key, lever) for key in changes)]
-    found = select(app, paths, everywhere, Selection(since=since, sources=True))
+    found = select(
+        app, paths, everywhere, Selection(since=since, until=until, detail=Detail.SOURCES)
+    )
     histories = [h if prefix_cut is None else h.cutting(prefix_cut) for h in found.histories]
     logged = sum((trace.cost for history in histories for trace in history.traces), Cost())
     histories = [history.on(model) if model else history for history in histories]
@@ -121,7 +126,7 @@ def _model_notes(model: str, prices: Prices) -> list[str]:
 def _notes(changes: dict[str, str], simulation: Simulation) -> list[str]:
     notes = []
     if not simulation.sessions:
-        notes.append("There is nothing to replay: `te history import` reads the agents' logs.")
+        notes.append("There is nothing to replay.")
     if not changes:
         notes.append("Nothing was changed: try --set profile=lean.")
     elif simulation.sessions and not (simulation.levers or simulation.notes):

@@ -50,9 +50,8 @@ def command(
     in_use = installed.since(app.root)
     hosts = [host for host in app.hosts if app.named_host or host.name in in_use]
     why_not = partial(_why_not, app)
-    ranking = rank(
-        found.histories, settings_of(app), found.prices, harm=True, hosts=hosts, why_not=why_not
-    )
+    settings = settings_of(app, everywhere)
+    ranking = rank(found.histories, settings, found.prices, harm=True, hosts=hosts, why_not=why_not)
     traces = [trace for history in found.histories for trace in history.traces]
     cost = sum(trace.cost.usd for trace in traces)
     if as_json:
@@ -60,7 +59,7 @@ def command(
         say_json({"basis": "modelled", "sessions": len(traces), "cost_usd": cost, "levers": levers})
         return
     if not traces:
-        say(f"There is no history in {found.title} to rank levers on: `te setup` reads it.")
+        say(f"There is no history in {found.title} to rank levers on.")
         return
     say(f"Levers for {found.title}, on {plural(len(traces), 'session')} costing {dollars(cost)}\n")
     _show(ranking)

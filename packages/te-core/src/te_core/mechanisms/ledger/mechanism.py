@@ -13,6 +13,7 @@ from te_core.accounting import caching, starts, tables
 from te_core.accounting.meter import CallNote
 from te_core.accounting.pricing import Cost, Prices
 from te_core.accounting.records import TurnCost
+from te_core.accounting.tables import KEPT_CHARGES, KEPT_TURNS
 from te_core.context import Context
 from te_core.mechanism import Mechanism, Status
 from te_core.model import Call, Capability, Finding, Session
@@ -22,9 +23,6 @@ from te_core.text import dollars, percent
 if TYPE_CHECKING:
     from te_core.accounting.notes import SavedChars
     from te_core.calls import Reading
-
-KEPT_CHARGES = 100_000
-KEPT_TURNS = 50_000
 
 
 @frozen
@@ -73,7 +71,8 @@ class Ledger(Mechanism):
         store, session = ctx.store, ctx.session.id
         meter = tables.load_meter(store, session)
         steps = caching.as_billed(batch.steps, starts.of_session(store, session))
-        charges, spent = meter.measure(steps, studied.prices, studied.notes.__getitem__)
+        note = studied.notes.__getitem__
+        charges, spent = meter.measure(steps, studied.prices, note, batch.log.branch)
         tables.save_meter(store, session, meter)
         tables.add_charges(store, session, with_sources(charges, studied.sources))
         tables.add_spending(store, session, spent)

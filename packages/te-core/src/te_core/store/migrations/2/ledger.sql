@@ -1,5 +1,5 @@
 -- `spending` keeps apart the requests that are priced differently. The columns from `day` to
--- `logged` are those of `Group`, and `logged_usd` is the sum of the costs that the agent logged.
+-- `branch` are those of `Group`, and `logged_usd` is the sum of the costs that the agent logged.
 CREATE TABLE new_spending (
     session INTEGER NOT NULL REFERENCES sessions ON DELETE CASCADE,
     day TEXT NOT NULL,
@@ -8,6 +8,8 @@ CREATE TABLE new_spending (
     region TEXT NOT NULL,
     above INTEGER NOT NULL,
     logged INTEGER NOT NULL,
+    hour INTEGER NOT NULL,
+    branch TEXT NOT NULL,
     requests INTEGER NOT NULL,
     input INTEGER NOT NULL,
     cache_read INTEGER NOT NULL,
@@ -18,10 +20,10 @@ CREATE TABLE new_spending (
     logged_usd REAL NOT NULL,
     causes TEXT NOT NULL,
     overlaps TEXT NOT NULL,
-    PRIMARY KEY (session, day, model, tier, region, above, logged)
+    PRIMARY KEY (session, day, model, tier, region, above, logged, hour, branch)
 );
 INSERT INTO new_spending
-SELECT session, day, model, '', '', 0, 0, requests, input, cache_read, cache_write, output,
+SELECT session, day, model, '', '', 0, 0, 0, '', requests, input, cache_read, cache_write, output,
     cache_write_1h, 0, 0, causes, overlaps
 FROM spending;
 DROP TABLE spending;
