@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from te_core.text import compiled
 
 GLANCE = 400
@@ -34,6 +36,14 @@ _CODE = (
 
 def is_trouble(line: str) -> bool:
     return compiled(_TROUBLE).search(line[:GLANCE].lower()) is not None
+
+
+def troubled(lines: list[str]) -> list[str]:
+    """The lines that `is_trouble` takes. Words that none of them holds are not searched for."""
+    text = "\n".join(lines).lower()
+    words = [word for word in _TROUBLE.split("|") if word.partition("(")[0] in text]
+    search = re.compile("|".join(words) or "(?!)").search
+    return [line for line in lines if search(line[:GLANCE].lower())]
 
 
 def names_place(line: str) -> bool:

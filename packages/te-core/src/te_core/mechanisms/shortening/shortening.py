@@ -90,9 +90,10 @@ def finish(short: Short, call: Call, expand: str) -> str | None:
 def _without_noise(lines: list[str], origin: Origin) -> Short | None:
     if origin.selected:
         return None
-    is_log = origin.own_program and not checks.has_totals(lines)
-    found = (checks.shorten(lines, origin), logs.shorten(lines) if is_log else None)
-    return min(filter(None, found), key=lambda short: len(short.text), default=None)
+    log = logs.shorten(lines) if origin.own_program and not checks.has_totals(lines) else None
+    if log and log.text.count("\n") < len(lines) / 2:
+        return log
+    return checks.shorten(lines, origin) or log
 
 
 def _as_shown(text: str) -> list[str]:

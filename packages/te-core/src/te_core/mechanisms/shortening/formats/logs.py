@@ -24,14 +24,14 @@ def shorten(lines: list[str]) -> Short | None:
         routine = [at for at in members if compiled(_ROUTINE).match(lines[at])]
         if len(routine) < sampling.MIN_GROUP or compiled(_PLANNED).search(shape):
             continue
-        odd = sampling.standing_out(lines, routine, sampling.words)
+        odd = sampling.standing_out(lines, routine, str.split)
         dropped |= set(routine[1:-1]).difference(*odd)
         counts.append(f"{len(routine)}× {both_ends(shape, 160, ' … ')}")
+    if not dropped:
+        return None
     # The line before any other kind says how far the program had got.
     kept = [at for at in range(len(lines)) if at not in dropped]
     before = {at - 1 for at in kept if is_trouble(lines[at]) or lines[at].startswith((" ", "\t"))}
     kept = sorted({*kept, *(before & dropped)})
-    if len(kept) == len(lines):
-        return None
     text = "\n".join([sampling.with_gaps(lines, kept), "[repeated, with # for a number]", *counts])
     return Short("log", text, plural(len(lines) - len(kept), "similar line"))

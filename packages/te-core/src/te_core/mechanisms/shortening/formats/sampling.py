@@ -7,10 +7,11 @@ from __future__ import annotations
 
 import csv
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from itertools import chain, islice, zip_longest
+from typing import TypeVar
 
-from te_core.mechanisms.shortening.detection import is_trouble, sample
+from te_core.mechanisms.shortening.detection import sample, troubled
 from te_core.mechanisms.shortening.records import Short
 from te_core.text import both_ends, compiled, plural
 
@@ -25,7 +26,9 @@ MAX_CODES = 12
 """Numbers with more values than this are measurements, which have rare values by nature."""
 
 _ZEROED = bytes.maketrans(b"123456789", b"000000000")
-_NUMBER = r"(?:[\w\"]{1,40}[=:])?[(\"$€£]?(-?\d{1,15}(?:[.,]\d+)?)[A-Za-zµ%]{0,3}[,)}\"]?$"
+_NUMBER = r"(?m)^((?:[\w\"]{1,40}[=:])?[(\"$€£]?(-?\d{1,15}(?:[.,]\d+)?)[A-Za-zµ%]{0,3}[,)}\"]?)$"
+_WORD_BYTES = bytes(c for c in range(256) if c > 127 or chr(c).isalnum() or chr(c) in "_.-")
+T = TypeVar("T")
 Splitter = Callable[[str], list[str]]
 
 
@@ -41,7 +44,9 @@ def shorten(lines: list[str], *, numbered: bool) -> Short | None:
             if (room := room - cost) < 0:
                 break
             kept.add(at)
-    shown = [both_ends(line, LINE_CHARS, " … ") for line in lines]
+    shown = [*lines]
+    for at in kept:
+        shown[at] = both_ends(lines[at], LINE_CHARS, " … ")
     left_out = f"{len(lines) - len(kept):,} of {plural(len(lines), 'line')}: this is only a sample"
     return Short("other", with_gaps(shown, sorted(kept), numbered=numbered), left_out)
 
@@ -70,28 +75,22 @@ def by_shape(lines: list[str]) -> dict[str, list[int]]:
     return {shape: sorted(members) for shape, members in shapes.items()}
 
 
-def words(line: str) -> list[str]:
-    return line.replace(',"', ', "').split()
-
-
 def standing_out(lines: list[str], members: list[int], split: Splitter) -> list[list[int]]:
     """The lines with a column's least or greatest value, then those with each rare value."""
     found: list[list[int]] = [[]]
-    for column in zip_longest(*(split(lines[at]) for at in members), fillvalue=""):
+    for column in zip_longest(*map(split, map(lines.__getitem__, members)), fillvalue=""):
         counts = Counter(column)
         if len(counts) == 1:
             continue
-        match = compiled(_NUMBER).match
-        numbers = {v: float(m[1].replace(",", ".")) for v in counts if (m := match(v))}
+        values = "\n".join(counts)  # one search of them all is far quicker than one of each
+        figures = compiled(_NUMBER).findall(values) if compiled(r"[0-9]").search(values) else ()
+        numbers = {value: float(figure.replace(",", ".")) for value, figure in figures}
         extremes = {pick(numbers, key=numbers.__getitem__) for pick in (min, max) if numbers}
         if not numbers and compiled(r"\"?\d{4}-\d\d-\d\d").match(column[0]):
             extremes = {min(counts), max(counts)}
         found[0] += (members[column.index(value)] for value in sorted(extremes))
-        # Among values that all differ, one may still be of a rare form: `n/a` among numbers.
-        forms = {value: "0" if value in numbers else _form(value) for value in counts}
-        rare_forms = _rare(Counter(map(forms.__getitem__, column)))
-        rare = {value for value, form in forms.items() if form in rare_forms}
-        rare |= _rare(counts) if len(numbers) <= MAX_CODES else set()
+        rare = _rare(counts) if len(numbers) <= MAX_CODES else set()
+        rare |= _of_rare_form(counts, numbers, values) if len(numbers) < len(counts) else set()
         holders: dict[str, list[int]] = defaultdict(list)
         for at, value in zip(members, column, strict=True) if rare else ():
             if value in rare:
@@ -100,15 +99,24 @@ def standing_out(lines: list[str], members: list[int], split: Splitter) -> list[
     return found
 
 
-def _form(value: str) -> str:
-    return str(compiled(r"[\w.-]+").sub("a", value[:200]))
+def _of_rare_form(counts: Counter[str], numbers: Container[str], joined: str) -> set[str]:
+    """Among values that all differ, one may still stand out: `n/a` among numbers."""
+    marks = joined.encode().translate(None, _WORD_BYTES).split(b"\n")
+    if not numbers and len(set(marks)) == 1:
+        return set()
+    forms = {v: b"0" if v in numbers else form for v, form in zip(counts, marks, strict=True)}
+    rare = _rare(Counter(map(forms.__getitem__, counts.elements())))
+    return {value for value, form in forms.items() if form in rare}
 
 
-def _rare(counts: Counter[str]) -> set[str]:
+def _rare(counts: Counter[T]) -> set[T]:
     """The seldom values of a column in which nearly every row has a common one."""
     total = counts.total()
-    rare = {value for value, count in counts.items() if count <= max(3, total // 50)}
-    return rare if sum(counts[value] for value in rare) <= max(3, total // 10) else set()
+    seldom, few = max(3, total // 50), max(3, total // 10)
+    if len(counts) > few + 50:  # no more than 50 values can be common
+        return set()
+    rare = {value for value, count in counts.items() if count <= seldom}
+    return rare if sum(counts[value] for value in rare) <= few else set()
 
 
 def _by_importance(lines: list[str]) -> Iterator[int]:
@@ -121,12 +129,12 @@ def _by_importance(lines: list[str]) -> Iterator[int]:
     for members in shapes.values():
         if len(members) < MIN_GROUP:
             by_width[len(split(lines[members[0]]))] += members
-    if split is not words:  # a table's columns are the same in every row
+    if split is not str.split:  # a table's columns are the same in every row
         for members in groups:
             by_width[len(split(lines[members[0]]))] += members
         groups = []
     groups += by_width.values()
-    errors = [members for shape, members in shapes.items() if is_trouble(shape)]
+    errors = [shapes[shape] for shape in troubled(list(shapes))]
     unlike = [members for members in groups if len(members) < MIN_GROUP]
     large = sorted((members for members in groups if len(members) >= MIN_GROUP), key=len)
     odd = [standing_out(lines, group, split) for group in reversed(large)]
@@ -137,7 +145,7 @@ def _by_importance(lines: list[str]) -> Iterator[int]:
     explained = (_with_details(lines, at) for at in worst)
     unlike.sort(key=len)
     yield from _in_turn([chain(*explained), extremes, _in_turn(unlike), _in_turn(rare)])
-    if len(shapes) > len(lines) / 2 and split is words:  # nothing repeats, so the ends say most
+    if len(shapes) > len(lines) / 2 and split is str.split:  # nothing repeats, so the ends say most
         yield from _in_turn([range(len(lines)), reversed(range(len(lines)))])
 
 
@@ -166,7 +174,7 @@ def _splitter(lines: list[str]) -> Splitter:
     for mark in "|\t;,":
         if sum(line.count(mark) >= 1 + (mark == ",") for line in some) > 0.8 * len(some):
             return lambda line: [c.strip() for c in _cells(line[:10_000].replace("\r", ""), mark)]
-    return words
+    return str.split
 
 
 def _cells(line: str, mark: str) -> list[str]:
