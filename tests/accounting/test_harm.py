@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.bench import shell
-from support.conversations import Talk, host_with, tally
+from support.conversations import Talk, host_with, replayed, tally
 from te_core import ToolKind
 from te_core.accounting import tables
 from te_core.accounting.assumptions import Assumptions
@@ -98,6 +98,19 @@ def test_a_budget_hurts_once_for_a_name_from_before_its_compaction():
     assert hurt(reading_then_using(before=2), "context_budget", 90_000) == 0
     assert hurt(reading_then_using(before=9), "context_budget", 90_000) == 1
     assert hurt(reading_then_using(before=9), "context_budget", 90_000, keeping) == 0
+
+
+def test_clearing_hurts_and_saves_less_if_a_call_draws_on_a_cleared_result():
+    def talk(use):
+        old = run(Talk(), "cat a", f"{FILLER}bulk_discount\n{FILLER}" * 4).work(30, 2000)
+        return run(old.request().pause().prompt("Go on."), use).work(20, 100)
+
+    def cost(use):
+        return replayed(traced(talk(use)), Assumptions(), clear_when_cold="on").usd
+
+    assert hurt(talk("rg bulk_discount"), "clear_when_cold", "on") == 1
+    assert hurt(talk("rg other_name"), "clear_when_cold", "on") == 0
+    assert cost("rg bulk_discount") > cost("rg other_name")
 
 
 def test_rework_is_the_size_of_the_results_used_after_a_trial_compaction():

@@ -10,7 +10,7 @@ from attrs import evolve, frozen
 
 from te_core import readings
 from te_core.accounting.compaction import Compacting, continued, left_alone
-from te_core.accounting.harm import Harm, Lost, counted
+from te_core.accounting.harm import Harm, Lost, counted, sources_of
 from te_core.accounting.lever import Lever, Risk
 from te_core.accounting.records import MAIN, Charge, Charges
 from te_core.accounting.replay import Replay, Walk, each_conversation, resent
@@ -44,7 +44,10 @@ MIN_CHARS = 2000
 MIN_TOKENS = 5000
 """Clearing less is not worth the risk that the model misses it."""
 READ_AGAIN = (0.1, 0.3, 0.5)
-"""The share of what was cleared that the model is taken to fetch again: at best, usually, worst."""
+"""The share of what was cleared that the model is taken to fetch again: at best, usually, worst.
+
+Where a session's calls were followed, what they drew on takes the place of the second.
+"""
 _LEFT_CHARS = KEEP_CHARS + len(MARKER)
 _MARGIN_SECONDS = 30
 _RELEASED_MARKER = (
@@ -98,16 +101,7 @@ class Clearing(Lever):
         return each_conversation(charges, uncleared, subagents=False)
 
     def harm(self, charges: Charges, value: str, replay: Replay) -> Harm:
-        def lost_in(steps: Charges) -> Lost:
-            cuts = _cuts(steps, replay) if steps[0].thread == MAIN else {}
-            ends = list(accumulate((cuts.get(id(step), _Cut()).end for step in steps), max))
-            return lambda n, source: (
-                0 < n - source.back < ends[n - 1]  # the request before it made its calls
-                and source.smallest > MIN_CHARS
-                and source.depth > KEEP_CHARS / 2
-            )
-
-        return counted(charges, lost_in)
+        return counted(charges, lambda steps: _lost(steps, _cuts(steps, replay)))
 
     def on_event(self, ctx: Context, event: Event) -> Answer:
         if event.kind is EventKind.START and event.source is Source.FORK:
@@ -166,11 +160,11 @@ def _inherit(ctx: Context, parent_id: str) -> None:
 
 
 def _cleared(conversation: Charges, replay: Replay) -> Charges:
-    cuts = _cuts([charge for charge in conversation if charge.is_step], replay)
-    if not cuts:
+    steps = [charge for charge in conversation if charge.is_step]
+    if not (cuts := _cuts(steps, replay)):
         return conversation
     assumed = replay.assumptions
-    again = replay.pick(*READ_AGAIN) if assumed.rework_high else 0
+    again = _read_again(steps, cuts, replay) if assumed.rework_high else 0
     prefix = next(charge.usage.context for charge in conversation if charge.is_step)
     walk, replayed = Walk(prefix, prefix), []
     for charge in conversation:
@@ -186,6 +180,27 @@ def _cleared(conversation: Charges, replay: Replay) -> Charges:
             usage = Usage(cache_read=charge.usage.context)
             replayed += [Charge(charge.at, charge.model, usage, tier=charge.tier)] * extra
     return replayed
+
+
+def _lost(steps: Charges, cuts: dict[int, _Cut]) -> Lost:
+    cuts = cuts if steps[0].thread == MAIN else {}
+    ends = list(accumulate((cuts.get(id(step), _Cut()).end for step in steps), max))
+    return lambda n, source: (
+        0 < n - source.back < ends[n - 1]  # the request before it made its calls
+        and source.smallest > MIN_CHARS
+        and source.depth > KEEP_CHARS / 2
+    )
+
+
+def _read_again(steps: Charges, cuts: dict[int, _Cut], replay: Replay) -> float:
+    best, share, worst = READ_AGAIN
+    if all(step.sources is not None for step in steps):
+        lost = _lost(steps, cuts)
+        used = ((n, s) for n, step in enumerate(steps) for s in sources_of(step) if lost(n, s))
+        results = {(n - source.read_back, source.size) for n, source in used}
+        tokens = sum(steps[at].tokens_of(size) for at, size in results)
+        share = min(tokens / sum(cut.tokens for cut in cuts.values()), 1)
+    return replay.pick(min(best, share), share, max(worst, share))
 
 
 def _cuts(steps: Charges, replay: Replay) -> dict[int, _Cut]:
