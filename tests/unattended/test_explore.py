@@ -1,5 +1,7 @@
 from contextlib import closing
 
+import pytest
+
 from support.bench import shell
 from support.schemas import validated
 from te_core.mechanisms.facts.rendered import LISTING, Listed, Listing
