@@ -19,6 +19,7 @@ from te_core.cli.commands.config import set_
 from te_core.cli.selection import select, settings_of
 from te_core.hosts import Host
 from te_core.levers import BY_KEY
+from te_core.reports.reading import Detail
 from te_core.reports.selection import Selection
 from te_core.reports.tuning import RISKS, Ranked, rank
 from te_core.runtime import installed
@@ -46,7 +47,7 @@ def command(
             _turn_on([*names, *more], everywhere)
         if not as_json:
             return
-    found = select(app, (), everywhere, Selection(sources=True))
+    found = select(app, (), everywhere, Selection(detail=Detail.SOURCES))
     in_use = installed.since(app.root)
     hosts = [host for host in app.hosts if app.named_host or host.name in in_use]
     why_not = partial(_why_not, app)
