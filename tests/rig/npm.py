@@ -14,6 +14,8 @@ SCRATCH = Path(os.environ.get("TE_TEST_SCRATCH", "/var/tmp/te-rig")).resolve()
 AGENTS = SCRATCH / "agents"
 NODE_PACKAGE = "node@22.23.3"
 NODE_BIN = AGENTS / "node22/node_modules/.bin"
+# Later releases of an agent's dependencies are left out. Move this with the tested versions.
+PUBLISHED_BEFORE = "2026-12-27"
 
 
 class InstallError(Exception):
@@ -46,6 +48,7 @@ def _install_whole(root: Path, package: str, program: str) -> None:
     (partial / "home").mkdir(parents=True)
     path = os.pathsep.join([str(NODE_BIN), os.environ["PATH"]])
     command = [npm, "install", "--prefix", str(partial), "--no-fund", "--no-audit", package]
+    command.append(f"--before={PUBLISHED_BEFORE}")
     done = subprocess.run(command, env=os.environ | {"PATH": path}, capture_output=True, text=True)
     if done.returncode == 0:
         # npm succeeds even when the optional package that holds the binary did not arrive.
