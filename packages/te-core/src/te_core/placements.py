@@ -138,7 +138,7 @@ def other_checkouts(ctx: Context) -> Iterator[Context]:
     for (folder,) in ctx.store.rows(sql, ctx.host.name, str(ctx.repo.checkout)):
         if Path(folder).is_dir() and ctx.ownership.files(ctx.host.name):  # or it is uninstalled
             repo = repos.identify(Path(folder), ctx.env)
-            settings = config.load(ctx.root.config_layers(repo.key), ctx.env)
+            settings = config.in_repository(ctx.root, repo, ctx.env)
             if settings.enabled and not settings.shadow and repo.checkout == Path(folder):
                 yield evolve(ctx, repo=repo, settings=settings, session=None)
 

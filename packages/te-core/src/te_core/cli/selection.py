@@ -58,8 +58,9 @@ def settings_of(app: App, everywhere: bool = False) -> Settings:
     """Those of this repository, or those that hold for every repository."""
     from te_core import config
 
-    layers = [app.root.config] if everywhere else app.root.config_layers(app.repo.key)
-    return config.load(layers, app.env)
+    if everywhere:
+        return config.load([app.root.config], app.env)
+    return config.in_repository(app.root, app.repo, app.env)
 
 
 def select(app: App, paths: Sequence[Path], everywhere: bool, selection: Selection) -> Selected:
@@ -97,6 +98,27 @@ def up_to_date(app: App, everywhere: bool) -> tuple[Runtime, Scope, CaughtUp]:
 
 
 def _named(app: App, paths: Sequence[Path], selection: Selection) -> Selected:
+    """Logs, and the files of `te export`. A folder that holds such files stands for them."""
+    inside = {path: sorted(path.glob("*.json")) if path.is_dir() else [path] for path in paths}
+    files = {path: list(filter(is_export, own)) for path, own in inside.items()}
+    found = _logs(app, [path for path in paths if not files[path]], selection)
+    if not any(files.values()):
+        return found
+    from te_core.reports.exports import added_to
+
+    exported = [file for own in files.values() for file in own]
+    title = f"{plural(len(exported), 'export')}{f' and {found.title}' if found.sessions else ''}"
+    return evolve(added_to(found, exported), title=title)
+
+
+def is_export(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b'"tokeneconomizer-export/' in file.read(256).replace(b"\0", b"")
+
+
+def _logs(app: App, paths: Sequence[Path], selection: Selection) -> Selected:
     from te_core.cli.named_logs import logs_of_any_agent
     from te_core.reports.from_logs import read_logs
     from te_core.reports.reading import Job

@@ -91,6 +91,10 @@ class Settings:
     repomap_timeout: float = _key(8, number(1))
     repomap_python: str = _key("", text)
 
+    alert_session_usd: float = _key(0, number(0))
+    alert_day_usd: float = _key(0, number(0))
+    alert_month_usd: float = _key(0, number(0))
+
     pinned: Mapping[str, float] = field(factory=dict)
     """The `loopguard.<name>` values that the user set, by name."""
     per_host: Mapping[str, str] = field(factory=dict)

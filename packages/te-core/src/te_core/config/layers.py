@@ -5,11 +5,16 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from te_core.config import team
 from te_core.config.keys import KEYS, PIN_PREFIX, Settings, all_keys, host_reader, read_value
 from te_core.config.values import switch
 from te_core.model import Environment, Refusal
+
+if TYPE_CHECKING:
+    from te_core.repos import Repository
+    from te_core.state_root import StateRoot
 
 _THRESHOLDS_VARIABLE = "TE_LOOPGUARD_THRESHOLDS"
 
@@ -34,8 +39,12 @@ def read_file(path: Path) -> dict[str, Any]:
     return values
 
 
-def load(files: Sequence[Path], env: Environment) -> Settings:
-    """The settings of `files`, weakest first, under those of the environment."""
+def in_repository(root: StateRoot, repo: Repository, env: Environment) -> Settings:
+    return load(root.config_layers(repo.key), env, repo.checkout)
+
+
+def load(files: Sequence[Path], env: Environment, checkout: Path | None = None) -> Settings:
+    """Weakest first: the settings that `checkout` commits, those of `files`, the environment's."""
     values: dict[str, object] = {}
     warnings: list[str] = []
     for source, key, value in _all_pairs(files, env, warnings):
@@ -43,6 +52,8 @@ def load(files: Sequence[Path], env: Environment) -> Settings:
             values[key] = read_value(key, value)
         except ValueError as error:
             warnings.append(f"{source}: {error}; ignored")
+    if checkout and (committed := team.read(checkout, warnings)):
+        values = team.under(committed, values)
     if is_switched_off(env):
         values["enabled"] = False
     return _build(values, warnings)

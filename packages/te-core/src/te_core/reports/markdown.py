@@ -38,7 +38,7 @@ def render(
 
 
 def _groups(report: Report, only: str | None) -> Iterator[str]:
-    for group in [only] if only else ("branch", "model", "session"):
+    for group in [only] if only else report.worth_showing(("person", "branch", "model", "session")):
         rows = view.group_rows(report, group)
         shown = rows if only else rows[:ROWS_SHOWN]
         cells = [(_code(row.name), *row.figures, percent(row.share)) for row in shown]

@@ -46,7 +46,8 @@ def render(selected: Selected, report: Report, advice: Advice, lead: Overview) -
         "spread": view.spread,
         "cut_name": view.cut_name,
     }
-    groups = {cut: view.group_rows(report, cut)[:: -1 if cut in BY_TIME else 1] for cut in CUTS}
+    cuts = report.worth_showing(CUTS)
+    groups = {cut: view.group_rows(report, cut)[:: -1 if cut in BY_TIME else 1] for cut in cuts}
     single = [row for row in report.sessions if row[0].members is None and row[1].dollars]
     return environment.get_template("report.html").render(
         title=one_line(selected.title, 200),

@@ -34,7 +34,8 @@ OVERLAPS = {
 GROUPS = ("day", "repository", "agent", "model", "session")
 """The columns of the CSV, and the tables of a report."""
 BY_TIME = ("day", "week", "month", "block")
-CUTS = (*BY_TIME, "repository", "branch", "agent", "model", "session")
+CUTS = (*BY_TIME, "person", "repository", "branch", "agent", "model", "session")
+YOU = "(you)"
 NO_BRANCH = "(not logged)"
 NOT_ITEMISED = "(not itemised)"
 SUBAGENTS = "(subagents' first requests)"
@@ -52,6 +53,7 @@ class SessionCost:
     """The sizes of what that held, as far as they are known."""
     members: int | None = None
     """Set in a roll-up of old sessions: how many it stands for."""
+    person: str = YOU
 
     @property
     def day(self) -> str:
@@ -98,13 +100,19 @@ class Report:
             return sorted(sums.items(), key=lambda row: row[0])
         return sorted(sums.items(), key=lambda row: -row[1].dollars)
 
+    def worth_showing(self, groups: Iterable[str]) -> list[str]:
+        """Without the cuts whose only row would say nothing."""
+        empty = {"person": YOU, "branch": NO_BRANCH}
+        return [g for g in groups if g not in empty or {*dict(self.by(g))} - {empty[g]}]
+
     def _naming(self, group: str) -> Callable[[Line], str]:
         if group == "block":
             blocks = cuts.blocks((line.session.agent, line.hour) for line in self.lines)
             return lambda line: blocks[line.session.agent, line.hour]
         if longer := {"week": cuts.week_of, "month": cuts.month_of}.get(group):
             return lambda line: longer(line.day)
-        return attrgetter(f"session.{group}" if group in ("repository", "agent") else group)
+        of_session = group in ("person", "repository", "agent")
+        return attrgetter(f"session.{group}" if of_session else group)
 
     def share(self, dollars: float) -> float:
         return dollars / self.totals.dollars if self.totals.dollars else 0

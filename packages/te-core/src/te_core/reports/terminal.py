@@ -15,7 +15,7 @@ from rich.text import Text
 from te_core.accounting.simulation import Estimate, OnModel, Simulation
 from te_core.reports import view
 from te_core.reports.overview import Overview
-from te_core.reports.report import BY_TIME, NO_BRANCH, Report
+from te_core.reports.report import BY_TIME, Report
 from te_core.reports.selection import Selected
 from te_core.reports.suggestions import Advice
 from te_core.text import dollars, one_line, percent
@@ -40,10 +40,9 @@ def print_overview(selected: Selected, report: Report, lead: Overview, more: str
 def print_report(selected: Selected, report: Report, advice: Advice, lead: Overview) -> None:
     console = _console()
     _print_lead(console, selected, lead, notes="¹²³")
-    for group in ("day", "repository", "branch", "agent", "model", "session"):
-        rows = view.group_rows(report, group)
-        if group != "branch" or [row.name for row in rows] != [NO_BRANCH]:
-            _print_group(console, group, rows, whole=False)
+    groups = ("day", "person", "repository", "branch", "agent", "model", "session")
+    for group in report.worth_showing(groups):
+        _print_group(console, group, view.group_rows(report, group), whole=False)
     if report.totals.effective:
         _print_shares(console, "By cause²", view.cause_rows(report))
         _print_shares(console, "Overlapping those", view.overlap_rows(report))

@@ -175,7 +175,7 @@ def _inherit_settings(ctx: Context, old_key: str) -> None:
     old, new = ctx.root.repo_config(old_key), ctx.root.repo_config(ctx.repo.key)
     if old.is_file() and not new.exists():
         write_atomic(new, old.read_bytes())
-        ctx.settings = config.load([ctx.root.config, new], ctx.env)
+        ctx.settings = config.in_repository(ctx.root, ctx.repo, ctx.env)
 
 
 def _move(runtime: Runtime, ctx: Context, session: SessionRecord) -> None:

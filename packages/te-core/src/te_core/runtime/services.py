@@ -78,7 +78,7 @@ class Runtime:
             self.close()  # only now, or SQLite would write its journal into the damaged file
 
     def settings(self, env: Environment, repo: Repository) -> config.Settings:
-        return config.load(self.root.config_layers(repo.key), env)
+        return config.in_repository(self.root, repo, env)
 
     def context(
         self, env: Environment, host: Host, repo: Repository, session: SessionRecord | None = None

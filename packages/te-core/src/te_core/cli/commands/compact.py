@@ -63,7 +63,7 @@ def command(
 
 def _shortened(app: App, call: Call, view: View | None) -> str | None:
     root, repo = app.root, app.repo
-    settings = config.load(root.config_layers(repo.key), app.env)
+    settings = config.in_repository(root, repo, app.env)
     if view is None and len(call.output) < settings.compact_min_chars:
         return None
     try:

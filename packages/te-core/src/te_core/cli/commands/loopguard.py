@@ -46,7 +46,7 @@ def replay(app: App, paths: tuple[Path, ...], preset: str | None, as_json: bool)
     oldest first. No model is called and nothing is stored.
     """
     host = app.host
-    settings = config.load(app.root.config_layers(app.repo.key), app.env)
+    settings = config.in_repository(app.root, app.repo, app.env)
     preset = preset or settings.loopguard_aggr
     replayed = replay_logs(host, progress("Reading logs")(named_logs(host, paths)), settings)
     for warning in settings.warnings:

@@ -56,7 +56,8 @@ def command(
     """Show what sessions cost, why, and what would save most.
 
     It covers every agent's sessions in this repository, and first reads what is new in their logs.
-    With PATHS (logs or folders of them, of any agents) it reads just those, and stores nothing.
+    With PATHS (any agents' logs, files of `te export`, or folders of them) it reads just those,
+    and stores nothing.
     """
     if as_csv + as_json + markdown > 1:
         raise click.UsageError("choose one of --csv, --markdown and --json")

@@ -64,8 +64,8 @@ def _show(app: App, as_json: bool) -> None:
     with suppress(Exception):
         payload = parse_row(sys.stdin.buffer.read(_MAX_INPUT)) or {}
         vitals = _hosts(app)[0].vitals(payload)
-        files = app.root.config_layers(app.repo.key)
-        settings, budget = config.load(files, app.env), BY_KEY["context_budget"]
+        settings = config.in_repository(app.root, app.repo, app.env)
+        budget = BY_KEY["context_budget"]
         limit = settings.context_limit
         if budget.setting(settings):
             limit = limit_of(settings, budget.in_force(app.context(host=_hosts(app)[0])))

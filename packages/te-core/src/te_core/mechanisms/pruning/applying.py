@@ -72,8 +72,8 @@ def wait_for_quiet(ctx: Context, arguments: Mapping[str, Any]) -> None:
         pause = float(arguments["pause"])
         while pause:
             time.sleep(max(pause, 1))
-            files = ctx.root.config_layers(ctx.repo.key)
-            ctx = evolve(ctx, settings=config.load(files, ctx.env), now=time.time())
+            settings = config.in_repository(ctx.root, ctx.repo, ctx.env)
+            ctx = evolve(ctx, settings=settings, now=time.time())
             wanted = ctx.settings.enabled and lock.exists() and ctx.repo.checkout.is_dir()
             pause = reconcile(ctx) if wanted else 0
 

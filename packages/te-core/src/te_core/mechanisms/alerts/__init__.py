@@ -1,0 +1,1 @@
+"""One notice when spending passes a limit that the person set."""
