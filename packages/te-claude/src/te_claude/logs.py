@@ -12,7 +12,7 @@ from pathlib import Path
 
 from te_claude import paths
 from te_core import Environment, Log, Refusal, hookimpl
-from te_core.logfiles import COMPRESSED, as_text, files_under, rows, seconds
+from te_core.logfiles import COMPRESSED, as_text, files_under, rows, rows_with, seconds
 
 _HEAD_ROWS = 50
 _OWN_ROWS = ("user", "assistant", "system", "attachment", "progress")
@@ -49,6 +49,14 @@ def te_locate(env: Environment, session_id: str, log_path: str) -> Log | None:
             (f for folder in paths.log_folders(env) for f in folder.glob(f"*/{name}")), None
         )
     return _log(file, session_id) if file else None
+
+
+@hookimpl
+def te_title(log: Log) -> str:
+    """A `summary` row is no title: it is often that of another session."""
+    last = {as_text(row.get("type")): row for row in rows_with(Path(log.path), b'-title"')}
+    own, made = last.get("custom-title", {}), last.get("ai-title", {})
+    return as_text(own.get("customTitle")) or as_text(made.get("aiTitle"))
 
 
 def subagent_files(session: Path) -> list[Path]:

@@ -45,6 +45,8 @@ NOT_A_PROMPT = (
     *("<bash-input>", "<bash-stdout>", "<bash-stderr>"),
 )
 _SKILL_COMMAND = re.compile(r"<command-name>/?([^<\s]+)</command-name>")
+# Unlike other built-in commands, this one sets the model to work.
+_GOAL = re.compile(r"<command-name>/goal<.{0,100}?<command-args>(?!clear<)[^<]", re.DOTALL)
 _BOOKMARK_BYTES = 256 * 1024
 # A call whose result has not come within this much log is not waited for.
 _UNANSWERED_BYTES = 16 * 1024 * 1024
@@ -230,7 +232,7 @@ class _Reader:
             self._start = "cleared"
         if text.startswith("[Request interrupted"):
             yield Interruption(id=identity, at=at)
-        elif text and row.get("promptSource") != "system" and not text.startswith(NOT_A_PROMPT):
+        elif text and row.get("promptSource") != "system" and _is_prompt(text):
             yield from self._abandoned(only="")
             # A built-in command, which is no prompt, begins with its name instead.
             skill = _SKILL_COMMAND.search(text) if text.startswith("<command-message>") else None
@@ -265,6 +267,10 @@ class _RequestReader(_Reader):
         is_result = _blocks(as_dict(row.get("message")), "tool_result")
         self._responses.add_user_row(agent, is_prompt=not is_result and not row.get("isMeta"))
         return iter(())
+
+
+def _is_prompt(text: str) -> bool:
+    return not text.startswith(NOT_A_PROMPT) or bool(_GOAL.match(text))
 
 
 def _blocks(message: Row, kind: str) -> list[Row]:

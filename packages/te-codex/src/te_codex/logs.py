@@ -16,12 +16,13 @@ from attrs import field, frozen
 
 from te_codex import paths
 from te_core import Environment, Log, Refusal, hookimpl
-from te_core.logfiles import as_count, as_dict, as_text, files_under, rows, seconds
+from te_core.logfiles import as_count, as_dict, as_text, files_under, rows, rows_with, seconds
 
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _SEGMENT = re.compile(rf"{_ID.pattern}(_[\w-]+)\.jsonl")
 _DAY = 86_400
 _FOLDERS = ("sessions", "archived_sessions")
+_NAMES = "session_index.jsonl"
 _ROW_TYPES = ("session_meta", "turn_context", "event_msg", "response_item", "token_usage_record")
 
 
@@ -133,6 +134,14 @@ def te_locate(env: Environment, session_id: str, log_path: str) -> Log | None:
         files = (file for name in _FOLDERS for file in (paths.codex_home(env) / name).glob(pattern))
         found = next(iter(_headers(files)), found)
     return _log(_files_around(found)) if found else None
+
+
+@hookimpl
+def te_title(log: Log) -> str:
+    homes = [folder.parent for folder in Path(log.path).parents if folder.name in _FOLDERS]
+    named = rows_with(homes[0] / _NAMES, log.session_id.encode(errors="replace")) if homes else ()
+    names = [as_text(row.get("thread_name")) for row in named if row.get("id") == log.session_id]
+    return names[-1] if names else ""
 
 
 def files_of(log: Log) -> list[Header]:

@@ -13,7 +13,6 @@ from te_core import Environment, Log, Refusal, hookimpl
 from te_core.logfiles import as_dict, as_text, files_under, last_rows, rows, seconds
 
 _FORKED = re.compile(r"Forked from .*\(([\w-]+)\) as .*\(([\w-]+)\)\.", re.DOTALL)
-_CWD = re.compile(r"^cwd: (.+)$", re.MULTILINE)
 
 
 @hookimpl
@@ -40,6 +39,13 @@ def te_locate(env: Environment, session_id: str, log_path: str) -> Log | None:
     if found or any(file.parent.is_dir() for file in files):  # a new session has a folder first
         return found
     return next((log for log in te_logs(env) if log.session_id == session_id), None)
+
+
+@hookimpl
+def te_title(log: Log) -> str:
+    """One of several lines, which YAML marks with `|` or `>`, is just the first prompt."""
+    title = _in_workspace(Path(log.path), "name") or _in_workspace(Path(log.path), "summary")
+    return "" if re.fullmatch(r"[|>][-+\d]*", title) else title
 
 
 def uses_own_key(env: Environment) -> bool:
@@ -71,10 +77,11 @@ def _with_deleted(logs: list[Log], databases: Iterable[Path]) -> list[Log]:
     return logs + [log for log in stored if log.session_id not in known]
 
 
-def _workspace_folder(log: Path) -> str:
-    """The session's folder, as the file beside its log has it."""
+def _in_workspace(log: Path, key: str) -> str:
+    """A value in the file beside a session's log."""
     with suppress(OSError, ValueError):
-        if found := _CWD.search(log.with_name("workspace.yaml").read_text("utf-8")):
+        text = log.with_name("workspace.yaml").read_text("utf-8-sig")
+        if found := re.search(rf"^{key}: (.+)$", text, re.MULTILINE):
             return found[1].strip("\"'")
     return ""
 
@@ -99,7 +106,7 @@ def _logs_among(files: Iterable[Path]) -> Iterator[Log]:
             yield Log(
                 session_id=named or placed,
                 path=str(path),
-                cwd=as_text(context.get("cwd")) or _workspace_folder(path),
+                cwd=as_text(context.get("cwd")) or _in_workspace(path, "cwd"),
                 branch=as_text(context.get("branch")),
                 remote=f"{remote[0] or 'github.com'}/{remote[1]}" if remote[1] else "",
                 started=seconds(first.get("timestamp")),

@@ -8,7 +8,7 @@ from te_copilot.events import te_decode, te_shell_session
 from te_copilot.extension import LEVERS, te_consent, te_grant, te_setting
 from te_copilot.install import te_doctor, te_install, te_uninstall
 from te_copilot.launch import te_launch
-from te_copilot.logs import te_locate, te_logs, te_logs_at
+from te_copilot.logs import te_locate, te_logs, te_logs_at, te_title
 from te_copilot.model_calls import te_headless, te_question, te_reply, te_task
 from te_copilot.paths import HOST
 from te_copilot.probe import te_catalog_sources, te_probe
@@ -39,6 +39,7 @@ def te_host() -> HostInfo:
             }
         ),
         levers=LEVERS | {"wait_for_commands"},
+        resume_command="copilot --resume={id}",
         command_spelling=f"/{PREFIX}{{command}}",
         stop_hint="Press Esc twice to interrupt it.",
         prune_noun="MCP servers",

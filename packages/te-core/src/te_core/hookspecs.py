@@ -169,6 +169,11 @@ def te_read_requests(log: Log) -> Iterable[Record]:
 
 
 @_spec
+def te_title(log: Log) -> str | None:
+    """The name that the person or the agent gave a session. By default, its first prompt."""
+
+
+@_spec
 def te_last_request(log: Log) -> Request | None:
     """The main conversation's last finished request, unless it has been compacted since.
 

@@ -70,6 +70,7 @@ class Host:
         self.locate = self._optional(hookspecs.te_locate, None)
         self.read_log = self._optional(hookspecs.te_read_log, ())
         self.read_requests = self._optional(hookspecs.te_read_requests, ())
+        self.title = self._optional(hookspecs.te_title, "")
         self.last_request = self._optional(hookspecs.te_last_request, None)
         self.distrust = self._optional(hookspecs.te_distrust, "")
         self.prune_entries = self._list(hookspecs.te_prune_entries)

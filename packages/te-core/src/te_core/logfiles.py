@@ -9,7 +9,7 @@ import sys
 import time
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime, timezone
 from functools import cache, partial
 from pathlib import Path
@@ -107,6 +107,14 @@ def rows(path: Path, offset: int = 0, shape: type | None = None) -> Iterator[tup
             note_damage(path, "its end")
     except (OSError, zlib.error) as error:
         raise Refusal(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def rows_with(path: Path, text: bytes) -> Iterator[Row]:
+    """The objects whose lines hold `text`, for rare rows: no other line is decoded."""
+    with suppress(OSError, EOFError, zlib.error), _open(path) as file:
+        for line in iter(partial(file.readline, MAX_LINE_BYTES), b""):
+            if text in line and (row := parse_row(line)):
+                yield row
 
 
 def _is_at_rest(path: Path) -> bool:

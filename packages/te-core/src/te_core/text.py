@@ -41,6 +41,16 @@ def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def duration(seconds: float) -> str:
+    """Format a span for people: `40 s`, `12 min`, `3 h 5 min`, `2 d 4 h`."""
+    hours, minutes = divmod(round(seconds / 60), 60)
+    if seconds < 60:
+        return f"{max(round(seconds), 0)} s"
+    if hours >= 24:
+        return f"{hours // 24} d {hours % 24} h".removesuffix(" 0 h")
+    return f"{hours} h {minutes} min".removeprefix("0 h ").removesuffix(" 0 min")
+
+
 def both_ends(text: str, limit: int, marker: str = "\n…\n") -> str:
     """`text` in at most `limit` characters, with the middle left out."""
     if len(text) <= limit:

@@ -13,6 +13,7 @@ from te_opencode.messages import SessionInfo
 from te_opencode.store import Store, is_store, opened
 
 ASIDE_TITLE = "TokenEconomizer's own call"
+_UNTITLED = ("New session - ", "Child session - ")
 LOOK_BACK = 50
 """How many of a session's newest messages a hook may read."""
 
@@ -59,6 +60,16 @@ def te_locate(env: Environment, session_id: str, log_path: str) -> Log | None:
                 if log.session_id == session_id:
                     return log
     return None
+
+
+@hookimpl
+def te_title(log: Log) -> str:
+    if is_store(path := Path(log.path)):
+        with opened(path) as store:
+            session = store.session(log.session_id)
+    else:
+        session = export.session if (export := exports.load(path)) else None
+    return session.title if session and not session.title.startswith(_UNTITLED) else ""
 
 
 def origin(env: Environment, session_id: str) -> tuple[Source, str, str]:

@@ -6,7 +6,7 @@ from te_core import Capability, CompactionStyle, HostInfo, hookimpl
 from te_opencode.answers import te_render
 from te_opencode.events import te_decode, te_shell_session
 from te_opencode.install import HOST, te_doctor, te_install, te_uninstall
-from te_opencode.logs import te_locate, te_logs, te_logs_at
+from te_opencode.logs import te_locate, te_logs, te_logs_at, te_title
 from te_opencode.model_calls import te_headless, te_question, te_reply, te_task
 from te_opencode.probe import te_catalog_sources, te_probe
 from te_opencode.records import te_last_request, te_read_log
@@ -35,6 +35,7 @@ def te_host() -> HostInfo:
             }
         ),
         levers=frozenset({"cache_lifetime", "side_requests"}),
+        resume_command="opencode --session {id}",
         command_spelling="te --host opencode {command}",
         # A summary keeps about 15,000 recent tokens, so much less would compact endlessly.
         min_budget=40_000,

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from te_core import Environment, Log, Refusal, hookimpl
-from te_core.logfiles import Row, as_text, files_under, rows, seconds
+from te_core.logfiles import Row, as_text, files_under, rows, rows_with, seconds
 from te_pi.paths import session_folders
 
 _NAME = re.compile(r"\d{4}-[\dT-]+Z_([\w-]+)\.jsonl")
@@ -88,3 +88,10 @@ def te_locate(env: Environment, session_id: str, log_path: str) -> Log | None:
             name = f"*_{glob.escape(session_id)}.jsonl"
             paths += [path for folder in session_folders(env) for path in folder.rglob(name)]
     return next((log for log in _readable(paths) if log.session_id == session_id), None)
+
+
+@hookimpl
+def te_title(log: Log) -> str:
+    found = rows_with(Path(log.path), b'"session_info"')
+    names = [as_text(row.get("name")) for row in found if row.get("type") == "session_info"]
+    return names[-1] if names else ""

@@ -6,7 +6,7 @@ from te_core import Capability, CompactionStyle, HostInfo, hookimpl
 from te_pi.answers import te_render
 from te_pi.events import te_decode, te_shell_session
 from te_pi.install import te_doctor, te_install, te_uninstall
-from te_pi.logs import te_locate, te_logs, te_logs_at
+from te_pi.logs import te_locate, te_logs, te_logs_at, te_title
 from te_pi.model_calls import te_headless, te_question, te_reply, te_task
 from te_pi.probe import te_catalog_sources, te_probe
 from te_pi.records import te_last_request, te_read_log
@@ -34,6 +34,7 @@ def te_host() -> HostInfo:
             }
         ),
         levers=frozenset({"cache_lifetime", "keep_warm"}),
+        resume_command="pi --session {id}",
         command_spelling="/te {command}",
         # A compaction keeps the last 20,000 tokens, so with much less it would follow every call.
         min_budget=40_000,

@@ -120,11 +120,15 @@ class Meter:
             del self.threads[next(other for other in self.threads if other != MAIN)]
         return thread
 
+    def cause_of(self, call: Call, thread: Thread) -> str:
+        """What a result is charged to."""
+        cause = causes.RESULTS + _label(call.tool)
+        is_full = len(thread.held) + len(thread.added.chars) >= MAX_CAUSES
+        return causes.RESULTS + OTHER_TOOLS if is_full and cause not in thread.held else cause
+
     def _call(self, call: Call, note: CallNote) -> None:
         thread = self._thread(_number(call.agent))
-        added, cause = thread.added, causes.RESULTS + _label(call.tool)
-        if cause not in thread.held and len(thread.held) + len(added.chars) >= MAX_CAUSES:
-            cause = causes.RESULTS + OTHER_TOOLS
+        added, cause = thread.added, self.cause_of(call, thread)
         added.chars[cause] = added.chars.get(cause, 0) + call.output_chars
         added.argument_chars += len(call.arguments)
         added.result_chars += call.output_chars

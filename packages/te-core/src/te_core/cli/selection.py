@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import re
 from collections.abc import Callable, Sequence
 from datetime import date, timedelta
@@ -14,7 +15,7 @@ from attrs import evolve
 
 from te_core.accounting.pricing import Prices
 from te_core.cli.app import App, progress, say
-from te_core.model import Refusal
+from te_core.model import Log, Refusal
 from te_core.reports.periods import today
 from te_core.reports.selection import Selected, Selection
 from te_core.text import plural
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from te_core.accounting.accounts import Scope
     from te_core.config import Settings
     from te_core.context import Context
+    from te_core.hosts import Host
     from te_core.runtime.figures import CaughtUp
     from te_core.runtime.services import Runtime
     from te_core.store import SessionRecord
@@ -63,14 +65,16 @@ def settings_of(app: App, everywhere: bool = False) -> Settings:
     return config.in_repository(app.root, app.repo, app.env)
 
 
-def select(app: App, paths: Sequence[Path], everywhere: bool, selection: Selection) -> Selected:
-    """The logs at `paths`, or else the user's own sessions. Warnings are printed."""
+def select(
+    app: App, paths: Sequence[Path], everywhere: bool, selection: Selection, *, warn: bool = True
+) -> Selected:
+    """The logs at `paths`, or else the user's own sessions. With `warn`, warnings are printed."""
     if paths and everywhere:
         raise click.UsageError("--all cannot be used with paths")
     if selection.since and selection.until and selection.since > selection.until:
         raise click.UsageError(f"--since {selection.since} is after --until {selection.until}")
     found = _named(app, paths, selection) if paths else _stored(app, everywhere, selection)
-    for warning in (*found.prices.warnings, *found.warnings):
+    for warning in (*found.prices.warnings, *found.warnings) if warn else ():
         say(f"warning: {warning}", err=True)
     return found
 
@@ -153,12 +157,21 @@ def _stored(app: App, everywhere: bool, selection: Selection) -> Selected:
         except Refusal:
             return None
 
+    hosts = {host.name: host for host in app.hosts}
+
+    def logs_of(session: SessionRecord) -> list[tuple[Host, Log]]:
+        logs = caught_up.logs.get((session.host, session.session_id), [])
+        if not logs and session.log_path and os.path.exists(session.log_path):  # it was imported
+            logs = [Log(session_id=session.session_id, path=session.log_path)]
+        return [(hosts[session.host], log) for log in logs if session.host in hosts]
+
     if any(sessions.awaiting_recount(runtime.store, each.name) for each in app.hosts):
         say("note: an earlier release counted some sessions; `te sync` corrects them", err=True)
     title = "every repository" if everywhere else app.repo.label
     found = read_store(
         f"{title} ({scope.host})" if scope.host else title,
         *(runtime.store, scope, Prices.load(app.root), selection, context_of, caught_up.tails),
+        logs_of=logs_of,
     )
     notes = []
     if caught_up.left_out:

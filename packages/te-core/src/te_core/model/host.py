@@ -83,6 +83,8 @@ class HostInfo:
     """The settings keys of the levers that it has, through `te_setting` or `Plan.settings`."""
     command_spelling: str = "te {command}"
     """How a person runs one of our commands from inside the agent."""
+    resume_command: str = ""
+    """The command line that takes a session up again, with `{id}` for its id."""
     stop_hint: str = "Press Esc to interrupt it."
     """How to stop a turn of an interactive session."""
     prune_noun: str = "tools"

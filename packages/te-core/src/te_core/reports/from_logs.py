@@ -45,6 +45,7 @@ def read_logs(
                 spending=spending,
                 prefix=read.tally.meter.prefix,
                 items={name: item.tokens for name, item in read.items.items() if item.tokens},
+                logs=[(job.host, job.log)],
             )
             found[session] = read
             by_host[job.host].append(read)

@@ -17,6 +17,7 @@ from te_core.accounting.records import Charges, Spending
 from te_core.accounting.replay import Trace
 from te_core.config import Settings
 from te_core.context import DEFERRED, PRUNED, Context, Pruned
+from te_core.hosts import Host
 from te_core.mechanisms import pruning
 from te_core.mechanisms.pruning import lists
 from te_core.model import Catalog, CatalogItem, Log
@@ -61,6 +62,7 @@ def read_store(
     selection: Selection,
     context_of: Callable[[SessionRecord], Context | None],
     tails: Mapping[int, Tail],
+    logs_of: Callable[[SessionRecord], Sequence[tuple[Host, Log]]] = lambda session: (),
 ) -> Selected:
     where, *values = scope.where("last_active")
     records = sessions.select(store, f"{where} {NEWEST_FIRST}", *values)
@@ -100,6 +102,7 @@ def read_store(
                 members=record.members,
                 prefix=prefixes.get(record.id, 0),
                 items={i.name: i.tokens for i in offered if not {i.name, i.within} & {*gone}},
+                logs=logs_of(record),
             )
             found[session] = record.id
         if ctx and (traces := {r.id: Trace(own, prices) for r in group if (own := charges(r.id))}):

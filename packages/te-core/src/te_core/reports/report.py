@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from attrs import define, field, frozen
 
@@ -13,6 +14,10 @@ from te_core.accounting.pricing import Prices
 from te_core.accounting.records import Spending, Totals, add_to
 from te_core.reports import cuts
 from te_core.reports.cuts import UNDATED
+
+if TYPE_CHECKING:
+    from te_core.hosts import Host
+    from te_core.model import Log
 
 TOOL_RESULTS = "tool_results"
 CAUSES = {
@@ -54,6 +59,8 @@ class SessionCost:
     members: int | None = None
     """Set in a roll-up of old sessions: how many it stands for."""
     person: str = YOU
+    logs: Sequence[tuple[Host, Log]] = ()
+    """Where its text is. Empty once the agent has deleted its log."""
 
     @property
     def day(self) -> str:

@@ -16,7 +16,8 @@ MISS_CAUSES = {
     "compaction": "A compaction",
     "model_switch": "A switch of model",
     "break": "A break",
-    "changed_prefix": "Changed tools, or cause unknown",
+    "changed_tools": "Changed tools or system prompt",
+    "unknown": "Cause unknown",
 }
 
 
@@ -30,6 +31,8 @@ class CacheMiss:
     tokens: int
     usd: float
     """What those tokens cost beyond a read from the cache."""
+    idle: float = 0
+    """The seconds since the request before."""
 
 
 def cache_misses(charges: Charges, prices: Prices) -> list[CacheMiss]:
@@ -45,12 +48,17 @@ def cache_misses(charges: Charges, prices: Prices) -> list[CacheMiss]:
             step.compacted,
             step.model != before.model,
             causes.has_expired(step.at - before.at, step.model, for_an_hour, prices),
+            # Tools come first. A cache that takes no explicit writes also misses by chance.
+            step.usage.cache_write > 0 and step.usage.cache_read < steps[0].usage.context / 2,
             True,
         )
         cached = resent(step, step.usage.context, step.usage.cache_read + lost)
         usd = step.cost(prices).usd - cached.cost(prices).usd
         cause = list(MISS_CAUSES)[signs.index(True)]
-        found.append(CacheMiss(request=number, at=step.at, cause=cause, tokens=lost, usd=usd))
+        idle = max(step.at - before.at, 0) if before.at else 0
+        found.append(
+            CacheMiss(request=number, at=step.at, cause=cause, tokens=lost, usd=usd, idle=idle)
+        )
     return found
 
 

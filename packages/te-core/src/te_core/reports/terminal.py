@@ -18,6 +18,8 @@ from te_core.reports.overview import Overview
 from te_core.reports.report import BY_TIME, Report
 from te_core.reports.selection import Selected
 from te_core.reports.suggestions import Advice
+from te_core.reports.text_table import plain_console, print_lines
+from te_core.reports.titles import title_of
 from te_core.text import dollars, one_line, percent
 
 ROWS_SHOWN = 10
@@ -29,7 +31,7 @@ _EIGHTHS = " ▁▂▃▄▅▆▇█"
 
 def print_overview(selected: Selected, report: Report, lead: Overview, more: str) -> None:
     """One screen. `more` is the command that shows the rest."""
-    console = _console()
+    console = plain_console()
     _print_lead(console, selected, lead, notes="")
     estimate = f" ~ {dollars(report.totals.estimated)} of it is estimated." * bool(lead.mark)
     console.print()
@@ -38,11 +40,14 @@ def print_overview(selected: Selected, report: Report, lead: Overview, more: str
 
 
 def print_report(selected: Selected, report: Report, advice: Advice, lead: Overview) -> None:
-    console = _console()
+    console = plain_console()
     _print_lead(console, selected, lead, notes="¹²³")
     groups = ("day", "person", "repository", "branch", "agent", "model", "session")
     for group in report.worth_showing(groups):
-        _print_group(console, group, view.group_rows(report, group), whole=False)
+        if group == "session":
+            _print_sessions(console, report, ROWS_SHOWN)
+        else:
+            _print_group(console, group, view.group_rows(report, group), whole=False)
     if report.totals.effective:
         _print_shares(console, "By cause²", view.cause_rows(report))
         _print_shares(console, "Overlapping those", view.overlap_rows(report))
@@ -56,10 +61,13 @@ def print_report(selected: Selected, report: Report, advice: Advice, lead: Overv
 
 def print_cut(selected: Selected, report: Report, group: str) -> None:
     """One table, with all its rows."""
-    console = _console()
+    console = plain_console()
     _print_title(console, selected.title)
     console.print(f"{view.total_line(report)}¹")
-    _print_group(console, group, view.group_rows(report, group), whole=True)
+    if group == "session":
+        _print_sessions(console, report, len(report.sessions))
+    else:
+        _print_group(console, group, view.group_rows(report, group), whole=True)
     _print_footnotes(console, view.footnotes(selected, report, None), marks="¹")
 
 
@@ -120,7 +128,7 @@ def _print_footnotes(console: Console, notes: Sequence[str], marks: str) -> None
 
 
 def print_simulation(title: str, simulation: Simulation, model: OnModel | None = None) -> None:
-    console = _console()
+    console = plain_console()
     _print_title(console, title)
     table = _table("Modelled", ("Cost", "Saved", "Share", "Range"))
     table.add_row("As logged", dollars(model.logged.usd if model else simulation.baseline.usd))
@@ -140,11 +148,6 @@ def print_simulation(title: str, simulation: Simulation, model: OnModel | None =
     console.print(table)
     console.print()
     _aside(console, view.method_lines(simulation))
-
-
-def _console() -> Console:
-    # Names come from logs, so nothing in them may be read as markup.
-    return Console(markup=False, emoji=False, highlight=False)
 
 
 def _aside(console: Console, lines: Iterable[str]) -> None:
@@ -171,6 +174,24 @@ def _print_group(console: Console, group: str, rows: list[view.Row], whole: bool
     console.print(table)
     if len(shown) < len(rows):
         _aside(console, [f"{len(rows) - len(shown)} more with --by {group}"])
+
+
+def _print_sessions(console: Console, report: Report, shown: int) -> None:
+    rows = zip(view.group_rows(report, "session"), report.sessions[:shown], strict=False)
+    lines = [
+        (
+            f"{row.name}  {title_of(session.logs)}",
+            f"{own.requests:,}",
+            own.shown,
+            percent(row.share),
+        )
+        for row, (session, own) in rows
+    ]
+    print_lines(console, ("By session", "Requests", "Cost", "Share"), lines)
+    more = [f"{len(report.sessions) - shown} more with --by session."] * (
+        shown < len(report.sessions)
+    )
+    _aside(console, [*more, "`te session ID` explains one."])
 
 
 def _print_shares(console: Console, title: str, shares: Sequence[view.Share]) -> None:

@@ -42,6 +42,8 @@ class _Due(Job):
 class CaughtUp:
     tails: dict[int, Tail] = field(factory=dict)
     """By the session's row: what its log holds beyond the store."""
+    logs: dict[tuple[str, str], list[Log]] = field(factory=dict)
+    """All that the agents keep, by agent and session id."""
     problems: list[str] = field(factory=list)
     warnings: list[str] = field(factory=list)
     left_out: int = 0
@@ -122,6 +124,7 @@ def _due(
         sizes = Counter[str]()  # a session can lie in two folders
         for log in own:
             sizes[log.session_id] += log.size
+            found.logs.setdefault((host.name, log.session_id), []).append(log)
         for log in own:
             session = records.get(log.session_id)
             repo = runtime.repository_of(session, env) if session else repositories.of(log)
