@@ -16,7 +16,9 @@ CLAUDE_LOGS = Path(__file__).parents[1] / "fixtures/claude/projects"
 def test_status_of_a_new_repository_has_its_fixed_wording_and_creates_nothing(box):
     pytest.importorskip("te_claude")
     said = re.sub(r"-[0-9a-f]{10}", "-KEY", re.sub(" +", " ", box.te("status").stdout))
-    assert said.splitlines()[:8] == [
+    rows = said.splitlines()
+    assert rows.pop(7) == " on demand ListAgents, ReportFindings, ScheduleWakeup, Workflow"
+    assert rows[:8] == [
         "TokenEconomizer -- sample-app (claude)",
         " repository ~/sample-app, identified by its path (a git repository with no remote)",
         " state ~/.tokeneconomizer/repos/sample-app-KEY/claude",

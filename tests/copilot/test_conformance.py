@@ -14,6 +14,7 @@ KINDS = {
     "sessionStart": EventKind.START,
     "preCompact": EventKind.START,
     "userPromptSubmitted": EventKind.PROMPT,
+    "preToolUse": EventKind.WAIT,
     "postToolUse": EventKind.CALL,
     "postToolUseFailure": EventKind.CALL,
     "agentStop": EventKind.STOP,

@@ -79,19 +79,19 @@ def schemas():
         yield from (f"json {file.stem}{path}" for path in keys(schema, schema))
 
 
-def keys(node, schema):
+def keys(node, schema, within=()):
     """The path of every key that a part of a JSON schema describes."""
     if not isinstance(node, dict):
         return
-    if "$ref" in node:
+    if "$ref" in node and node["$ref"] not in within:
         target = schema
         for step in node["$ref"].split("/")[1:]:
             target = target[step]
-        yield from keys(target, schema)
+        yield from keys(target, schema, (*within, node["$ref"]))
     for name, child in node.get("properties", {}).items():
-        yield from (f".{name}{path}" for path in ("", *keys(child, schema)))
+        yield from (f".{name}{path}" for path in ("", *keys(child, schema, within)))
     for keyword, step in (("items", "[]"), ("additionalProperties", ".*")):
-        yield from (step + path for path in keys(node.get(keyword), schema))
+        yield from (step + path for path in keys(node.get(keyword), schema, within))
     for keyword in ("oneOf", "anyOf", "allOf"):
         for alternative in node.get(keyword, ()):
-            yield from keys(alternative, schema)
+            yield from keys(alternative, schema, within)

@@ -10,7 +10,7 @@ from itertools import islice
 from pathlib import Path
 
 from te_core import Environment, Log, Refusal, hookimpl
-from te_core.logfiles import Row, as_text, files_under, rows, rows_with, seconds
+from te_core.logfiles import Row, as_text, files_under, parse_row, rows, rows_with, seconds
 from te_pi.paths import session_folders
 
 _NAME = re.compile(r"\d{4}-[\dT-]+Z_([\w-]+)\.jsonl")
@@ -38,9 +38,12 @@ def _header(path: Path) -> Row | None:
 def _guessed_header(path: Path) -> Row | None:
     """For a damaged header. A file is named after its session, and its folder after their `cwd`."""
     first = next((row for row, _ in rows(path)), {})
+    named, in_own_folder = _NAME.match(path.name), path.parent.name.startswith("--")
     if "parentId" not in first or "type" not in first:
         return None
-    named, in_own_folder = _NAME.match(path.name), path.parent.name.startswith("--")
+    with path.open("rb") as file:
+        if not (named or in_own_folder) and parse_row(file.readline()):
+            return None  # a whole file of another kind, such as an extension's own records
     others = filter(None, map(_header, path.parent.glob("*.jsonl") if in_own_folder else ()))
     return {
         "id": named[1] if named else path.stem,

@@ -24,7 +24,6 @@ COMPANIONS = {
     "te_read_log": ("te_logs", "te_logs_at", "te_locate"),
     "te_logs": ("te_read_log",),
     "te_prune_entries": ("te_settings_file",),
-    "te_setting": ("te_settings_file",),
     "te_budget_entries": ("te_settings_file",),
     "te_output_limit_entries": ("te_settings_file",),
     "te_question": ("te_reply",),

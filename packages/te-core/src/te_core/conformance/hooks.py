@@ -87,7 +87,8 @@ class Hooks(Base):
         for event in events:
             assert not mistyped(event)
             assert event.session_id or event.kind in (EventKind.LOAD, EventKind.COMMAND)
-            assert (event.call is not None) == (event.kind in (EventKind.CALL, EventKind.RESULT))
+            about_a_call = event.kind in (EventKind.CALL, EventKind.RESULT, EventKind.WAIT)
+            assert (event.call is not None) == about_a_call
             assert event.call or Channel.RESULT not in event.channels
 
     def test_the_samples_show_what_the_capabilities_promise(
