@@ -42,6 +42,8 @@ class ModelServer:
         self.failures: list[Exception] = []
         self.strict_cache = False
         """Each model has a cache of its own, which expires."""
+        self.unknown_models: set[str] = set()
+        """A request for one of these gets the provider's 404."""
         self.ahead = 0.0
         """The seconds by which the sandbox's clock has been moved."""
         self._lock = threading.Lock()
@@ -116,6 +118,9 @@ class _Handler(BaseHTTPRequestHandler):
         if encode is None:
             return self._send(404, "{}")
         request = Request(path, json.loads(raw))
+        if request.body.get("model") in self.server.model.unknown_models:
+            error = {"type": "not_found_error", "message": f"model: {request.body['model']}"}
+            return self._send(404, json.dumps({"type": "error", "error": error}))
         reply = encode(request, *self.server.model.answer(request))
         if request.body.get("stream"):
             return self._send(200, reply.stream, "text/event-stream")

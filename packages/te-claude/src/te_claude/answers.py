@@ -9,8 +9,8 @@ from typing import Any
 from attrs import asdict
 
 from te_claude.calls import EXIT_LINE
-from te_claude.events import HISTORY_EVENT, PLAN_EVENT, RESULT_EVENT
-from te_core import Answer, hookimpl
+from te_claude.events import HISTORY_EVENT, MODEL_EVENT, PLAN_EVENT, RESULT_EVENT
+from te_core import Answer, bridge, hookimpl
 from te_core.logfiles import as_text
 
 
@@ -20,6 +20,8 @@ def te_render(name: str, payload: Mapping[str, Any], answer: Answer) -> str:
         return json.dumps({"plan": asdict(answer.plan) if answer.plan else {}})
     if name == HISTORY_EVENT:
         return json.dumps({"masking": asdict(answer.masking)} if answer.masking else {})
+    if name == MODEL_EVENT:
+        return bridge.to_json(answer)
     if name == RESULT_EVENT:
         if answer.replacement is None:
             return "{}"

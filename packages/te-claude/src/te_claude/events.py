@@ -12,10 +12,12 @@ from attrs import evolve
 
 from te_claude import paths
 from te_claude.calls import REJECTED, make_call
+from te_claude.models import offered
 from te_claude.paths import PLUGIN
 from te_claude.records import NOT_A_PROMPT
 from te_core import Call, Channel, Environment, Event, EventKind, PastResult, Source, hookimpl
 from te_core.adapting import typed_words
+from te_core.bridge import model_choice
 from te_core.logfiles import as_count, as_dict, as_list, as_text, block_text, canonical
 
 RESULT_EVENT = "ToolResult"
@@ -24,6 +26,8 @@ PLAN_EVENT = "Plan"
 """Sent by our hooks module, when a lever first needs the session's plan."""
 HISTORY_EVENT = "History"
 """Sent by our hooks module, between turns, with the results that could be cleared."""
+MODEL_EVENT = "Model"
+"""Sent by our hooks module before a request or a subagent. Notices wait for the next hook."""
 _BOTH = frozenset({Channel.MODEL, Channel.PERSON})
 _SOURCES = {source.value: source for source in Source}
 _SLASH_COMMAND = re.compile(r"/(\w[\w.-]*(?::\w[\w.-]*)*)(?!\S)")
@@ -45,6 +49,7 @@ def te_decode(name: str, payload: Mapping[str, Any], env: Environment) -> list[E
         log_path=as_text(payload.get("transcript_path")),
         headless=attended == "0" if attended else None,
         model=as_text(payload.get("model")),
+        planning=payload.get("permission_mode") == "plan",
     )
     agent = as_text(payload.get("agent_id"))
     if name == PLAN_EVENT:
@@ -57,6 +62,10 @@ def te_decode(name: str, payload: Mapping[str, Any], env: Environment) -> list[E
             for r in map(as_dict, as_list(payload.get("results")))
         )
         return [evolve(base, kind=EventKind.HISTORY, results=tuple(results))]
+    if name == MODEL_EVENT:
+        choice = evolve(model_choice(payload), offered=offered(payload.get("allowed"), env))
+        tokens = as_count(payload.get("context_tokens"))
+        return [evolve(base, kind=EventKind.MODEL, choice=choice, context_tokens=tokens)]
     if name == RESULT_EVENT:
         return [_result(base, payload, agent)]
     if calls := _calls(name, payload, agent):

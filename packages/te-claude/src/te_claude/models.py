@@ -1,13 +1,22 @@
-"""Where Claude Code compacts a conversation with each model, when it is left alone."""
+"""Which models Claude Code may use, and where it compacts with each when it is left alone."""
 
 from __future__ import annotations
 
 import re
 
-from te_core import hookimpl
+from te_core import Environment, hookimpl
 
 _VERSION = re.compile(r"claude-(?:[a-z]+-)?(\d{1,2})(?:[.-](\d{1,2}))?(?!\d)")
+_KINDS = ("haiku", "sonnet", "opus")
 _BUFFER = 33_000
+
+
+def offered(allowed: object, env: Environment) -> dict[str, int] | None:
+    """Those that `availableModels` allows, or else that a cloud's variables name. None for any."""
+    pinned = {kind: env.get(f"ANTHROPIC_DEFAULT_{kind.upper()}_MODEL") for kind in _KINDS}
+    if isinstance(allowed, list):
+        return {pinned.get(name) or name: 0 for name in allowed if isinstance(name, str)}
+    return dict.fromkeys(filter(None, pinned.values()), 0) if pinned["sonnet"] else None
 
 
 @hookimpl

@@ -21,7 +21,7 @@ from te_claude.settings import (
 )
 from te_claude.statusline import te_status_line_setting, te_vitals
 from te_claude.versions import TESTED_VERSIONS
-from te_core import Capability, HostInfo, hookimpl
+from te_core import Capability, CompactionStyle, HostInfo, hookimpl
 
 
 @hookimpl
@@ -44,8 +44,10 @@ def te_host() -> HostInfo:
                 Capability.MODEL_CALLS,
             }
         ),
-        levers=frozenset({"clear_when_cold", "cache_lifetime", "keep_warm", "side_requests"}),
+        levers=frozenset({"clear_when_cold", "cache_lifetime", "keep_warm", "side_requests", "executor_model", "subagent_model"}),
         resume_command="claude --resume {id}",
+        reading_subagents=("Explore",),
+        compaction_styles=(CompactionStyle(own_model=True),),
         command_spelling=f"/{PLUGIN}:{{command}}",
         cheap_model=CHEAP_MODEL,
         min_budget=MIN_BUDGET,

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,7 @@ from te_core.logfiles import (
     as_text,
     block_text,
     last_rows,
+    parse_row,
     rows,
     seconds,
 )
@@ -108,6 +110,7 @@ class _Reader:
         self._catalog = CatalogBuilder([file.parent.parent.parent])
         self._version = self._cwd = self._branch = ""
         self._pending: dict[str, tuple[str, Row, str]] = {}
+        self._roles: dict[str, str] = {}
         self._since_bookmark = 0
         self._response: object = None
         self._boundary: tuple[Row, str] | None = None
@@ -115,6 +118,9 @@ class _Reader:
 
     def subagent(self, file: Path) -> Iterator[Record]:
         agent = file.name.partition(".")[0]
+        with suppress(OSError):
+            meta = parse_row(file.with_name(f"{agent}.meta.json").read_bytes())
+            self._roles[agent] = as_text(as_dict(meta).get("agentType"))
         for row, offset in rows(file, self.offsets.get(agent, 0), self.shape):
             yield from self.row(row, agent)
             if bookmark := self.advance(agent, offset):
@@ -146,9 +152,11 @@ class _Reader:
         self._branch = as_text(row.get("gitBranch")) or self._branch
         if kind == "progress":  # older versions nest a subagent's rows in its parent's log
             data = as_dict(row.get("data"))
+            use = self._pending.get(as_text(row.get("parentToolUseID")))
             if not (row := as_dict(data.get("message"))):
                 return
             agent = as_text(data.get("agentId")) or "subagent"
+            self._roles[agent] = as_text(use[1].get("subagent_type")) if use else ""
             kind = row.get("type")
         elif row.get("isSidechain") and not agent:
             agent = as_text(row.get("agentId")) or "subagent"
@@ -208,6 +216,8 @@ class _Reader:
         is_new = response != self._response
         requests = requests_of(row, identity, agent, self._branch) if is_new else []
         self._response = response
+        if role := self._roles.get(agent):
+            requests = [evolve(request, role=role) for request in requests]
         if requests:
             self._unlogged.add(requests)
         return requests
@@ -236,9 +246,9 @@ class _Reader:
             yield from self._abandoned(only="")
             # A built-in command, which is no prompt, begins with its name instead.
             skill = _SKILL_COMMAND.search(text) if text.startswith("<command-message>") else None
-            yield Prompt(
-                id=identity, at=at, text=text, uses=command_uses(skill[1]) if skill else ()
-            )
+            uses = command_uses(skill[1]) if skill else ()
+            planning = row.get("permissionMode") == "plan"
+            yield Prompt(id=identity, at=at, text=text, uses=uses, planning=planning)
 
     def _abandoned(self, only: str | None = None) -> Iterator[Record]:
         """Calls that never got a result still show what the model wanted to use."""

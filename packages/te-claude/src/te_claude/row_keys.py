@@ -48,6 +48,8 @@ class _AnyRow(TypedDict, total=False):
 
 class LogRow(_AnyRow, total=False):
     promptSource: Any
+    permissionMode: Any
+    parentToolUseID: Any
     version: Any
     cwd: Any
     message: _Message

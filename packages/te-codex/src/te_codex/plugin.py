@@ -7,7 +7,7 @@ from te_codex.events import te_decode, te_shell_session
 from te_codex.install import te_consent, te_doctor, te_grant, te_install, te_uninstall
 from te_codex.logs import te_locate, te_logs, te_logs_at, te_title
 from te_codex.model_calls import te_headless, te_question, te_reply, te_task
-from te_codex.models import te_compacts_at
+from te_codex.models import te_compacts_at, te_models
 from te_codex.paths import HOST
 from te_codex.probe import te_probe
 from te_codex.records import te_last_request, te_read_log
@@ -40,7 +40,7 @@ def te_host() -> HostInfo:
                 Capability.MODEL_CALLS,
             }
         ),
-        levers=frozenset({"fast_tier", "wait_for_commands"}),
+        levers=frozenset({"fast_tier", "subagent_model", "wait_for_commands"}),
         fast_models=("gpt-6-sol", "gpt-6-luna"),
         resume_command="codex resume {id}",
         command_spelling=f"${COMMAND_SKILL} {{command}}",

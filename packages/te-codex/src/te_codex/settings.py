@@ -28,6 +28,7 @@ _LIMITS = {
     "tool_output_limit": "tool_output_token_limit",
 }
 _TIER_KEYS = (("service_tier",), ("features", "fast_mode"))
+_SUBAGENTS = ("agents", "default_subagent_model")
 _LARGEST_LIMIT = 2**31 - 1
 
 
@@ -75,6 +76,8 @@ def te_setting(lever: str, value: Any, env: Environment) -> list[Entry] | None:
         )
     if lever == "wait_for_commands" and hooks.lack_holding(env):
         raise Refusal("its hook is new, and `te setup` adds it.")
+    if lever == "subagent_model":
+        return [] if _is_set(config.of_user(env), _SUBAGENTS) else [Entry(_SUBAGENTS, value)]
     if lever not in _LIMITS:
         return None
     entry = Entry((_LIMITS[lever],), min(value, _LARGEST_LIMIT))

@@ -210,6 +210,11 @@ def te_setting(lever: str, value: Any, env: Environment, checkout: Path) -> Sequ
 
 
 @_spec
+def te_models(env: Environment) -> Sequence[str]:
+    """The ids of the models that the agent offers, with its configured one first. May be slow."""
+
+
+@_spec
 def te_compacts_at(model: str, window: int) -> int | None:
     """The context size at which the agent, left alone, compacts a conversation with `model`.
 

@@ -72,6 +72,7 @@ class Host:
         self.read_requests = self._optional(hookspecs.te_read_requests, ())
         self.title = self._optional(hookspecs.te_title, "")
         self.last_request = self._optional(hookspecs.te_last_request, None)
+        self.models = self._list(hookspecs.te_models)
         self.distrust = self._optional(hookspecs.te_distrust, "")
         self.prune_entries = self._list(hookspecs.te_prune_entries)
         self.research_files = self._optional(hookspecs.te_research_files, dict[Path, str]())

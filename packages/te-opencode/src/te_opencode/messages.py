@@ -103,6 +103,7 @@ def request(message: Message, agent: str = "") -> Request | None:
         model=as_text(data.get("modelID") or as_dict(data.get("model")).get("id")),
         usage=used,
         agent=agent,
+        role=agent,
         purpose=Purpose.COMPACTION if message.summarizes else Purpose.WORK,
         tier=as_text(tier) if tier in _TIERS else "",
         searches=sum(map(_is_providers_search, message.content)),

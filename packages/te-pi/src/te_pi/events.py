@@ -19,6 +19,7 @@ from te_core import (
     hookimpl,
 )
 from te_core.adapting import typed_words
+from te_core.bridge import model_choice
 from te_core.logfiles import as_count, as_dict, as_list, as_text, seconds
 from te_pi.calls import read_call
 from te_pi.usage import usage_of
@@ -53,6 +54,9 @@ def te_decode(name: str, payload: Mapping[str, Any]) -> list[Event]:
             return [_with_call(event(kind=EventKind.CALL), payload, ran=name == "tool_result")]
         case "context":
             return [event(kind=EventKind.HISTORY, channels=PERSON, results=_results(payload))]
+        case "model":
+            model, choice = as_text(payload.get("selected")), model_choice(payload)
+            return [event(kind=EventKind.MODEL, channels=PERSON, model=model, choice=choice)]
         case "agent_settled":
             stopped = payload.get("aborted") is True or payload.get("stopReason") == "aborted"
             return [event(kind=EventKind.STOP, channels=PERSON, interrupted=stopped)]

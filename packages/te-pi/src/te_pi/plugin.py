@@ -33,7 +33,7 @@ def te_host() -> HostInfo:
                 Capability.MODEL_CALLS,
             }
         ),
-        levers=frozenset({"cache_lifetime", "keep_warm"}),
+        levers=frozenset({"cache_lifetime", "executor_model", "keep_warm"}),
         resume_command="pi --session {id}",
         command_spelling="/te {command}",
         # A compaction keeps the last 20,000 tokens, so with much less it would follow every call.

@@ -8,10 +8,12 @@
 import { defer } from './defer.ts'
 import { clearing } from './clearing.ts'
 import { keepWarm } from './keep_warm.ts'
+import { models } from './models.ts'
 import { shortening } from './shortening.ts'
 
 export const register = on => {
   defer(on)
+  models(on)
   shortening(on)
   clearing(on)
   keepWarm(on)

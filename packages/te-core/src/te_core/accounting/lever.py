@@ -80,6 +80,14 @@ class Lever:
         """The value of `auto`. `saving` gives the dollars that one saves on `earlier`, at worst."""
         return AUTO
 
+    def learns(self, settings: Settings) -> bool:
+        """Whether `choice` is to be kept up to date."""
+        return bool(self.setting(settings) == AUTO)
+
+    def choice(self, ctx: Context, history: History, replay: Replay) -> Any:
+        """What goes into `CHOSEN`. This is off the hook path."""
+        return history.choice(self, replay)
+
     def unavailable(self, host: HostInfo) -> str:
         """Why this agent cannot have it, if it cannot."""
         if host.has_lever(self.key.name):

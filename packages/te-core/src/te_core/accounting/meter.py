@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from te_core.accounting import causes
 from te_core.accounting.pricing import Prices, Weights, threshold, usable
+from te_core.accounting.progress import PLANNING, PROMPT
 from te_core.accounting.records import MAIN, Charge, Charges, Group, Spending, add_to
 from te_core.model import Call, Compaction, Prompt, Purpose, Request, Step, Usage
 from te_core.secrets import mask
@@ -35,6 +36,7 @@ class CallNote:
     files: tuple[str, ...] = ()
     """Those whose text it brought into the context."""
     needless_poll: bool = False
+    marks: str = field(default="", kw_only=True)
 
 
 @define
@@ -48,6 +50,7 @@ class Added:
     reread_chars: int = 0
     sizes: list[int] = field(factory=list)
     cut_chars: int = 0
+    marks: str = ""
     asked_for: str = ""
     asked_chars: int = 0
     works: bool = False
@@ -105,8 +108,10 @@ class Meter:
                 added = self._thread(MAIN).added
                 added.chars[causes.OTHER] = added.chars.get(causes.OTHER, 0) + len(step.text)
                 added.works = True
+                added.marks = added.marks[-MAX_RESULTS:] + (PLANNING if step.planning else PROMPT)
             elif isinstance(step, Compaction):
-                self._thread(_number(step.agent)).added = Added(compacted=True)
+                thread = self._thread(_number(step.agent))
+                thread.added = Added(compacted=True, marks=thread.added.marks)
                 if not step.agent:
                     self.forgotten, self.files = (self.forgotten + self.files)[-MAX_FILES:], []
         for key, spending in spent.items():
@@ -137,6 +142,7 @@ class Meter:
         added.spared_polls = max(added.spared_polls, call.spared_polls)
         added.sizes = [*added.sizes[-MAX_RESULTS:], call.output_chars]
         added.cut_chars += call.cut_chars
+        added.marks = added.marks[-MAX_RESULTS:] + note.marks
         if note.asked_for:
             added.asked_for = note.asked_for
             added.asked_chars += len(call.arguments) + call.output_chars
@@ -162,6 +168,7 @@ class Meter:
             *(request.at, group.model, usage, request.count, number, request.purpose),
             tier=group.tier,
             region=group.region,
+            role=request.role and _label(request.role),
             searches=request.searches,
             logged_usd=logged_usd or None,
         )
@@ -192,6 +199,7 @@ class Meter:
             reread=round(added.reread_chars * per_char),
             several=tuple(added.sizes) if added.sizes[1:] else (),
             cut_chars=added.cut_chars,
+            marks=added.marks,
             asked_for=added.asked_for,
             asked_tokens=round(added.asked_chars / CHARS_PER_TOKEN),
             works=added.works or not added.asked_for,

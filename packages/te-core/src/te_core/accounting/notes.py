@@ -5,8 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
+from attrs import evolve
+
 from te_core.accounting.causes import POLLING
 from te_core.accounting.meter import CallNote
+from te_core.accounting.progress import marks_of
 from te_core.model import Call, ToolKind
 from te_core.shell import may_poll, parse, polls, printed_files, relative_path
 from te_core.shell.waiting import longest_wait
@@ -71,6 +74,15 @@ def _is_needless(poll: Call) -> bool:
         return False
     output = started.output if started.running else None
     return poll.at - started.at < longest_wait(started.command, output)
+
+
+def with_marks(note: Callable[..., CallNote], checkout: Path, call: Call, files: bool) -> CallNote:
+    """Add what the call edited and checked, which only a replay needs."""
+    from te_core.calls import read_call
+
+    marks = "" if call.agent else marks_of(read_call(call, checkout.as_posix()))
+    noted = note(call, files=files)
+    return evolve(noted, marks=marks) if marks else noted
 
 
 def asks_te_for(call: Call) -> str:

@@ -54,6 +54,9 @@ class Charge(Struct, frozen=True, omit_defaults=True, gc=False):
     """It follows nothing but polls that waiting for the command would have spared."""
     spared_polls: int = 0
     """The polls that waiting did spare before it."""
+    marks: str = ""
+    """The prompts, edits and checks that it follows, as `progress` spells them."""
+    role: str = ""
     tier: str = ""
     region: str = ""
     searches: int = 0
@@ -63,6 +66,8 @@ class Charge(Struct, frozen=True, omit_defaults=True, gc=False):
     # The rest exist only in replays.
     logged_usage: Usage | None = None
     """What `logged_usd` was for, where a replay has changed the usage."""
+    weight: float = 1
+    """How many such requests it stands for."""
     number: int = 0
     shortened: int = 0
     """The tokens that shortening did take off its results."""
@@ -94,6 +99,8 @@ class Charge(Struct, frozen=True, omit_defaults=True, gc=False):
         return replace(self, model=model, logged_usd=None, logged_usage=None)
 
     def cost(self, prices: Prices) -> Cost:
+        if self.weight != 1:
+            return Cost(*(self.weight * each for each in replace(self, weight=1).cost(prices)))
         if self.logged_usage is None:
             return self._cost(prices, self.usage, self.logged_usd)
         paid, listed = (self._cost(prices, self.logged_usage, u) for u in (self.logged_usd, None))

@@ -10,7 +10,16 @@ from typing import Any
 
 from attrs import field, fields, frozen
 
-from te_core.config.values import Reader, choice, integer, names, number, switch, text
+from te_core.config.values import (
+    Reader,
+    choice,
+    integer,
+    names,
+    number,
+    percent_or_auto,
+    switch,
+    text,
+)
 
 PROFILES = ("standard", "lean", "frugal")
 """Each has all of the one before it."""
@@ -52,6 +61,7 @@ class Settings:
     profile: str = _key("standard", choice(*PROFILES))
     holdout: float = _key(0, number(0, 1))
     paid_model: str = _key("", text)
+    extra_steps: str | float = _key("auto", percent_or_auto)
 
     microskills: str = _key(
         "off", choice("off", "envfacts", "distiller", BOTH_SOURCES, on=BOTH_SOURCES), "envfacts"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Callable
 
 Reader = Callable[[object], object]
@@ -57,6 +58,23 @@ def text(value: object) -> str:
     if not isinstance(value, str):
         raise ValueError("expected text")
     return value.strip()
+
+
+def model_name(value: object) -> str:
+    """`off`, `auto`, or a model's name."""
+    word = _word(value)
+    if word in {*_ON, *_OFF, "auto"}:
+        return "off" if word in _OFF else "auto"
+    if not re.fullmatch(r"\w[\w.:/@\[\]-]{0,199}", text(value)):
+        raise ValueError("expected off, auto or a model's name")
+    return text(value)
+
+
+def percent_or_auto(value: object) -> object:
+    try:
+        return "auto" if _word(value) == "auto" else number(0, 1000)(_word(value).rstrip("%"))
+    except ValueError:
+        raise ValueError("expected auto, or a percentage from 0 to 1000") from None
 
 
 def names(value: object) -> str:

@@ -32,10 +32,12 @@ if TYPE_CHECKING:
         EventKind,
         Injection,
         Masking,
+        ModelChoice,
         Notice,
         PastResult,
         Plan,
         Research,
+        Route,
         Source,
     )
     from te_core.model.host import (
@@ -89,6 +91,7 @@ __all__ = [
     "Launchers",
     "Log",
     "Masking",
+    "ModelChoice",
     "ModelReply",
     "Notice",
     "PastResult",
@@ -100,6 +103,7 @@ __all__ = [
     "Refusal",
     "Request",
     "Research",
+    "Route",
     "Session",
     "SettingsFile",
     "Source",

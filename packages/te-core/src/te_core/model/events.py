@@ -21,6 +21,7 @@ class EventKind(str, Enum):
     WAIT = "wait"  # a command is about to start or be polled, and the agent could wait for it
     HISTORY = "history"  # old results can be cleared now, as before a request
     CATALOG = "catalog"
+    MODEL = "model"  # a request or a subagent is about to start, and could have another model
     STOP = "stop"
     END = "end"
     COMMAND = "command"  # the person typed one of our commands inside the agent
@@ -53,6 +54,28 @@ class PastResult:
 
 
 @frozen(kw_only=True)
+class ModelChoice:
+    """What bears on a `MODEL` event. `Event.model` is the model that the agent would use."""
+
+    subagent: str = ""
+    """The kind of subagent that is starting with no model named. Empty for a main request."""
+    offered: Mapping[str, int] | None = field(default=None, hash=False)
+    """The ids that this provider serves, each with its window or 0. None if that is unknown."""
+    picked: bool = False
+    """The person has picked a model since the last such event."""
+    failed: bool = False
+    """The model of the last `Route` could not be selected, or did not answer."""
+
+
+@frozen
+class Route:
+    model: str = ""
+    """The one to use. With no `Route`, the agent uses the person's."""
+    own: str = ""
+    """The person's, to go back to."""
+
+
+@frozen(kw_only=True)
 class Event:
     kind: EventKind
     session_id: str = ""
@@ -71,10 +94,13 @@ class Event:
     full_output_path: str = ""
     """Where the host saved the whole of a result that it cut."""
     interrupted: bool = False
+    planning: bool = False
+    """The agent is in plan mode."""
     headless: bool | None = None
     argv: tuple[str, ...] = ()
     """A `COMMAND`'s arguments to `te`."""
     catalog: Catalog | None = None
+    choice: ModelChoice | None = None
     version: str = ""
     model: str = ""
     context_tokens: int | None = None
@@ -175,6 +201,7 @@ class Answer:
     """The new text of the call's result. The adapter keeps its exit status and error flag."""
     reply: str | None = None
     """A `COMMAND`'s output, to be shown without a model call."""
+    route: Route | None = None
     plan: Plan | None = None
     masking: Masking | None = None
     wait_seconds: int = 0
@@ -186,6 +213,7 @@ class Answer:
             notices=self.notices + other.notices,
             replacement=self.replacement if other.replacement is None else other.replacement,
             reply=self.reply if other.reply is None else other.reply,
+            route=other.route or self.route,
             plan=other.plan or self.plan,
             masking=other.masking or self.masking,
             wait_seconds=other.wait_seconds or self.wait_seconds,

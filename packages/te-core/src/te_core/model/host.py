@@ -52,6 +52,8 @@ class CompactionStyle:
     """If set, that request is a transcript with no prefix, and each result is cut to this."""
     keeps: int = 0
     """About how many tokens of the latest messages stay beside the summary."""
+    own_model: bool = False
+    """The person's model writes the summary, even while `executor_model` has the conversation."""
 
 
 @frozen(kw_only=True)
@@ -92,6 +94,8 @@ class HostInfo:
     """For our own calls and the research subagent. Empty means the configured model."""
     fast_models: tuple[str, ...] = ()
     """Those on which an interactive session takes the priority tier without being asked."""
+    reading_subagents: tuple[str, ...] = ()
+    """The kinds of subagent that only search and read. It sends `MODEL` as one starts."""
     min_budget: int = 0
     """The lowest context budget that the agent honours."""
     compaction_styles: tuple[CompactionStyle, ...] = ()

@@ -65,6 +65,8 @@ class Request:
     model: str
     usage: Usage
     agent: str = ""
+    role: str = ""
+    """The kind of subagent, as the agent names it, if the log says."""
     purpose: Purpose = Purpose.WORK
     count: int = 1
     """More than 1 where the log has only the total of several requests."""
@@ -146,6 +148,8 @@ class Prompt:
     text: str
     uses: tuple[str, ...] = ()
     """Catalog items that it invoked by itself, such as a skill."""
+    planning: bool = False
+    """It was given in plan mode."""
 
 
 @frozen(kw_only=True)

@@ -199,7 +199,7 @@ def _next(batches: Iterator[Batch], read: Read, log: Log) -> Batch | None:
 
 
 def _note_taker(job: Job, read: Read) -> Callable[..., CallNote]:
-    from te_core.accounting.notes import guarded, note_call
+    from te_core.accounting.notes import guarded, note_call, with_marks
 
     def warn(error: Exception) -> None:
         read.warning = f"shortening could not be estimated for every result: {error!r}"
@@ -209,4 +209,7 @@ def _note_taker(job: Job, read: Read) -> Callable[..., CallNote]:
         from te_core.mechanisms.shortening import estimate
 
         saved_chars = guarded(estimate.saved_chars, warn)
-    return partial(note_call, checkout=Path(job.log.cwd), saved_chars=saved_chars)
+    note = partial(note_call, checkout=Path(job.log.cwd), saved_chars=saved_chars)
+    if job.host.info.has_lever("executor_model"):
+        return partial(with_marks, note, Path(job.log.cwd))
+    return note

@@ -9,7 +9,7 @@ from te_core import placements
 from te_core.accounting import starts
 from te_core.accounting.assumptions import Assumptions
 from te_core.accounting.history import RECENT_REQUESTS, History, latest_version, stored_traces
-from te_core.accounting.lever import AUTO, CHOSEN, Chosen, Lever, Risk
+from te_core.accounting.lever import CHOSEN, Chosen, Lever, Risk
 from te_core.accounting.pricing import Prices
 from te_core.accounting.replay import assumed_from
 from te_core.context import Context
@@ -56,7 +56,7 @@ class Levers(Mechanism):
         return Plan(settings=values, budget=values.get("context_budget", 0), masking=masking)
 
     def reconcile(self, ctx: Context, at_once: bool) -> None:
-        if automatic := [lever for lever in _PLACED if lever.setting(ctx.settings) == AUTO]:
+        if automatic := [lever for lever in _PLACED if lever.learns(ctx.settings)]:
             ctx.save(CHOSEN, _chosen(ctx, automatic))
         if not ctx.settings.shadow:
             _write(ctx)
@@ -137,7 +137,7 @@ def _chosen(ctx: Context, levers: Sequence[Lever]) -> Chosen:
     replay = history.replay(prices, ctx.settings, assumed_from(traces, Assumptions()))
     # The catalog is measured anew when the agent's set-up changes, and before any session.
     prefix = max(history.usual_prefix(), pruning.catalog_of(ctx).tokens)
-    return Chosen({lever.key.name: history.choice(lever, replay) for lever in levers}, prefix)
+    return Chosen({lever.key.name: lever.choice(ctx, history, replay) for lever in levers}, prefix)
 
 
 def _write(ctx: Context) -> None:

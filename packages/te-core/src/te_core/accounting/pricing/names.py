@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -63,6 +63,24 @@ def parts(name: str) -> Parts:
     version = re.search(r"(?<!\d)\d\d?(?:-\d\d?)?(?![\dbk])", name)
     numbers = tuple(map(int, version[0].split("-"))) if version else ()
     return Parts(words[0], frozenset(words) - {"preview", "latest"}, numbers)
+
+
+def lead(model: str) -> str:
+    """What a cloud or a gateway puts in front of a model's own id, such as `eu.anthropic.`."""
+    family = parts(canonical(model)).family
+    return model[: max(model.lower().rfind(family), 0)] if family else ""
+
+
+def matching(wanted: str, ids: Iterable[str]) -> str:
+    """The id that spells the same model, or for a bare name such as `haiku` the newest such."""
+    name = canonical(wanted)
+    _, words, version = parts(name)
+    found = [
+        (parts(own).version, -len(each), each)
+        for each in ids
+        if (own := canonical(each)) == name or (not version and parts(own).words == words)
+    ]
+    return max(found)[-1] if found else ""
 
 
 def region_of(model: str) -> str:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import re
 from bisect import bisect_left
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from attrs import define, evolve, field
@@ -124,18 +125,31 @@ class Prices:
         family, _, version = names.parts(names.canonical(model))
         return 1800 if family == "gpt" and version >= (5, 6) else 300
 
-    def cheaper(self, model: str, share: float) -> str:
+    def relatives(self, model: str) -> list[str]:
+        """The current models of the same family, with ids written the way that this one's is."""
+        lead = names.lead(model)
+        ids = [row.id for row in table.family(self._rates(model).row.name) if row.id]
+        if re.search(r"\d\.\d", model[len(lead) :]):
+            ids = [re.sub(r"(?<=-\d)-(?=\d$)", ".", each) for each in ids]
+        return [lead + each for each in ids]
+
+    def cheaper(self, model: str, share: float, among: Iterable[str] | None = None) -> str:
         """The newest model of the same family that costs at most `share` of this one, or "".
 
-        Of two that are as new, it is the dearer. The id is the one that the maker's API takes.
+        Of two that are as new, it is the dearer. By default its id is the one that the maker's API
+        takes. From `among`, it is one that goes through the same cloud or gateway.
         """
         own = self._rates(model)
         most = share * own.row.usd.cost(_TYPICAL) * (1 + 1e-9)
+        current = {row.name: row.id for row in table.family(own.row.name) if row.id}
+        ids = list(current.values())
+        if among is not None:
+            ids = [i for i in among if names.lead(i) == names.lead(model) and not names.tier_of(i)]
         offers = [
-            (names.parts(row.name).version, price, row.id)
-            for row in table.family(own.row.name)
-            if row.id and row.name != own.row.name
-            if (price := self._rates(row.name).usd.cost(_TYPICAL)) <= most
+            (names.parts(rates.row.name).version, price, -len(each), each)
+            for each in ids
+            if (rates := self._rates(each)).row.name in current.keys() - {own.row.name}
+            if not rates.estimated_from and (price := rates.row.usd.cost(_TYPICAL)) <= most
         ]
         return max(offers)[-1] if offers and own.usd.input else ""
 

@@ -134,7 +134,8 @@ def _notes(changes: dict[str, str], simulation: Simulation) -> list[str]:
             "These settings add no lever to what the sessions ran with. "
             "For what switching one off would give up, see `te savings`."
         )
-    modelled = {"anchor", *(key for key in changes for lever in LEVERS if _moves(key, lever))}
+    modelled = {"anchor", "extra_steps"}
+    modelled |= {*(key for key in changes for lever in LEVERS if _moves(key, lever))}
     if others := [key for key in changes if key not in modelled]:
         notes.append(f"The replay does not model {', '.join(others)}.")
     return notes

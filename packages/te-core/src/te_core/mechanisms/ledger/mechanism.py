@@ -12,6 +12,7 @@ from attrs import evolve, frozen
 from te_core.accounting import caching, starts, tables
 from te_core.accounting.meter import CallNote
 from te_core.accounting.pricing import Cost, Prices
+from te_core.accounting.progress import marks_of
 from te_core.accounting.records import TurnCost
 from te_core.accounting.tables import KEPT_CHARGES, KEPT_TURNS
 from te_core.context import Context
@@ -58,6 +59,7 @@ class Ledger(Mechanism):
             if mechanism := asks_te_for(call):
                 notes[call] = evolve(notes[call], asked_for=mechanism)
         readings = {call: read_call(call, checkout.as_posix()) for call in calls if not call.agent}
+        notes |= {call: evolve(notes[call], marks=marks_of(own)) for call, own in readings.items()}
         shown = (lambda call: self._shown(call, checkout)) if saved_chars else None
         sources = follow(ctx, batch.steps, shown)
         return Studied(Prices.load(ctx.root), notes, readings, sources)
