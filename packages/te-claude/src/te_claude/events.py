@@ -64,7 +64,7 @@ def te_decode(name: str, payload: Mapping[str, Any], env: Environment) -> list[E
         return [evolve(base, kind=EventKind.HISTORY, results=tuple(results))]
     if name == MODEL_EVENT:
         choice = evolve(model_choice(payload), offered=offered(payload.get("allowed"), env))
-        tokens = as_count(payload.get("context_tokens"))
+        tokens = as_count(payload.get("context_tokens")) or None
         return [evolve(base, kind=EventKind.MODEL, choice=choice, context_tokens=tokens)]
     if name == RESULT_EVENT:
         return [_result(base, payload, agent)]

@@ -70,7 +70,8 @@ export function models(on) {
   // The person may pick the very model that the session began with, which no request would show.
   on('command.run', { command: 'model' }, async ($, e, next) => {
     const result = await next(e)
-    await route($, 'executor_model', { picked: true })
+    const model = await $.session.model().catch(() => '')
+    await route($, 'executor_model', { model, picked: true })
     return result
   })
 }

@@ -1,4 +1,4 @@
-"""What the levers that use a cheaper model share: which model, and the extra steps that it takes."""
+"""What the levers that use a cheaper model share: which model, and its extra steps."""
 
 from __future__ import annotations
 
