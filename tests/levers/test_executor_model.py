@@ -248,7 +248,9 @@ def test_the_agent_hands_over_keeps_that_on_resume_and_hands_back(agent):
     own, second, *later = models(agent.session("Go.", *first_edit(agent), "Done."))
     [executor] = later
     assert own == second != executor
-    agent.box.write("test_a.py", "import unittest\nclass A(unittest.TestCase):\n test_a = lambda s: 1/0")
+    agent.box.write(
+        "test_a.py", "import unittest\nclass A(unittest.TestCase):\n test_a = lambda s: 1/0"
+    )
     check = agent.shell("python3 -m unittest test_a")
     resumed = agent.session("More.", check, check, check, "Done.", resume=True)
     assert models(resumed) == [executor, executor, executor, own]

@@ -46,7 +46,7 @@ class ExecutorModel(Lever):
 
     key = Key(handover.KEY, model_name, standard="off", frugal=AUTO)
     name, risk, on = handover.KEY, Risk.MODEL, AUTO
-    uncertain = True
+    uncertain = listens_while_off = True
 
     def title(self, values: Sequence[Any]) -> str:
         model = values[0] if isinstance(values[0], str) else values[0].model

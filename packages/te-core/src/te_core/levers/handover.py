@@ -93,6 +93,8 @@ _LATEST = StoredValue("levers.executor.latest", _Session, Scope.REPO_HOST)
 
 def follow(ctx: Context, event: Event, setting: str | None) -> Answer:
     """Note the session's progress, and answer `MODEL`. With no `setting`, only hand it back."""
+    if not setting and event.kind not in (EventKind.START, EventKind.MODEL):
+        return NOTHING
     before = now = ctx.load(_SESSION)
     answer = NOTHING
     if event.kind is EventKind.MODEL and event.choice and not event.choice.subagent:
@@ -127,7 +129,7 @@ def _route(
         return state, NOTHING
     if choice.picked:  # no request is due
         return evolve(state, picked=model, ended=state.ended or ctx.now, restored=False), NOTHING
-    resumed = state.handed and not (state.selected and setting)
+    resumed = state.handed and not state.selected
     restored = model == state.executor and (resumed or state.restored)
     now = evolve(state, own=state.own or model, selected=model, restored=restored, handed=False)
     if not restored and model != now.own:

@@ -101,7 +101,7 @@ class SubagentModel(Lever):
         return each_conversation(charges, inheriting)
 
     def on_event(self, ctx: Context, event: Event) -> Answer:
-        if ctx.session is None or not ctx.treated or self.setting(ctx.settings) is None:
+        if ctx.session is None or not ctx.treated:
             return NOTHING
         if event.kind is EventKind.START and (used := ctx.load(_USED).model):
             starts.correct(ctx, self.name, used)
