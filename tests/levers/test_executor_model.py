@@ -249,7 +249,7 @@ def test_the_agent_hands_over_keeps_that_on_resume_and_hands_back(agent):
     [executor] = later
     assert own == second != executor
     agent.box.write(
-        "test_a.py", "import unittest\nclass A(unittest.TestCase):\n test_a = lambda s: 1/0"
+        "test_a.py", "from unittest import *\nclass A(TestCase):\n test = lambda s: 1/0"
     )
     check = agent.shell("python3 -m unittest test_a")
     resumed = agent.session("More.", check, check, check, "Done.", resume=True)
