@@ -50,7 +50,12 @@ def first_edit(agent):
         ("auto", f"{OPUS}[1m]", None, SONNET),
         ("auto", f"eu.anthropic.{OPUS}-v1:0", None, f"eu.anthropic.{SONNET}"),
         ("auto", "anthropic/claude-opus-5.6", None, "anthropic/claude-sonnet-5.6"),
-        ("auto", OPUS, ["gpt-6-luna", f"us.anthropic.{SONNET}", "claude-sonnet-5-5"], "claude-sonnet-5-5"),
+        (
+            "auto",
+            OPUS,
+            ["gpt-6-luna", f"us.anthropic.{SONNET}", "claude-sonnet-5-5"],
+            "claude-sonnet-5-5",
+        ),
         ("auto", OPUS, [OPUS, f"{SONNET}:free"], ""),
         ("auto", "claude-haiku-5-5", None, ""),
         ("auto", "our-own-model", None, ""),
@@ -59,7 +64,7 @@ def first_edit(agent):
         ("claude-haiku-4-5", OPUS, [SONNET], ""),
         ("opus", OPUS, None, ""),
     ],
-)  # fmt: skip
+)
 def test_the_model_is_one_that_the_same_provider_has(setting, own, offered, expected):
     assert model_for(setting, own, 0.5, offered, Prices()) == expected
 

@@ -31,8 +31,12 @@ SCENARIO = Exploring()
 
 @pytest.mark.parametrize(
     ("role", "model", "is_moved"),
-    [("Explore", "claude-opus-5-6", True), ("Plan", "claude-opus-5-6", False), ("Explore", "claude-sonnet-5-6", False)],
-)  # fmt: skip
+    [
+        ("Explore", "claude-opus-5-6", True),
+        ("Plan", "claude-opus-5-6", False),
+        ("Explore", "claude-sonnet-5-6", False),
+    ],
+)
 def test_the_replay_moves_only_readers_that_inherit_their_model(role, model, is_moved):
     talk = Talk(model="claude-opus-5-6").work(2, 100)
     own = Talk(model=model, at=talk.at, agent="child").work(10, 3000).steps

@@ -44,7 +44,16 @@ def te_host() -> HostInfo:
                 Capability.MODEL_CALLS,
             }
         ),
-        levers=frozenset({"clear_when_cold", "cache_lifetime", "keep_warm", "side_requests", "executor_model", "subagent_model"}),
+        levers=frozenset(
+            {
+                "clear_when_cold",
+                "cache_lifetime",
+                "keep_warm",
+                "side_requests",
+                "executor_model",
+                "subagent_model",
+            }
+        ),
         resume_command="claude --resume {id}",
         reading_subagents=("Explore",),
         compaction_styles=(CompactionStyle(own_model=True),),

@@ -76,12 +76,12 @@ def _is_needless(poll: Call) -> bool:
     return poll.at - started.at < longest_wait(started.command, output)
 
 
-def with_marks(note: Callable[..., CallNote], checkout: Path, call: Call, files: bool) -> CallNote:
+def with_marks(note: Callable[..., CallNote], checkout: Path, call: Call, **how: bool) -> CallNote:
     """Add what the call edited and checked, which only a replay needs."""
     from te_core.calls import read_call
 
     marks = "" if call.agent else marks_of(read_call(call, checkout.as_posix()))
-    noted = note(call, files=files)
+    noted = note(call, **how)
     return evolve(noted, marks=marks) if marks else noted
 
 
