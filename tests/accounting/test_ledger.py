@@ -35,7 +35,7 @@ def test_a_new_repository_has_spent_nothing(bench):
     assert set(bench.te_json("status")["totals"].values()) == {0}
     report = validated("report", bench.te_json("report"))
     assert (report["sessions"], report["causes"], report["cost_usd"]) == (0, {}, None)
-    assert "te history import" in bench.te("report").stdout
+    assert bench.te("report").stdout == "No sessions to report on in sample-app.\n"
     assert (
         validated("simulate", bench.te_json("simulate", "--set", "profile=lean"))["baseline"] == 0
     )

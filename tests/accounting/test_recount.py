@@ -101,7 +101,7 @@ def test_without_a_log_stored_requests_still_get_their_long_context_rate(bench):
         bench.log(Request(id=str(size), at=bench.now, model="gpt-5.5", usage=Usage(size)))
     bench.end()
     bench.runtime.store.execute("DELETE FROM spending WHERE above")
-    bench.runtime.store.execute("UPDATE spending SET input = 400000, requests = 2")
+    bench.runtime.store.execute("UPDATE spending SET input = 400000, requests = 2, hour = 0")
     bench.agent.records.clear()
     upgrade(bench)
     bench.te("sync")

@@ -17,7 +17,7 @@ from te_core.logfiles import rows
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 LOGS = {
     "claude": "claude/projects/-home-dev-sample-app/f58ebc53-*.jsonl",
-    "codex": "codex/0.177.3/green/*.jsonl",
+    "codex": "codex/0.177.3/green/rollout-*.jsonl",
     "copilot": "copilot/1.0.102/fix.events.jsonl",
     "pi": "pi/sessions/green.jsonl",
 }

@@ -9,11 +9,12 @@ import pytest
 
 from support.corpus_home import lay_out
 from support.home import SECRET_WORDS, USD, Home
-from te_core import Refusal
+from te_core import Log, Refusal
 from te_core.cli.group import SECTIONS
 from te_core.reports.periods import today
 from te_core.reports.report import CUTS
 from te_core.state_root import StateRoot
+from te_core.worktrees import Repositories
 
 pytest.importorskip("te_claude")
 
@@ -100,6 +101,16 @@ def test_a_deleted_worktree_belongs_to_its_repository(home, folder):
     home.log("two", 2, cwd=home.path / "conductor/workspaces/another/x")
     assert home.cut("repository") == {"team/app": 1}
     assert json.loads(home.te("history", "import", "--json").stdout)["imported"] == 1
+
+
+@pytest.mark.parametrize(("second", "owner"), [("gone", "new"), ("app", "team")])
+def test_a_deleted_folder_follows_a_renamed_remote_unless_that_is_still_in_use(home, second, owner):
+    def log(started, folder, owner):
+        remote, cwd = f"git@example.com:{owner}/app.git", str(home.path / folder)
+        return Log(session_id="s", path="", started=started, cwd=cwd, remote=remote)
+
+    logs = [log(1, "old", "team"), log(2, "a", "team"), log(3, "a", "new"), log(4, second, "team")]
+    assert Repositories(logs, home.opened().env).of(logs[0]).label == f"{owner}/app"
 
 
 def test_the_person_merges_the_rest_and_can_undo_it(home):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
@@ -38,10 +39,12 @@ class Repositories:
         self._of_folder = cache(self._guess)
         self._folders: set[str] = set(known or ())
         self._known: dict[str, Repository] = {}
+        self._had: dict[str, set[str]] = defaultdict(set)
         for log in sorted(logs, key=lambda log: log.started):  # a remote can be renamed
             self._folders.add(folder := folder_of(log))
             if remote := repos.of_remote(log.remote, Path(folder)):
                 self._known[folder] = self._known[_main_checkout(folder)] = remote
+                self._had[remote.key].add(folder)
         self._known |= known or {}
 
     def of(self, log: Log) -> Repository:
@@ -58,7 +61,16 @@ class Repositories:
 
     def _guess(self, folder: str) -> Repository:
         found = self._known.get(folder) or self._by_layout(folder)
-        return evolve(found, checkout=Path(folder))
+        return evolve(self._renamed(found), checkout=Path(folder))
+
+    def _renamed(self, repo: Repository) -> Repository:
+        """What another folder with this remote came to have, unless one still has the old."""
+        folders = sorted(self._had.get(repo.key, ()))
+        if any((now := self._on_disk(folder)) and now.key == repo.key for folder in folders):
+            return repo
+        later = (self._on_disk(folder) or self._known[folder] for folder in folders)
+        moved = (now for now in later if now.basis is Basis.REMOTE and now.key != repo.key)
+        return next((now for now in moved if _name(now) == _name(repo)), repo)
 
     def _by_layout(self, folder: str) -> Repository:
         if kept := _BY_NAME.match(folder.replace("\\", "/")):

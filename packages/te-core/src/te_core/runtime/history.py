@@ -99,7 +99,7 @@ def import_logs(
                 problems.append(f"cannot read {log.path}: {type(error).__name__}; see `te doctor`")
         if reconcile:
             ingest.reconcile(runtime, ctx, at_once=at_once)
-    return Imported(count, tuple(problems))
+    return Imported(count, tuple(problems), sessions.damage_in(ctx.store, ids))
 
 
 def rebuild(runtime: Runtime, env: Environment, wait: float = 0) -> None:
