@@ -136,6 +136,9 @@ def test_auto_takes_no_rework_from_later_sessions():
             taken.append(replay.assumptions.rework_high)
             return charges
 
+        def evidence(self, trace, replay):
+            return trace
+
         def choose(self, earlier, saving, host):
             return saving(1)
 

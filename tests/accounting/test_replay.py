@@ -188,7 +188,7 @@ def test_the_automatic_budget_is_the_largest_that_saves_nearly_the_most():
     def saving(budget):
         return trace.cost.usd - replayed(trace, USUAL, context_budget=budget).usd
 
-    chosen, best = choose_budget([trace]), max(map(saving, range(70_000, 200_000, 10_000)))
+    chosen, best = choose_budget([trace] * 3), max(map(saving, range(70_000, 200_000, 10_000)))
     assert best > saving(chosen) >= 0.9 * best
     assert all(saving(larger) < 0.9 * best for larger in (chosen + 40_000, chosen * 2))
 
@@ -198,9 +198,17 @@ def test_the_automatic_budget_is_75k_above_the_prefix_until_sessions_show_that_i
     assert choose_budget([Talk().work(5, 100).trace()] * 9) == 20_000 + 75_000
     assert choose_budget([just_past] * 2) == 20_000 + 75_000
     assert choose_budget([just_past] * 3) is None
-    budgeted = evolve(just_past, ran_with={"budget": 110_000})
-    assert choose_budget([budgeted] * 3) == 20_000 + 75_000
-    assert choose_budget([Talk(95_000).work(300, 1000).trace()]) >= 150_000
+    assert choose_budget([Talk().work(300, 1500).trace()] * 2) == 20_000 + 75_000
+    assert choose_budget([Talk(95_000).work(300, 1000).trace()] * 3) >= 150_000
+
+
+def test_sessions_that_ran_under_a_budget_count_as_they_would_have_gone_without_it():
+    talk = Talk()
+    for _ in range(2):
+        talk.work(22, 2000).compact()
+    budgeted = evolve(talk.work(22, 2000).trace(), ran_with={"budget": 70_000})
+    assert choose_budget([budgeted] * 3) == choose_budget([Talk().work(66, 2000).trace()] * 3)
+    assert choose_budget([budgeted] * 3) != choose_budget([])
 
 
 def test_a_replay_of_auto_knows_only_the_sessions_that_had_ended():
@@ -209,9 +217,9 @@ def test_a_replay_of_auto_knows_only_the_sessions_that_had_ended():
         own = history(*(talk.trace() for talk in reversed(talks)))
         return BUDGET.values(own, own.replay(Prices(), LEAN, USUAL))[::-1]
 
-    first, second, third = budgets(5, 300, 300)
-    assert (first, second) == (95_000, 95_000)
-    assert third == budgets(5, 300, 5)[2] > 0
+    *unproven, fourth = budgets(300, 300, 300, 300)
+    assert unproven == [95_000] * 3
+    assert 95_000 != fourth == budgets(300, 300, 300, 5)[3]
 
 
 def test_a_subagent_is_budgeted_too_and_loses_the_history_that_it_inherited():

@@ -38,6 +38,8 @@ class Choosing(Protocol):
 
     def apply(self, charges: Charges, value: Any, replay: Replay) -> Charges: ...
 
+    def evidence(self, trace: Trace, replay: Replay) -> Trace: ...
+
     def choose(
         self, earlier: Sequence[Trace], saving: Callable[[Any], float], host: HostInfo
     ) -> Any: ...
@@ -103,6 +105,7 @@ class History:
                 assumed.with_rework(mid), rework_high=high, measured_from=assumed.measured_from > 0
             )
         replays = [evolve(replay, assumptions=assumed, outlook=o) for o in (BEST, MIDDLE, WORST)]
+        earlier = [lever.evidence(trace, replay) for trace in earlier]
         reworks = (assumed.rework, assumed.rework_high, assumed.measured_from)
 
         def saving(value: Any, outlook: int = WORST) -> float:

@@ -74,6 +74,10 @@ class Lever:
         """What shows that the agent ran without `value`, if its requests do show that."""
         return ""
 
+    def evidence(self, trace: Trace, replay: Replay) -> Trace:
+        """An earlier session as `choose` is to see it."""
+        return trace
+
     def choose(
         self, earlier: Sequence[Trace], saving: Callable[[Any], float], host: HostInfo
     ) -> Any:

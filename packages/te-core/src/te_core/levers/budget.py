@@ -123,25 +123,31 @@ class Budget(Lever):
         over = [c for a, b, c in zip(sizes, sizes[1:], sizes[2:], strict=False) if far < a < b < c]
         return f"the context grew to {count(max(over))} tokens" if over else ""
 
+    def evidence(self, trace: Trace, replay: Replay) -> Trace:
+        """Without its budget, since no larger one could show a saving on what that one left."""
+        if not (budget := trace.ran_with.get(self.name)):
+            return trace
+        if self.name not in trace.remembered:
+            whole = self.undo(trace.charges, budget, replay)
+            trace.remembered[self.name] = Trace(whole, trace.prices)
+        found: Trace = trace.remembered[self.name]
+        return found
+
     def choose(
         self, earlier: Sequence[Trace], saving: Callable[..., float], host: HostInfo
     ) -> int | None:
-        """The largest room that saves within a tenth of the best, and loses nothing at worst."""
-        sized = [trace for trace in earlier if trace.sizes]
-        grown = [trace.peak - trace.sizes[0] for trace in sized]
+        """The largest room that saves within a tenth of the best, if any saves."""
+        grown = [trace.peak - trace.sizes[0] for trace in earlier if trace.sizes]
         # A session that ends just after a compaction loses a little, and a long one gains much.
-        # So it takes several that went so far to show that a budget does not pay.
-        # One that ran under a budget no longer shows how far it would have gone.
-        free = (n for n, trace in zip(grown, sized, strict=True) if self.name not in trace.ran_with)
-        unproven = FIRST_ROOM if sum(n > FIRST_ROOM for n in free) < ENOUGH_SESSIONS else None
+        # So one or two say more about where they ended than about the next one.
+        if sum(n > FIRST_ROOM for n in grown) < ENOUGH_SESSIONS:
+            return FIRST_ROOM
         room, savings = LEAST_ROOM, {}
-        while room < max(grown, default=0):
+        while room < max(grown):
             savings[room] = saving(_Room(room), MIDDLE)
             room = _rounded_up(room + 1, STEP * max(room // 100_000 + 1, 1) ** 2)
-        near = NEAR_BEST * max(savings.values(), default=0)
-        # The larger ones first, and then those that save less.
-        ranked = sorted(savings, key=lambda r: (min(savings[r], near), r), reverse=True)
-        return next((r for r in ranked if savings[r] > 0 and saving(_Room(r)) >= 0), unproven)
+        near = NEAR_BEST * max(savings.values())
+        return max((room for room, saved in savings.items() if saved >= near > 0), default=None)
 
     def values(self, history: History, replay: Replay) -> Sequence[int | None]:
         values = super().values(history, replay)
