@@ -141,4 +141,5 @@ def _estimate(estimate: Estimate) -> Document:
 
 
 def _usd(dollars: float) -> float:
-    return round(dollars, 6) + 0.0
+    """Rounded twice, or the order of a sum would decide which way half a millionth goes."""
+    return round(round(dollars, 9), 6) + 0.0
