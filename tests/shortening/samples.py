@@ -81,6 +81,24 @@ RUNS = {
     ),
 }
 
+# A command, and a line that it prints again and again.
+PROGRESS = {
+    "poetry install": "  - Installing part{n} (1.{n}.0)",
+    "bundle install": "Fetching part{n} 1.{n}.0\nInstalling part{n} 1.{n}.0",
+    "dnf install shop": "  Verifying        : part{n}-1.el9.x86_64      {n}/100",
+    "./configure": "checking for part{n}.h... yes",
+    "make": "cc -O2 part{n}.c -o part{n}.o -c",
+    "ninja": "[{n}/100] CXX obj/shop/part{n}.o",
+    "./gradlew assemble": "> Task :part{n}:compileJava",
+    "docker build -t search-api .": " ---> Running in 0123456789ab",
+    "docker compose pull": " 0123456789ab Downloading [==>   ]  {n}MB/120MB",
+    "wget -O export.tgz https://example.test/a": "  {n}K .......... .......... {n}% 11.2M 9s",
+    "aws s3 cp s3://a/b .": "Completed {n}.0 MiB/99.0 MiB (3.1 MiB/s) with 1 file(s) remaining",
+    "python fetch.py": "Downloading model.bin: {n}% ({n} MB of 100 MB)",
+    "python load.py": "Processed {n}00/10000 rows",
+    "npm run dev -- --port 8080": "10:00:01 INFO served the request {n} in 3 ms",
+}
+
 # Long, and all of it needed.
 DIAGNOSTICS = {
     "npx eslint .": each(

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from shortening.samples import DIAGNOSTICS, LOGS, RUNS, each
+from shortening.samples import DIAGNOSTICS, LOGS, PROGRESS, RUNS, each
 from te_core import ToolKind
 from te_core.mechanisms.shortening.records import View
 from te_core.text import strip_ansi
@@ -105,6 +105,9 @@ def test_a_log_keeps_both_ends_and_the_line_that_stands_out(shown, layout):
         "python clean.py --dry-run",
         "DRY_RUN=1 ./clean",
         "pytest -s",
+        "curl -s localhost:8080/events",
+        "./audit --state served",
+        "python audit.py --day=2026-01-05",
     ],
 )
 def test_log_lines_that_a_command_asked_for_stay(shown, command):
@@ -123,6 +126,9 @@ def test_log_lines_that_a_command_asked_for_stay(shown, command):
         "  ✓ host-{n} is reachable",
         "./packages/shop/src/parts/part{n}.py",
         "<html><p>item {n}</p></html>",
+        "Processed {n}/900 invoice-{n}.pdf",
+        "Progress: {n}% (loss 0.{n})",
+        "checking for part{n}.h... no",
     ],
 )
 def test_lines_that_are_not_known_noise_stay(shown, line):
@@ -145,6 +151,9 @@ def test_rows_that_an_mcp_tool_was_asked_for_stay(shown):
         "npm test -- --grep=refund",
         "mvn test -Dtest=Refund",
         "./check refund",
+        "pytest -v --lf",
+        "pytest -v -s",
+        "npx jest --onlyChanged",
     ],
 )
 def test_passes_stay_when_the_command_picks_tests(shown, command):
@@ -153,12 +162,20 @@ def test_passes_stay_when_the_command_picks_tests(shown, command):
     assert shown(text, command) == text
 
 
+@pytest.mark.parametrize(("command", "line"), PROGRESS.items())
+def test_progress_goes_and_what_follows_it_stays(shown, command, line):
+    short = shown(each(line, 100) + "Warnung: fast voll\nDone.\n", command)
+
+    assert "Warnung: fast voll\nDone.\n" in short
+    assert len(short) < 500
+
+
 def test_a_build_keeps_each_new_set_of_flags_and_the_command_that_failed(shown):
     failed = "cc -O2 -c -o bad.o bad.c\nbad.c:1:1: Fehler: unbekannter Typname\n"
     text = each("cc -O2 -c -o a{n}.o a{n}.c", 200) + "cc -O0 -c -o b.o b.c\n" + failed
 
     assert shown(text, "make").startswith("cc -O2 -c -o a0.o a0.c\ncc -O0 -c -o b.o b.c\n" + failed)
-    assert shown(text, "make -n") == shown(text, "make V=1") == text
+    assert shown(text, "ninja -n") == shown(text, "make -n") == shown(text, "make V=1") == text
 
 
 @pytest.mark.parametrize(

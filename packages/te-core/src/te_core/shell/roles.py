@@ -29,7 +29,7 @@ _PROGRAMS = _table(
     read="cat bat batcat head tail less more nl tac sed gsed awk gawk cut sort uniq tr column "
     "jq yq xxd od hexdump strings diff cmp comm paste fold rev zcat base64 tee man journalctl "
     "dmesg read get-content gc select-object select sort-object out-string out-null "
-    "format-table format-list tee-object foreach-object",
+    "format-table format-list tee-object foreach-object pdftotext",
     search="grep egrep fgrep zgrep rg ag ack ast-grep find fd fdfind locate pgrep which whereis "
     "command type test [ [[ select-string sls findstr where where-object get-command test-path",
     list="ls ll dir tree eza wc stat file du df pwd ps lsof env printenv date whoami id uname "

@@ -142,7 +142,8 @@ _TABLE = {
         _row("just task mage", scripts="*", valued="-f --justfile -d", dry="-l -n --summary"),
         _row("mise", launches="exec x", scripts="run r *", package="install use", valued="-C"),
         _row("ctest", _TESTS, dry="-N"),
-        _row("bazel bazelisk meson ninja", _BUILD, tests="test", build="build", valued="-C"),
+        _row("bazel bazelisk meson ninja", _BUILD, tests="test", build="build", valued="-C",
+             dry="-n"),
         _row("cmake gcc g++ cc clang clang++ clang-tidy", _BUILD),
     ),
     Ecosystem.OTHER: (

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 from te_core import shell
 from te_core.mechanisms.shortening.files import is_output, named_files
 from te_core.mechanisms.shortening.records import Origin
 from te_core.model import Call, ToolKind
-from te_core.shell import Intent, Role, SimpleCommand
+from te_core.shell import Ecosystem, Intent, Role, SimpleCommand
 from te_core.text import compiled
 
 _CHECKS = (Intent.TESTS, Intent.BUILD, Intent.PACKAGE)
@@ -21,7 +22,11 @@ _QUERY = (
     r"report|export|history|since|logs?)(?![a-z])"
 )
 _ECHO = r"V(?:ERBOSE)?=1|--trace"
-_WHOLE_SUITE = r"-(?!-?(?:\w*filter|grep|run|tests?|test-?name\S*)=|D\S*test=|k\S)|.$|\d+$|"
+_PICKS_TESTS = (
+    r"-?(?:\w*filter|g|t|grep|run|tests?|test-?name\S*)=|D\S*test=|k\S|-(?:lf|last-failed)$|"
+    r"-(?:only-?)?(?i:changed|failures)|s$|-no-?capture$|-capture=no$"  # or shows their prints
+)
+_WHOLE_SUITE = rf"-(?!{_PICKS_TESTS})|.$|\d+$|"
 _WHOLE_SUITE += r"(?:\./)?(?:\.\.\.|tests?|spec|src|run|check|auto)/?$"
 
 
@@ -45,6 +50,7 @@ def origin_of(call: Call, checkout: Path) -> Origin:
         checking=any(cmd.intent in _CHECKS for cmd in runs),
         names_tests=any(not compiled(_WHOLE_SUITE).match(w) for c in runs for w in c.arguments),
         own_program=not call.command or (bool(runs) and all(map(_is_own_program, runs))),
+        option_values=tuple(value for cmd in runs for value in _option_values(cmd)),
     )
 
 
@@ -58,13 +64,25 @@ def _is_query(cmd: SimpleCommand) -> bool:
     """Whether its words ask for rows, or for a build's own commands."""
     if cmd.intent in _CHECKS:
         return any(compiled(_ECHO).fullmatch(word) for word in cmd.words)
+    if cmd.program in ("docker", "podman") and cmd.subcommand in ("build", "pull", "push"):
+        return False
     inline = cmd.intent is Intent.INTERPRETER and (cmd.stdin or {"-c", "-e"} & set(cmd.words))
-    return bool(inline) or any(compiled(_QUERY).search(w) for w in cmd.words if "://" not in w)
+    saved_as = ("-o", "-O", "--output") if cmd.intent is Intent.FETCH else ()
+    words = (word for before, word in pairwise(("", *cmd.words)) if before not in saved_as)
+    return bool(inline) or any(compiled(_QUERY).search(w) for w in words if "://" not in w)
+
+
+def _option_values(cmd: SimpleCommand) -> list[str]:
+    words = (part for word in cmd.arguments for part in word.split("=", 1))
+    values = (b for a, b in pairwise(words) if a.startswith("-") and not b.startswith("-"))
+    return [value for value in values if len(value) > 2]
 
 
 def _is_own_program(cmd: SimpleCommand) -> bool:
     local = bool(cmd.words) and "/" in cmd.words[0] and not shell.is_absolute(cmd.words[0])
-    return cmd.intent is not Intent.TESTS and (local or cmd.intent is not Intent.NONE)
+    if cmd.intent in (Intent.TESTS, Intent.FETCH):
+        return False
+    return local or cmd.ecosystem is not Ecosystem.NONE
 
 
 def _shows_source(cmd: SimpleCommand, checkout: Path) -> bool:

@@ -29,6 +29,8 @@ class Origin:
     """It may pick tests to run, so that the passes say which ones did."""
     own_program: bool = False
     """It runs a program of the project's, whose log is a by-product."""
+    option_values: tuple[str, ...] = ()
+    """The `587` of `--customer 587`. Lines that hold one may have been picked by it."""
 
 
 @frozen

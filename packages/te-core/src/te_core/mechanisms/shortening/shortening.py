@@ -90,7 +90,8 @@ def finish(short: Short, call: Call, expand: str) -> str | None:
 def _without_noise(lines: list[str], origin: Origin) -> Short | None:
     if origin.selected:
         return None
-    log = logs.shorten(lines) if origin.own_program and not checks.has_totals(lines) else None
+    is_log = origin.own_program and not checks.has_totals(lines)
+    log = logs.shorten(lines, origin.option_values) if is_log else None
     if log and log.text.count("\n") < len(lines) / 2:
         return log
     return checks.shorten(lines, origin) or log

@@ -84,7 +84,7 @@ def _settle_commands(lines: list[str], kinds: list[str]) -> list[int]:
     """Mark a compiler's commands as steps, and return the first with each set of flags."""
     firsts: dict[tuple[str, ...], int] = {}
     for at, line in enumerate(lines):
-        if " -c " in line and compiled(noise.COMPILING).match(line, 0, 10_000):
+        if " -c" in line and compiled(noise.COMPILING).match(line, 0, 10_000):
             firsts.setdefault(tuple(word for word in line.split() if word.startswith("-")), at)
             kinds[at] = _START
     return list(firsts.values())

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from te_core.mechanisms.shortening.detection import is_trouble
 from te_core.mechanisms.shortening.formats import sampling
 from te_core.mechanisms.shortening.records import Short
@@ -15,7 +17,8 @@ _ROUTINE = (
 _PLANNED = r"(?i)\bwould\b|dry.?run"
 
 
-def shorten(lines: list[str]) -> Short | None:
+def shorten(lines: list[str], asked: Sequence[str] = ()) -> Short | None:
+    """Lines stay if all of their kind hold a value that the command `asked` for."""
     dropped: set[int] = set()
     counts = []
     for shape, members in sampling.by_shape(lines).items():
@@ -23,6 +26,8 @@ def shorten(lines: list[str]) -> Short | None:
             continue
         routine = [at for at in members if compiled(_ROUTINE).match(lines[at])]
         if len(routine) < sampling.MIN_GROUP or compiled(_PLANNED).search(shape):
+            continue
+        if any(all(value in lines[at] for at in routine) for value in asked):
             continue
         odd = sampling.standing_out(lines, routine, str.split)
         dropped |= set(routine[1:-1]).difference(*odd)

@@ -36,9 +36,17 @@ STARTED = "|".join(
         r" *Start +\d+: \S+$",
         r"\S+\.py::\S+ *$",
         r"Collecting \S+(?: \(from .*\))?$",
-        r"\[ *\d+(?:%|/\d+)\] (?:Building|Compiling|Linking|Generating) ",
+        r"\[ *[\d,]+(?:%| ?/ ?[\d,]+)\] (?:Building|Compiling|Linking|Generating|CC|CXX) ",
         r" +(?:CC|CXX|CCLD|CXXLD|AS|AR|LD)(?: \[M\])? +\S+$",
-        r"make\[\d+\]: Entering directory ",
+        r"(?:CC|CXX|\[CC\]|\[CXX\]| *Compiling) +\S+\.(?:[co]|cc|cpp)(?: ?\.\.\.)?$",
+        r"make\[\d+\]: Entering directory |> Task :\S+$",
+        r"(?:reading sources|writing output)\.\.\. \[ *\d+%\] \S+$",  # sphinx
+        # A meter that prints a line for each state, of which the last says how far it got.
+        r"(?i:progress|(?:down|up)load(?:ing|ed)|process(?:ing|ed)|completed)(?: \S+:|:)? +"
+        r"(?:[\d.]+%|[\d.]+(?: ?[kKMG]i?B)?/[\d.]+(?: ?[kKMG]i?B| [a-z]+s)?)"
+        r"(?: \([\d.% /]*(?:(?:[kKMG]i?B|of|/s)[\d. /]*)*\))?(?: with \d+ file.s. remaining)?$",
+        r"\[[#=>. -]{10,}\] +[\d.]+%$|frame= *\d+ fps=.* speed= *\S+ *$",
+        r"\S+: Still \w+ing\.\.\. \[.*elapsed\]$",  # terraform
     )
 )
 """These say whose output follows, so they stay if any does."""
@@ -58,9 +66,15 @@ PROGRESS = "|".join(
         r" *(?:Requirement already satisfied: .* \(from |Using cached \S)",
         r"Installing collected packages: | *Stored in directory: | *Created wheel for \S+: ",
         r" +(?:Preparing|Building|Installing|Getting) .*(?:started|status 'done'|\.\.\. done)$",
-        r" *Downloading \S+\.(?:whl|gz|metadata) \(",
-        r" *[━╸╺]{10,} [\d./]+ [kMG]B",
-        r"Progress: resolved \d+, .*\d$|npm (?:http fetch GET 200|timing) ",
+        r" *Downloading \S+\.(?:whl|gz|zip|metadata) \(| +Obtaining dependency information for ",
+        r" *(?:[━╸╺]{10,}|\|[█▏▎▍▌▋▊▉ ]{10,}\|) [\d./]+ [kMG]B",
+        r"(?:copying \S+ -> |creating )build/\S+$",  # setuptools
+        r" +[-•] (?:Install|Download)ing \S+ \(v?\d[\w.+-]*\)(?:: Extracting archive)?$",
+        r"(?:Installing|Using) [a-z][\w-]* \d+\.[\d.]+(?: with native extensions)?$",  # bundler
+        r"Progress: resolved \d+, .*\d$|npm (?:http fetch GET 200|http cache|timing) |➤ YN0013: ",
+        r"\(\d+/\d+\): \S+ +[\d.]+ [kM]?B/s \| | +(?:Installing|Verifying) +: \S+ +\d+/\d+ *$",
+        r"checking (?:for|whether|if) .*\.\.\. (?:\(cached\) )?yes$",  # configure
+        r"-- (?:Looking for|Performing Test) \S+(?: - (?:found|Success))?$",  # cmake
         r" +(?:Restored \S+proj |Determining projects to restore)",
         r"(?:Get|Hit):\d+ http|(?:Preparing to unpack|Selecting previously unselected) ",
         r"(?:Unpacking|Setting up|Processing triggers for) \S+ \(\S+\)(?: over \S+)? \.\.\.$",
@@ -74,14 +88,16 @@ PROGRESS = "|".join(
         r"(?:<s> )?\[webpack\.Progress\] \d+% ",
         r"(?:#\d+ )?(?:extracting )?sha256:[0-9a-f]{64}(?: [\d.]+\w*B / [\d.]+\w*B)?"  # docker
         r"(?: [\d.]+s)?(?: done)?(?<![0-9a-f]{9})$|#\d+ (?:DONE [\d.]+s$|transferring \w+: )",
-        r"[0-9a-f]{12}: (?:Pulling fs layer|Waiting|Downloading|Verifying Checksum|Extracting|"
+        r" ---> (?:Running in |Removed intermediate container )?[0-9a-f]{12}$",
+        r"Removing intermediate container [0-9a-f]{12}$",
+        r" ?[0-9a-f]{12}:? (?:Pulling fs layer|Waiting|Downloading|Verifying Checksum|Extracting|"
         r"(?:Download|Pull) complete|(?:Layer a|A)lready exists|Preparing|Pushing|Pushed)",
     )
 )
 
 COMPILING = (
     r"(?:libtool: compile: +|ccache )?(?:\S*[/-])?(?:gcc|g\+\+|cc|c\+\+|clang(?:\+\+)?|gfortran)"
-    r"(?:-\d+)? (?:.* )?-c "
+    r"(?:-\d+)? (?:.* )?-c(?: |$)"
 )
 """A build's echo of a compiler's command. The first with each set of flags stays."""
 
