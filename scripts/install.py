@@ -7,6 +7,7 @@ Run it again to upgrade.
 import argparse
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -45,6 +46,13 @@ def require_ours(environment: Path) -> None:
         raise Failure(f"{environment} holds something other than a Python environment: move it.")
 
 
+def lasting_python() -> str:
+    """Homebrew deletes `Cellar/NAME/VERSION` at an upgrade, and keeps the link `opt/NAME`."""
+    real = os.path.realpath(sys.executable)
+    linked = re.sub(r"/Cellar/([^/]+)/[^/]+/", r"/opt/\1/", real, count=1)
+    return linked if linked != real and os.path.exists(linked) else sys.executable
+
+
 def ensure_environment(environment: Path) -> Path:
     """Return the environment's Python, making it anew if it is missing or no longer runs."""
     python = program(environment, "python")
@@ -56,7 +64,7 @@ def ensure_environment(environment: Path) -> Path:
             f"{sys.executable} lacks the venv or ensurepip module. "
             "On Debian and Ubuntu, install the package python3-venv."
         )
-    if subprocess.call([sys.executable, "-I", "-m", "venv", "--clear", str(environment)]):
+    if subprocess.call([lasting_python(), "-I", "-m", "venv", "--clear", str(environment)]):
         raise Failure(f"could not make a Python environment in {environment}.")
     return python
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -87,17 +86,17 @@ def _problems(env: Environment, launchers: Launchers, checkout: Path) -> Iterato
 
 
 def _files(launchers: Launchers) -> dict[str, str]:
-    program = f"{launchers.hook}{'.cmd' if sys.platform == 'win32' else ''}"
+    program, *words = launchers.hook_argv
     hooks = {}
     for event, timeout in _TIMEOUTS.items():
         # With `args` there is no shell, and a program that is missing is harmless.
-        handler = {"type": "command", "command": program, "args": ["claude", event]}
+        handler = {"type": "command", "command": program, "args": [*words, "claude", event]}
         matcher = {"matcher": f"^{paths.PLUGIN}:.*"} if event == "UserPromptExpansion" else {}
         hooks[event] = [{**matcher, "hooks": [handler | {"timeout": timeout}]}]
     manifest = {"name": paths.PLUGIN, "version": __version__, "description": "TokenEconomizer"}
     module = {
         f"hooks/{file.name}": _HEADER
-        + file.read_text("utf-8").replace("'TE_HOOK'", json.dumps(program))
+        + file.read_text("utf-8").replace("['TE_HOOK']", json.dumps(launchers.hook_argv))
         for file in sorted(Path(__file__).with_name("module").glob("*.ts"))
     }
     registration = {"description": "TokenEconomizer", "modules": ["./register.ts"], "hooks": hooks}

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 import re
 import shlex
 from pathlib import Path
@@ -12,6 +11,7 @@ from attrs import frozen
 
 from te_codex import paths
 from te_core import Entry, Environment, Launchers, SettingsFile, documents
+from te_core.adapting import powershell_command
 from te_core.logfiles import Row, as_dict, as_list, canonical
 
 HOLDING = "PreModelRequest"
@@ -26,6 +26,8 @@ TIMEOUTS = {
     HOLDING: 300,  # older versions pass over this event
 }
 _MATCHERS = {"PreToolUse": {"matcher": "apply_patch"}}
+# As any release writes it, for any system and state root.
+_OUR_COMMAND = re.compile(rf"te-hook\W{{1,4}}{paths.HOST}\W{{1,3}}(\w+)(?: \|\| |' }} catch)")
 _GROUPS = {"type": "array", "items": {"type": "object"}}
 _SCHEMA = {"properties": {"hooks": {"type": "object", "additionalProperties": _GROUPS}}}
 
@@ -46,8 +48,8 @@ def file(env: Environment) -> SettingsFile:
 
 def command(launchers: Launchers, event: str) -> str:
     """Exit code 2 would block the prompt or the call, so no failure may get through."""
-    if os.name == "nt":
-        return f'"{launchers.hook}" {paths.HOST} {event} || exit 0'
+    if launchers.interpreter:  # Codex runs a hook in the session's shell
+        return powershell_command(*launchers.hook_argv, paths.HOST, event)
     return f"{shlex.quote(str(launchers.hook))} {paths.HOST} {event} || true"
 
 
@@ -63,7 +65,8 @@ def entries(launchers: Launchers) -> dict[str, list[Entry]]:
 def lack_holding(env: Environment) -> bool:
     """Whether our hooks were installed by a release that did not hold requests."""
     text = (documents.read(file(env).path) or b"").decode(errors="replace")
-    return f" {paths.HOST} SessionStart ||" in text and f" {paths.HOST} {HOLDING} ||" not in text
+    events = _OUR_COMMAND.findall(text)
+    return "SessionStart" in events and HOLDING not in events
 
 
 def handlers(path: Path, launchers: Launchers) -> list[Handler]:

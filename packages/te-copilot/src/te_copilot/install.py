@@ -11,6 +11,7 @@ from pathlib import Path
 from te_copilot import commands, events, extension, paths
 from te_copilot.paths import HOST
 from te_core import Environment, Finding, Launchers, Ownership, documents, hookimpl
+from te_core.adapting import powershell_command
 from te_core.safe_files import is_ours, remove_own_file
 from te_core.text import tilde
 
@@ -58,6 +59,9 @@ def hook_file(launchers: Launchers) -> str:
     # No `exec` here: however the hook fails, the shell must be left to end in success.
     safely = f"{program} {HOST} {events.BEFORE} 2>/dev/null || true # TokenEconomizer"
     hooks[events.BEFORE][0] |= {"bash": safely, "matcher": "bash"}
+    if launchers.interpreter:
+        for name, (handler,) in hooks.items():
+            handler["powershell"] = powershell_command(*launchers.hook_argv, HOST, name)
     return json.dumps({"version": 1, "hooks": hooks}, indent=2) + "\n"
 
 

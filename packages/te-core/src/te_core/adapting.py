@@ -33,6 +33,13 @@ def hold(log: Path, offset: int, mark: str, seconds: int) -> str:
     return f"\x01{seconds}\n{offset}\n{mark}\n{log}"
 
 
+def powershell_command(*words: str) -> str:
+    """A line for PowerShell 5.1 or 7 that runs a program, and ends in success whatever happens."""
+    # PowerShell takes typographic quotes for plain ones.
+    quoted = (re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", word) for word in words)
+    return "try { & " + " ".join(f"'{word}'" for word in quoted) + " } catch {}; exit 0"
+
+
 def typed_words(line: str) -> tuple[str, ...]:
     """Split the arguments of a command that the person typed inside an agent."""
     try:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
 import time
 import traceback
 from pathlib import Path
 
 from attrs import frozen
 
+from te_core import interpreters
 from te_core.model import Environment, Launchers, Refusal
 from te_core.safe_files import private_dir
 from te_core.secrets import mask
@@ -52,7 +54,9 @@ class StateRoot:
 
     @property
     def launchers(self) -> Launchers:
-        return Launchers(hook=self.path / "bin" / "te-hook", te=self.path / "bin" / "te")
+        interpreter = Path(interpreters.base()) if sys.platform == "win32" else None
+        folder = self.path / "bin"
+        return Launchers(hook=folder / "te-hook", te=folder / "te", interpreter=interpreter)
 
     def repo(self, key: str) -> Path:
         return self.path / "repos" / key

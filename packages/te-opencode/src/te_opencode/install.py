@@ -61,4 +61,5 @@ def te_doctor(env: Environment, launchers: Launchers) -> list[Finding]:
 
 
 def _text(launchers: Launchers) -> str:
-    return bridge_text({"id": "te", "hook": str(launchers.hook)})
+    *via, hook = launchers.hook_argv
+    return bridge_text({"id": "te", "hook": hook, "via": via})

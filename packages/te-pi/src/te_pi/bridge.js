@@ -5,7 +5,7 @@ import { spawn } from "node:child_process";
 import { mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
-const HOOK = "@HOOK@";
+const HOOK = ["@HOOK@"]; // the words that start it; the last is its path
 const WAIT_MS = 15_000; // Pi itself waits for a handler without limit
 const LONG_WAIT_MS = 60_000;
 const REST_MS = 300_000; // after a time-out, so that a hung hook is not waited for on every call
@@ -21,7 +21,8 @@ export const GAUGE = {
 function runHook(name, payload, wait) {
   return new Promise((resolve) => {
     const env = { ...process.env, PI_SESSION_ID: payload.session_id, PI_SESSION_FILE: payload.log };
-    const child = spawn(HOOK, ["pi", name], { env, stdio: ["pipe", "pipe", "ignore"] });
+    const options = { env, stdio: ["pipe", "pipe", "ignore"], windowsHide: true };
+    const child = spawn(HOOK[0], [...HOOK.slice(1), "pi", name], options);
     const chunks = [];
     const timer = setTimeout(() => {
       resolve(null);
@@ -232,7 +233,7 @@ function connect(pi) {
 
   on("resources_discover", () => {
     if (!skill) return undefined;
-    const file = join(dirname(HOOK), "..", "pi", "skills", skill.name, "SKILL.md");
+    const file = join(dirname(HOOK.at(-1)), "..", "pi", "skills", skill.name, "SKILL.md");
     mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
     writeFileSync(`${file}.${process.pid}`, skill.text, { mode: 0o600 });
     renameSync(`${file}.${process.pid}`, file);

@@ -22,7 +22,7 @@ def script(name: str) -> str:
 
 def _bridge(launchers: Launchers) -> str:
     text = script("bridge.js") + lever_scripts(Path(__file__).with_name("levers"))
-    return text.replace('"@HOOK@"', json.dumps(str(launchers.hook)))
+    return text.replace('["@HOOK@"]', json.dumps(launchers.hook_argv))
 
 
 @hookimpl

@@ -1,6 +1,6 @@
 // Calls `te-hook`, and holds the session's plan.
 
-const HOOK = 'TE_HOOK'
+const HOOK = ['TE_HOOK']
 const TIMEOUT_MS = 10000
 
 // `/clear` and `/resume` change the session and keep the module.
@@ -10,7 +10,7 @@ let asked = { id: '', plan: Promise.resolve({}) }
 export async function ask($, name, payload) {
   const session = { session_id: await $.session.id(), cwd: await $.session.cwd() }
   const stdin = JSON.stringify({ ...session, ...payload })
-  const done = await $.process.run([HOOK, 'claude', name], { stdin, timeoutMs: TIMEOUT_MS })
+  const done = await $.process.run([...HOOK, 'claude', name], { stdin, timeoutMs: TIMEOUT_MS })
   return JSON.parse(done.stdout)
 }
 

@@ -32,7 +32,7 @@ def text(launchers: Launchers) -> str:
     own = Path(__file__).parent
     joined = "\n".join((own / name).read_text("utf-8") for name in ("main.js", "flag.js"))
     joined += lever_scripts(own / "levers")
-    return joined.replace("__HOOK__", json.dumps(str(launchers.hook)), 1) + "\nawait safe(main)()\n"
+    return joined.replace("__HOOK__", json.dumps(launchers.hook_argv), 1) + "\nawait safe(main)()\n"
 
 
 @hookimpl

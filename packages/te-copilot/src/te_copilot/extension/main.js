@@ -5,7 +5,7 @@ import { execFile } from "node:child_process"
 import { existsSync, readFileSync } from "node:fs"
 import { joinSession } from "@github/copilot-sdk/extension"
 
-const HOOK = __HOOK__
+const [PROGRAM, ...WORDS] = __HOOK__
 const WAIT_MS = 5000
 // By settings key: `async (session, value) => {}`. Each file of `levers/` adds its own.
 const levers = {}
@@ -23,7 +23,7 @@ const safe =
 // What a program prints. It rejects if the program fails.
 const output = (program, words, input = "") =>
   new Promise((resolve, reject) => {
-    const options = { timeout: WAIT_MS, killSignal: "SIGKILL" }
+    const options = { timeout: WAIT_MS, killSignal: "SIGKILL", windowsHide: true }
     const child = execFile(program, words, options, (error, text) =>
       error ? reject(error) : resolve(text),
     )
@@ -32,7 +32,7 @@ const output = (program, words, input = "") =>
 
 const ask = safe(async (name, fields = {}) => {
   const payload = { ...fields, sessionId: process.env.SESSION_ID, cwd: process.cwd() }
-  return JSON.parse(await output(HOOK, ["copilot", name], JSON.stringify(payload)))
+  return JSON.parse(await output(PROGRAM, [...WORDS, "copilot", name], JSON.stringify(payload)))
 })
 
 async function main() {

@@ -9,6 +9,9 @@ from pathlib import Path
 
 from attrs import field, frozen
 
+# Python exits with 2 if its script is gone, which tells an agent to block. This exits with 1.
+_RUN_SCRIPT = "import sys;del sys.argv[0];exec(open(sys.argv[0],'rb').read())"
+
 
 @frozen
 class Environment:
@@ -54,3 +57,11 @@ class Launchers:
     hook: Path
     """Run as `te-hook HOST EVENT`, with the payload on stdin. It always exits 0."""
     te: Path
+    interpreter: Path | None = None
+    """On Windows, which cannot start a script by itself, the Python that runs `hook`."""
+
+    @property
+    def hook_argv(self) -> tuple[str, ...]:
+        """The words that start `hook` with no shell, on any system. The last is its path."""
+        before = (str(self.interpreter), "-ISc", _RUN_SCRIPT) if self.interpreter else ()
+        return (*before, str(self.hook))

@@ -43,6 +43,8 @@ class HookCall:
         identity, words, cwd, variables, pid, payload, *_ = marshal.loads(message)
         host, name = (*words, "", "")[:2]
         decoded = {os.fsdecode(key): os.fsdecode(value) for key, value in variables.items()}
+        if os.name == "nt":  # as `os.environ` does, since PATH is spelt `Path` there
+            decoded = {key.upper(): value for key, value in decoded.items()}
         env = Environment(decoded, Path(cwd))
         return cls(id=identity, host=host, name=name, payload=payload, env=env, agent_pid=pid)
 

@@ -1,6 +1,6 @@
 """Answering one hook without a worker: `python -m te_core.runtime.hook ROOT [WORKER [hung]]`.
 
-The hook client waits for this process's stdout to close, not for the process. So an event that
+The hook client waits for this process's reply, not for the process. So an event that
 cannot be applied in time still is, after the agent has gone on; and having paid for the imports,
 the process stays as the worker if there is none.
 """

@@ -53,6 +53,7 @@ def ask_new_process(python: str, message: bytes, words: "list[str]") -> bytes:
         stdout=-1,
         stderr=subprocess.DEVNULL,
         start_new_session=True,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
     )
     limit = threading.Timer(58, finish)
     limit.start()
@@ -63,7 +64,10 @@ def ask_new_process(python: str, message: bytes, words: "list[str]") -> bytes:
             child.stdin.write(message)
     except BrokenPipeError:
         return b""
-    reply = child.stdout.read()
+    # Not to the pipe's end: on Windows an environment's python.exe holds it open until the exit.
+    reply = b""
+    while reply[-1:] != b"\0" and (more := os.read(child.stdout.fileno(), 1 << 16)):
+        reply += more
     limit.cancel()
     return reply
 

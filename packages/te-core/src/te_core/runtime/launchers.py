@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import hashlib
 import os
 import shlex
-import sys
 from pathlib import Path
 
 from attrs import frozen
 
-from te_core import __version__
+from te_core import __version__, interpreters
 from te_core.safe_files import remove_own_file, write_own_file
 from te_core.state_root import VARIABLE, StateRoot
 
@@ -63,22 +63,15 @@ def _client(root: StateRoot, python: str) -> str:
 
 def write(root: StateRoot) -> list[Path]:
     root.folder(root.launchers.hook.parent)
-    client = _client(root, sys.executable)
-    # The interpreter behind the environment, which is still there once that has been deleted.
-    base = getattr(sys, "_base_executable", sys.executable)
-    if Path(base).is_relative_to(sys.prefix) and sys.prefix != sys.base_prefix:
-        base = os.path.realpath(base)
-    write_own_file(root.launchers.hook, _shebang(base, "-IS") + client, 0o700)
+    own, base = interpreters.own(), interpreters.base()
     command = _TE.format(variable=VARIABLE, root=str(root.path))
-    write_own_file(root.launchers.te, _shebang(sys.executable, "-E") + command, 0o700)
-    if sys.platform == "win32":
-        # Windows reads no first line: its shells find these by the same name.
-        for path, python, flag in (
-            (root.launchers.hook, base, "-IS"),
-            (root.launchers.te, sys.executable, "-E"),
-        ):
-            script = f'@rem TokenEconomizer\r\n@"{python}" {flag} "%~dp0{path.name}" %*\r\n'
-            write_own_file(path.with_suffix(".cmd"), script, 0o700)
+    for path, python, flag, text in (
+        (root.launchers.hook, base, "-IS", _client(root, own)),
+        (root.launchers.te, own, "-E", command),
+    ):
+        write_own_file(path, _shebang(python, flag) + text, 0o700)
+        if root.launchers.interpreter:
+            write_own_file(path.with_suffix(".cmd"), _batch_file(path, python, flag), 0o700)
     return [root.launchers.hook, root.launchers.te]
 
 
@@ -94,3 +87,13 @@ def _shebang(python: str, flag: str) -> str:
         return line
     # A kernel splits the first line at spaces. This is a command to sh and a string to Python.
     return f"#!/bin/sh\n'''exec' {shlex.quote(python)} {flag} \"$0\" \"$@\"\n' '''\n"
+
+
+def _batch_file(script: Path, python: str, flag: str) -> str:
+    """Windows reads no first line, but its shells find this by the script's name."""
+    named = python.replace("%", "%%")
+    if not python.isascii():
+        # The console's code page would garble it. Mostly it is the user's name, which both share.
+        with contextlib.suppress(ValueError):  # they are on different drives
+            named = "%~dp0" + os.path.relpath(python, script.parent).replace("%", "%%")
+    return f'@rem TokenEconomizer\r\n@"{named}" {flag} "%~dp0{script.name}" %*\r\n'

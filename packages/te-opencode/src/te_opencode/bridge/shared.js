@@ -5,10 +5,10 @@ import { spawn } from "node:child_process"
 import fs from "node:fs"
 import path from "node:path"
 
-// `hook` is te-hook's path. A copy made for one measurement has a fixed `plan` instead, and a
-// `report` file for what only a plugin can see.
 // Never cleared: instructions, the person's answers and subagents' reports.
 const KEPT_WHOLE = ["skill", "question", "task", "subagent"]
+// `hook` is te-hook's path, and `via` the words that go before it on Windows. A copy made for one
+// measurement has a fixed `plan` instead, and a `report` file for what only a plugin can see.
 const SETUP = __SETUP__
 const HOOK_MS = 15_000
 const PROMPT_MS = 60_000
@@ -55,7 +55,8 @@ function ask(event, payload, limit = HOOK_MS) {
   if (Date.now() < pausedUntil) return Promise.resolve({})
   return new Promise((resolve) => {
     const options = { cwd: payload.cwd, stdio: ["pipe", "pipe", "ignore"], detached: true }
-    const child = spawn(SETUP.hook, ["opencode", event], { ...options, windowsHide: true })
+    const [program, ...words] = [...(SETUP.via ?? []), SETUP.hook, "opencode", event]
+    const child = spawn(program, words, { ...options, windowsHide: true })
     const chunks = []
     const timer = setTimeout(() => {
       pausedUntil = Date.now() + PAUSE_MS // so that a stuck hook does not delay every call
