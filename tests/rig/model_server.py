@@ -46,6 +46,8 @@ class ModelServer:
         """A request for one of these gets the provider's 404."""
         self.ahead = 0.0
         """The seconds by which the sandbox's clock has been moved."""
+        self.headers: dict[str, str] = {}
+        """Sent with every response."""
         self._lock = threading.Lock()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.model = self
@@ -131,5 +133,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         self.send_header("content-type", kind)
         self.send_header("content-length", str(len(data)))
+        for name, value in self.server.model.headers.items():
+            self.send_header(name, value)
         self.end_headers()
         self.wfile.write(data)

@@ -10,7 +10,7 @@ from typing import Any
 
 from attrs import evolve
 
-from te_claude import paths
+from te_claude import limits, paths
 from te_claude.calls import REJECTED, make_call
 from te_claude.models import offered
 from te_claude.paths import PLUGIN
@@ -28,6 +28,8 @@ HISTORY_EVENT = "History"
 """Sent by our hooks module, between turns, with the results that could be cleared."""
 MODEL_EVENT = "Model"
 """Sent by our hooks module before a request or a subagent. Notices wait for the next hook."""
+LIMITS_EVENT = "Limits"
+"""Sent by our hooks module, with what a response said about the subscription's limits."""
 _BOTH = frozenset({Channel.MODEL, Channel.PERSON})
 _SOURCES = {source.value: source for source in Source}
 _SLASH_COMMAND = re.compile(r"/(\w[\w.-]*(?::\w[\w.-]*)*)(?!\S)")
@@ -66,6 +68,9 @@ def te_decode(name: str, payload: Mapping[str, Any], env: Environment) -> list[E
         choice = evolve(model_choice(payload), offered=offered(payload.get("allowed"), env))
         tokens = as_count(payload.get("context_tokens")) or None
         return [evolve(base, kind=EventKind.MODEL, choice=choice, context_tokens=tokens)]
+    if name == LIMITS_EVENT:
+        readings = limits.from_module(payload.get("rateLimits"))
+        return [evolve(base, kind=EventKind.LIMITS, limits=readings)]
     if name == RESULT_EVENT:
         return [_result(base, payload, agent)]
     if calls := _calls(name, payload, agent):

@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Any
 
-from te_claude import paths
+from te_claude import limits, paths
 from te_claude.usage import dollars
 from te_core import Entry, Environment, Launchers, SettingsFile, Vitals, hookimpl
 from te_core.logfiles import as_count, as_dict, seconds
@@ -33,4 +33,5 @@ def te_vitals(payload: Mapping[str, Any]) -> Vitals:
         context_tokens=sum(as_count(usage.get(f"{kind}_tokens")) for kind in kinds),
         cost_usd=dollars(cost),
         cache_expires=seconds(as_dict(payload.get("prompt_cache")).get("expires_at")),
+        limits=limits.from_status_line(payload.get("rate_limits")),
     )

@@ -25,7 +25,7 @@ _TURN_LIMITS = ("task_started", "task_complete", "turn_aborted")
 _TIME_ORDERED_ID = re.compile(r"[0-9a-f]{8}-[0-9a-f]{4}-7")
 # A server that runs for a whole turn must not keep that turn's results in memory.
 _MAX_HELD_STEPS = 300
-_REPLAY_PAUSE = 1.0
+REPLAY_PAUSE = 1.0
 
 
 @define
@@ -88,7 +88,7 @@ class Thread:
             # Copies are written in one burst, and their turns are older than this thread.
             turn = as_text(payload.get("turn_id")) if kind == "task_started" else ""
             is_own_turn = _TIME_ORDERED_ID.match(turn) and turn[:13] >= self._header.id[:13]
-            has_paused = kind != "session_meta" and at > self._at + _REPLAY_PAUSE
+            has_paused = kind != "session_meta" and at > self._at + REPLAY_PAUSE
             self._replaying = not (is_own_turn or has_paused)
         self._at = max(self._at, at) if self._replaying else at or self._at
         ordinal = row.get("ordinal")

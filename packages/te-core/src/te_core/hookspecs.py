@@ -28,6 +28,7 @@ from te_core.model import (
     HostInfo,
     Invocation,
     Launchers,
+    LimitReading,
     Log,
     ModelReply,
     Question,
@@ -179,6 +180,16 @@ def te_last_request(log: Log) -> Request | None:
 
     This runs on every tool call: read only the end of the log.
     """
+
+
+@_spec
+def te_read_limits(log: Log) -> Iterable[LimitReading]:
+    """What the log says about a subscription's limits, in any order, without copied rows."""
+
+
+@_spec
+def te_last_limits(log: Log) -> Iterable[LimitReading]:
+    """The newest of those, for the alert. This may run on every tool call."""
 
 
 # Settings writing

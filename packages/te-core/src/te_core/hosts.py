@@ -73,6 +73,8 @@ class Host:
         self.title = self._optional(hookspecs.te_title, "")
         self.last_request = self._optional(hookspecs.te_last_request, None)
         self.models = self._list(hookspecs.te_models)
+        self.read_limits = self._list(hookspecs.te_read_limits)
+        self.last_limits = self._list(hookspecs.te_last_limits)
         self.distrust = self._optional(hookspecs.te_distrust, "")
         self.prune_entries = self._list(hookspecs.te_prune_entries)
         self.research_files = self._optional(hookspecs.te_research_files, dict[Path, str]())

@@ -9,6 +9,7 @@ import { defer } from './defer.ts'
 import { clearing } from './clearing.ts'
 import { keepWarm } from './keep_warm.ts'
 import { models } from './models.ts'
+import { limits } from './limits.ts'
 import { shortening } from './shortening.ts'
 
 export const register = on => {
@@ -17,4 +18,5 @@ export const register = on => {
   shortening(on)
   clearing(on)
   keepWarm(on)
+  limits(on)
 }

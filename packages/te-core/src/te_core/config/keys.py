@@ -104,6 +104,7 @@ class Settings:
     alert_session_usd: float = _key(0, number(0))
     alert_day_usd: float = _key(0, number(0))
     alert_month_usd: float = _key(0, number(0))
+    alert_limit_percent: float = _key(0, number(0, 100))
 
     pinned: Mapping[str, float] = field(factory=dict)
     """The `loopguard.<name>` values that the user set, by name."""

@@ -55,11 +55,12 @@ if TYPE_CHECKING:
         Trial,
         Vitals,
     )
+    from te_core.model.limits import LimitReading
 else:
 
     def __getattr__(name: str) -> object:
         # Defining a record takes a millisecond, and a filter such as `te compact` needs few.
-        for module in ("host", "events") if name in __all__ else ():
+        for module in ("host", "events", "limits") if name in __all__ else ():
             if found := getattr(importlib.import_module(f"{__name__}.{module}"), name, None):
                 return found
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
@@ -89,6 +90,7 @@ __all__ = [
     "Invocation",
     "ItemKind",
     "Launchers",
+    "LimitReading",
     "Log",
     "Masking",
     "ModelChoice",

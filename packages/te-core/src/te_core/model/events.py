@@ -9,6 +9,7 @@ from typing import Any
 from attrs import field, frozen
 
 from te_core.model.catalog import Catalog
+from te_core.model.limits import LimitReading
 from te_core.model.trace import Call
 
 
@@ -22,6 +23,7 @@ class EventKind(str, Enum):
     HISTORY = "history"  # old results can be cleared now, as before a request
     CATALOG = "catalog"
     MODEL = "model"  # a request or a subagent is about to start, and could have another model
+    LIMITS = "limits"  # how full a subscription's limits are, where the log does not say
     STOP = "stop"
     END = "end"
     COMMAND = "command"  # the person typed one of our commands inside the agent
@@ -106,6 +108,7 @@ class Event:
     context_tokens: int | None = None
     """The size of the last finished request and its response, if the host says."""
     results: tuple[PastResult, ...] = ()
+    limits: tuple[LimitReading, ...] = ()
 
     @property
     def begins_context(self) -> bool:

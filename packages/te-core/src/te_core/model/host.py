@@ -12,6 +12,7 @@ from attrs import field, frozen
 
 from te_core.model.catalog import CatalogItem
 from te_core.model.events import Plan
+from te_core.model.limits import LimitReading
 from te_core.model.trace import Usage
 
 
@@ -167,6 +168,7 @@ class Vitals:
     cost_usd: float | None = None
     """The session's cost so far, as the agent counts it."""
     cache_expires: float = 0
+    limits: tuple[LimitReading, ...] = ()
     """In seconds since the epoch, and 0 where unknown."""
 
 

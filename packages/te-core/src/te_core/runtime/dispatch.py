@@ -40,7 +40,7 @@ def dispatch(
         return NOTHING
 
     answer = NOTHING
-    is_aside = event.kind in (EventKind.RESULT, EventKind.WAIT)
+    is_aside = event.kind in (EventKind.RESULT, EventKind.WAIT, EventKind.LIMITS)
     if not is_aside and not (event.call and event.call.agent):
         runtime.load()
         answer = _once(ctx, key, lambda: _apply(runtime, ctx, event, agent_pid))

@@ -23,6 +23,7 @@ def mechanisms(on_error: Callable[[str, BaseException], None]) -> list[Mechanism
         ("mechanisms.pruning.mechanism", "Pruner", ()),
         ("mechanisms.loopguard.mechanism", "LoopGuard", ()),
         ("mechanisms.context.mechanism", "Governor", (BY_KEY["context_budget"],)),
+        ("mechanisms.limits.mechanism", "Limits", ()),
         ("mechanisms.alerts.mechanism", "Alerts", ()),
         ("runtime.levers", "Levers", ()),
         ("mechanisms.shortening.mechanism", "Shortener", ()),

@@ -26,7 +26,7 @@ _MAX_INPUT = 1 << 20
 @json_option
 @pass_app
 def command(app: App, install: bool, uninstall: bool, as_json: bool) -> None:
-    """Print context, cost and cache expiry, from what the agent sends on stdin."""
+    """Print context, cost, cache expiry and limits, from what the agent sends on stdin."""
     if install + uninstall + as_json > 1:
         raise click.UsageError("give only one of --install, --uninstall and --json")
     if install or uninstall:
@@ -78,6 +78,12 @@ def _show(app: App, as_json: bool) -> None:
                 "practicalLimit": limit,
                 "cost_usd": vitals.cost_usd,
                 "cache_expires": vitals.cache_expires or None,
+                "limits": [
+                    {"name": r.name, "minutes": r.minutes}
+                    | {"used_percent": r.used_percent, "resets_at": r.resets_at}
+                    for r in vitals.limits
+                    if r.is_sound
+                ],
             }
         )
     else:

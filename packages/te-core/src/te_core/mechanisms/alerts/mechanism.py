@@ -46,8 +46,18 @@ class Alerts(Mechanism):
         session = ctx.session
         if event.kind not in (EventKind.PROMPT, EventKind.CALL, EventKind.STOP) or not session:
             return NOTHING
-        if not (alerts := list(_alerts(ctx))) or (event.call and event.call.agent):
+        if event.call and event.call.agent:
             return NOTHING
+        notices = self._on_spending(ctx, session, event)
+        if ctx.settings.alert_limit_percent:
+            from te_core.mechanisms.alerts import subscription
+
+            notices += subscription.notices(ctx, session)
+        return Answer(notices=tuple(notices)) if notices else NOTHING
+
+    def _on_spending(self, ctx: Context, session: SessionRecord, event: Event) -> list[Notice]:
+        if not (alerts := list(_alerts(ctx))):
+            return []
         from te_core.mechanisms.alerts.running import read_on
 
         prices, notices = Prices.load(ctx.root), []
@@ -63,7 +73,7 @@ class Alerts(Mechanism):
                     )
                     # Not urgent: relayed by the model, it could make the model cut its work short.
                     notices.append(Notice(alert.key, text))
-        return Answer(notices=tuple(notices)) if notices else NOTHING
+        return notices
 
 
 def _alerts(ctx: Context) -> Iterator[_Alert]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from pathlib import Path
 
+from te_core.accounting.limits import moment, name_of
 from te_core.hosts import Host
 from te_core.mechanisms.context.states import Gauge
 from te_core.model import Environment, Refusal, Vitals
@@ -13,6 +14,7 @@ from te_core.state_root import StateRoot
 from te_core.text import count
 
 PURPOSE = "statusline"
+RESET_SHOWN_FROM_PERCENT = 50
 
 
 def line(vitals: Vitals, limit: int, now: float) -> str:
@@ -27,6 +29,10 @@ def line(vitals: Vitals, limit: int, now: float) -> str:
         parts.append(f"cache until {time.strftime('%H:%M', time.localtime(vitals.cache_expires))}")
     elif vitals.cache_expires:
         parts.append("cache cold")
+    for reading in (r for r in vitals.limits if r.is_sound and r.resets_at > now):
+        parts.append(f"{name_of(reading)} {int(reading.used_percent)}%")
+        if reading.used_percent >= RESET_SHOWN_FROM_PERCENT:
+            parts[-1] += f" until {moment(reading.resets_at, now)}"
     return " · ".join(parts)
 
 

@@ -1,0 +1,1 @@
+"""Keep what an agent tells hooks about the limits of a subscription."""
