@@ -1,6 +1,11 @@
-"""The first request of each real agent, before and after five sessions that use only the shell."""
+"""The first request of each real agent, before and after five sessions that use only the shell.
 
+`--save` also records the tools of Claude Code and Codex, which `corpus_savings` assumes.
+"""
+
+import json
 import sys
+from pathlib import Path
 
 from rig import DRIVERS, loopback_only, open_agent
 from rig.sandbox import TE
@@ -15,6 +20,13 @@ TARGETS = {
     ("copilot", "", "lean"): 0.40,
     ("opencode", "1.", "lean"): 0.25,
 }
+
+
+def save_tools(agent):
+    hello = agent.box.te_json("--host", agent.name, "hello")
+    tools = {key: hello[key] for key in ("host", "catalog")}
+    file = Path(__file__).with_name("tools") / f"{agent.name}.json"
+    file.write_text(json.dumps(tools).replace('{"name"', '\n{"name"') + "\n")
 
 
 def measure(agent):
@@ -36,12 +48,16 @@ def measure(agent):
 
 
 def main():
-    chosen = [(n, v) for n in sys.argv[1:] or DRIVERS for v in DRIVERS[n].newest_versions()]
+    names = [word for word in sys.argv[1:] if word != "--save"]
+    chosen = [(n, v) for n in names or DRIVERS for v in DRIVERS[n].newest_versions()]
     for name, version in chosen:
         DRIVERS[name].install(version)
     loopback_only()
     met = True
     for name, version in chosen:
+        if "--save" in sys.argv and name in ("claude", "codex"):
+            with open_agent(name, version) as agent:
+                save_tools(agent)
         with open_agent(name, version) as agent:
             sizes = measure(agent)
         line = f"{name} {version}: {sizes['before']:,}"

@@ -4,7 +4,7 @@ import pytest
 from attrs import evolve
 
 from support.bench import FakeAgent, edit, shell
-from support.conversations import Talk
+from support.conversations import NOON, Talk
 from support.schemas import validated
 from te_core import Capability, CatalogItem, Interruption, ItemKind
 from te_core.accounting import tables
@@ -168,14 +168,14 @@ def test_since_leaves_out_earlier_days_of_the_same_session(bench):
 def test_pruning_is_modelled_from_the_catalog_and_not_twice(bench):
     bench.items = [CatalogItem(name="Unused", kind=ItemKind.TOOL, tokens=5000)]
     bench.set(toolprune="propose")
-    for _ in range(5):
-        ingest(bench, Talk(20_000).prompt().request())
+    for hour in range(10):
+        ingest(bench, Talk(20_000, at=NOON + hour * 3600).prompt().request())
     assert bench.te_json("report")["prefix_items"]["Unused"] == pytest.approx(0.25)
     found = bench.te_json("simulate", "--set", "toolprune=auto")
-    assert found["saving"]["mid"] == pytest.approx(0.25)
+    assert found["saving"]["mid"] == pytest.approx(0.25 / 2)  # the first five are the evidence
     bench.ctx.save(PRUNED, Pruned(("Unused",), 5000))
     assert bench.te_json("simulate", "--set", "toolprune=auto")["saving"]["mid"] == pytest.approx(
-        0.2
+        0.1
     )
 
 

@@ -38,7 +38,7 @@ def eventful(prefix, result):
 
 def history(*traces, cut=5000, host=HOST):
     return History(
-        host=host, traces=traces, cuts=lambda _: [None if cut is None else Cut(cut)] * len(traces)
+        host=host, traces=traces, cuts=lambda *_: [None if cut is None else Cut(cut)] * len(traces)
     )
 
 
@@ -232,7 +232,7 @@ def test_a_subagent_is_budgeted_too_and_loses_the_history_that_it_inherited():
 
 def test_shares_are_of_dollars():
     dear, cheap = (Talk(model=m).request().trace() for m in ("claude-opus-4-5", "claude-haiku-4-5"))
-    own = History(host=HOST, traces=[dear, cheap], cuts=lambda _: [Cut(10_000), Cut(0)])
+    own = History(host=HOST, traces=[dear, cheap], cuts=lambda *_: [Cut(10_000), Cut(0)])
     found = simulate([own], Settings(), LEVERS, USUAL)
     assert found.combined.saving.mid == pytest.approx(0.5 * 5 / 6)
 

@@ -14,6 +14,9 @@ on_claude = pytest.mark.agent("claude")
 class RareTools(Scenario):
     setting, commands, quick = "defer=on", ("echo one", "echo two"), ("claude",)
 
+    def prepare(self, agent):
+        agent.box.env["TE_TOOLPRUNE_SESSIONS"] = "5"  # so that both sessions are early ones
+
 
 SCENARIO = RareTools()
 
@@ -56,6 +59,17 @@ def test_rare_tools_go_from_the_first_session_and_load_with_the_cache_kept(agent
     resumed = work(agent, resume=True)
     assert resumed.first.cached >= run.last.tokens - 10
     assert RARE & set(agent.hello().tool_names) == {"ListAgents"}
+    assert not (agent.box.repo / SETTINGS).exists()
+
+
+@on_claude
+@pytest.mark.thorough
+def test_five_shell_only_sessions_more_than_halve_the_first_request_with_no_deny_rule(agent):
+    before = agent.hello()
+    agent.box.te("setup", "--yes")
+    for _ in range(5):
+        work(agent)
+    assert agent.hello().tokens <= 0.45 * before.tokens
     assert not (agent.box.repo / SETTINGS).exists()
 
 

@@ -7,6 +7,7 @@ class UnusedTools(Scenario):
     def prepare(self, agent):
         if agent.name not in self.quick:  # these have few tools of their own to leave out
             agent.add_mcp_server("tickets")
+        self.play(agent)  # the evidence, without which nothing is predicted
 
     def turn_on(self, agent):
         super().turn_on(agent)

@@ -23,9 +23,8 @@ def test_the_predicted_and_the_credited_saving_are_the_measured_one(agent, lever
     box.te("config", "set", "toolprune=propose", "toolprune_sessions=1", *others_off)
     box.te("--host", agent.name, "setup", "--yes")
     untreated = session()
-    predicted = box.te_json("simulate", "--set", scenario.setting, *scenario.options)["saving"][
-        "mid"
-    ]
+    simulated = box.te_json("simulate", "--set", scenario.setting, *scenario.options)
+    predicted = simulated["saving_usd"]["mid"] / untreated
     scenario.turn_on(agent)
     measured = 1 - session() / untreated
     savings = box.te_json("savings")

@@ -317,7 +317,7 @@ def test_measuring_nothing_is_an_error_and_never_zero(bench):
 
 def test_the_report_stops_suggesting_pruning_once_the_list_is_applied(bench):
     bench.set(toolprune="propose")
-    work(bench)
+    work(bench, 6)
     assert "Leave out unused tools" in bench.te("report").stdout
     bench.te("toolprune", "apply")
     assert "Leave out unused tools" not in bench.te("report").stdout

@@ -124,6 +124,8 @@ def test_a_log_is_not_overwritten_by_the_page(bench, logs):
 def test_only_what_the_given_settings_move_is_simulated(bench, logs):
     items = [CatalogItem(name=name, kind=ItemKind.TOOL, tokens=4000) for name in ("Used", "Idle")]
     logs["long"] = [Catalog(items=tuple(items)), *Talk().work(60, 2000, uses=("Used",)).steps]
+    for day in range(1, 6):
+        logs[f"earlier-{day}"] = [logs["long"][0], *Talk(at=day * 86400).prompt().request().steps]
 
     def simulated(*words):
         return validated("simulate", bench.te_json("simulate", bench.home, *words))

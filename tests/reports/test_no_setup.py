@@ -39,7 +39,7 @@ def test_a_report_stores_figures_only_and_an_import_still_learns(home):
     assert outside == before | {home.root.path}
     kept = b"".join(path.read_bytes() for path in home.root.path.rglob("*") if path.is_file())
     assert SECRET_WORDS.encode() not in kept
-    assert home.stored("SELECT * FROM tool_evidence") == []
+    assert home.stored("SELECT names FROM offers") == [("[]",)]  # no evidence against any tool
     assert json.loads(home.te("history", "import", "--json").stdout)["imported"] == 1
     assert home.stored("SELECT prompts FROM sessions") == [(1,)]
     assert len(home.stored("SELECT * FROM tool_evidence")) == 1

@@ -17,7 +17,7 @@ from te_core.accounting.replay import BEST, MIDDLE, WORST, Replay, Trace, assume
 from te_core.config import Settings
 from te_core.context import Context
 from te_core.hosts import Host
-from te_core.model import HostInfo
+from te_core.model import Catalog, HostInfo
 
 # `auto` goes by the newest sessions: they show today's habits, and choosing stays quick.
 RECENT_REQUESTS = 5000
@@ -31,6 +31,10 @@ class Cut(NamedTuple):
 
     pruned: int
     deferred: int = 0
+    missed: tuple[str, ...] = ()
+    """What the session used, though it would have been pruned."""
+    loads: int = 0
+    """How many deferred tools it used, each of which takes a request to load."""
 
 
 class Choosing(Protocol):
@@ -52,20 +56,22 @@ class History:
     """The agent's, in the newest session that shows it."""
     traces: Sequence[Trace]
     """Newest first."""
-    cuts: Callable[[Settings], Sequence[Cut | None]] = field()
+    cuts: Callable[[Settings, Catalog | None], Sequence[Cut | None]] = field()
     """For each trace, what more would come off a request. None if sizes are unknown."""
+    tools: Catalog | None = None
+    """For `cuts`: what every session is taken to have been offered, whatever its log shows."""
     pruned_now: bool = False
     """Pruning or deferral is applied already."""
     settings: Settings | None = None
     """Those of its repository, where that is known."""
 
     @cuts.default
-    def _unknown_sizes(self) -> Callable[[Settings], Sequence[Cut | None]]:
-        return lambda _: [None] * len(self.traces)
+    def _unknown_sizes(self) -> Callable[..., Sequence[Cut | None]]:
+        return lambda *_: [None] * len(self.traces)
 
     def cutting(self, tokens: int) -> History:
         """As if pruning took just `tokens` off every session's requests, and deferral none."""
-        return evolve(self, cuts=lambda _: [Cut(tokens)] * len(self.traces))
+        return evolve(self, cuts=lambda *_: [Cut(tokens)] * len(self.traces))
 
     def on(self, model: str) -> History:
         """As if every request had gone to `model`."""

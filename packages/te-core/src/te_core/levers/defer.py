@@ -28,7 +28,11 @@ class Defer(Pruning):
         return "on" if settings.defer == "on" else None
 
     def values(self, history: History, replay: Replay) -> Sequence[int | None]:
-        return [cut and cut.deferred for cut in history.cuts(replay.settings)]
+        """A request that loads a tool is charged as an average one, spread over them all."""
+        return [
+            cut and cut.deferred - cut.loads * sum(trace.sizes) // (len(trace.sizes) ** 2 or 1)
+            for cut, trace in zip(self.cuts(history, replay), history.traces, strict=True)
+        ]
 
     def notes(
         self, history: History, values: Sequence[int | None], replay: Replay

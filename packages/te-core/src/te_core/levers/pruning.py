@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from te_core.accounting.history import History
+from te_core.accounting.history import Cut, History
 from te_core.accounting.lever import AUTO, Lever, Risk
 from te_core.accounting.records import Charges
 from te_core.accounting.replay import Replay, each_conversation, resized
 from te_core.config import KEYS, Settings
 from te_core.context import PRUNED, Context
 from te_core.model import Capability, HostInfo
-from te_core.text import count
+from te_core.text import count, one_line, plural
 
 
 class Pruning(Lever):
@@ -37,7 +37,10 @@ class Pruning(Lever):
         return AUTO if settings.toolprune == AUTO else None
 
     def values(self, history: History, replay: Replay) -> Sequence[int | None]:
-        return [cut and cut.pruned for cut in history.cuts(replay.settings)]
+        return [cut and cut.pruned for cut in self.cuts(history, replay)]
+
+    def cuts(self, history: History, replay: Replay) -> Sequence[Cut | None]:
+        return history.cuts(replay.settings, history.tools)
 
     def notes(
         self, history: History, values: Sequence[int | None], replay: Replay
@@ -46,8 +49,14 @@ class Pruning(Lever):
         if None in values:
             yield (
                 f"No tool sizes are known for {'some' if any(values) else 'these'} {title} "
-                "sessions, so no pruning is modelled for them. `te simulate --prefix-cut N` "
-                "assumes a cut of N tokens."
+                "sessions, so no pruning is modelled for them. `te simulate --tools FILE` assumes "
+                "those that `te hello --json` gave, and `--prefix-cut N` a cut of N tokens."
+            )
+        if missed := [cut.missed for cut in self.cuts(history, replay) if cut and cut.missed]:
+            names = one_line(", ".join(sorted({name for own in missed for name in own})), 80)
+            yield (
+                f"{plural(len(missed), f'{title} session')} used what would have been pruned by "
+                f"then ({names}). It returns once it is asked for."
             )
         if any(values) and history.host.can(Capability.PRUNE_BY_LAUNCH):
             yield f"Part of the pruning on {title} takes starting it with `te run`."

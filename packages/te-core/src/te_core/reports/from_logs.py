@@ -68,21 +68,20 @@ def read_logs(
 def _history(host: Host, reads: Sequence[Read], prices: Prices) -> History:
     from te_core.accounting.history import History
     from te_core.accounting.replay import Trace
-    from te_core.mechanisms import pruning
+    from te_core.mechanisms.pruning import replaying
 
-    used = {name for read in reads for name in read.used}
     newest_first = [read for read in reversed(reads) if read.tally.charges]
 
-    def cuts(settings: Settings) -> list[Cut | None]:
-        catalogs = (
-            Catalog(items=tuple(read.items.values()), version=read.version) for read in newest_first
-        )
-        return [
-            pruning.cut_of(catalog, used, settings, host.info)
-            if any(item.tokens for item in catalog.items)
-            else None
-            for catalog in catalogs
+    def cuts(settings: Settings, tools: Catalog | None) -> list[Cut | None]:
+        sessions = [
+            replaying.PastSession.of(
+                read.tally.charges,
+                read.used,
+                tools or Catalog(items=tuple(read.items.values()), version=read.version),
+            )
+            for read in newest_first
         ]
+        return replaying.cuts(sessions, settings, host.info.deferral)
 
     return History(
         host=host,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from attrs import evolve, frozen
 
@@ -19,7 +19,8 @@ from te_core.config import Settings
 from te_core.context import DEFERRED, PRUNED, Context, Pruned
 from te_core.hosts import Host
 from te_core.mechanisms import pruning
-from te_core.mechanisms.pruning import lists
+from te_core.mechanisms.pruning import deferring, evidence, lists, replaying
+from te_core.mechanisms.pruning.replaying import PastSession
 from te_core.model import Catalog, CatalogItem, Log
 from te_core.reports.reading import Read
 from te_core.reports.report import SessionCost
@@ -30,16 +31,9 @@ from te_core.store.stored_values import from_json
 
 @frozen
 class Offered:
-    """The tools in the logs that reports have read. It serves their estimates, and never prunes."""
+    """The newest sized tools in the logs that reports have read. They serve only estimates."""
 
     items: tuple[CatalogItem, ...] = ()
-    used: tuple[str, ...] = ()
-
-    def joined(self, items: Iterable[CatalogItem], used: Iterable[str]) -> Offered:
-        """The newest catalog that has sizes, with all that was ever used."""
-        newest = tuple(items)
-        has_sizes = any(item.tokens for item in newest)
-        return Offered(newest if has_sizes else self.items, tuple(sorted({*self.used, *used})))
 
 
 OFFERED = StoredValue("reported_tools", Offered, stored_values.Scope.REPO_HOST)
@@ -129,12 +123,15 @@ def stored_history(ctx: Context, traces: dict[int, Trace]) -> History:
     had = [pruned.tokens for pruned in _pruned_in(ctx.store, list(traces)).values()]
     version = latest_version(ctx)
 
-    def cuts(settings: Settings) -> list[Cut | None]:
-        whole = pruning.expected_cut(evolve(ctx, settings=settings))
-        if whole is None and (offered := ctx.load(OFFERED)).items:
-            catalog = Catalog(items=offered.items, version=version)
-            whole = pruning.cut_of(catalog, offered.used, settings, ctx.host.info)
-        return [whole and _beyond(whole, tokens, settings) for tokens in had]
+    def cuts(settings: Settings, tools: Catalog | None) -> list[Cut | None]:
+        offer = tools or pruning.catalog_of(ctx)
+        if not tools and not offer.tokens:
+            offer = Catalog(items=ctx.load(OFFERED).items, version=version)
+        past = _past_sessions(ctx, traces, offer)
+        fails = not tools and deferring.has_failed(ctx)
+        deferral = None if fails else ctx.host.info.deferral
+        whole = replaying.cuts(past, settings, deferral, lists.marks(ctx).kept)
+        return [cut and _beyond(cut, n, settings) for cut, n in zip(whole, had, strict=False)]
 
     return History(
         host=ctx.host,
@@ -146,10 +143,26 @@ def stored_history(ctx: Context, traces: dict[int, Trace]) -> History:
     )
 
 
+def _past_sessions(ctx: Context, traces: dict[int, Trace], offer: Catalog) -> list[PastSession]:
+    """Those of `traces` in order, and then the repository's others, which are evidence too."""
+    used = evidence.used_by_session(ctx)
+    sql = "SELECT id, started, last_active, prompts FROM sessions WHERE repo = ? AND host = ?"
+    others = (
+        PastSession(began=began, ended=ended, prompts=prompts, used=used[row], offer=offer)
+        for row, began, ended, prompts in ctx.store.rows(sql, ctx.repo.key, ctx.host.name)
+        if row in used and row not in traces
+    )
+    own = (PastSession.of(t.charges, used.get(row, ()), offer) for row, t in traces.items())
+    return [*own, *others]
+
+
 def _beyond(whole: Cut, had: int, settings: Settings) -> Cut:
     """What is left of `whole` for a session that already went without `had` tokens."""
     pruned = whole.pruned if settings.toolprune == "auto" else 0
-    return Cut(max(whole.pruned - had, 0), max(whole.deferred - max(had - pruned, 0), 0))
+    deferred = max(whole.deferred - max(had - pruned, 0), 0)
+    if had:  # its log holds the requests that loaded tools, and the tries of pruned ones
+        whole = Cut(whole.pruned)
+    return whole._replace(pruned=max(whole.pruned - had, 0), deferred=deferred)
 
 
 def _is_still_unread(record: SessionRecord, tails: Mapping[int, Tail]) -> bool:

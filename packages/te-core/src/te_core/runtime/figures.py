@@ -18,6 +18,7 @@ from te_core.accounting.pricing import Prices
 from te_core.batches import oldest_first
 from te_core.context import Context
 from te_core.hosts import Host
+from te_core.mechanisms.pruning import evidence
 from te_core.model import Environment, Log, Refusal
 from te_core.reports.from_store import OFFERED, Offered, Tail
 from te_core.reports.reading import Detail, Job, Progress, Read, read_all
@@ -185,18 +186,14 @@ def _read(
             found.problems.append(read.problem)
         elif job.is_stored:
             _store(store, job, read, begun, runtime.clock())
-            _, offered = offers.get((job.repo.key, job.host), (None, Offered()))
-            offers[job.repo.key, job.host] = (
-                job.repo,
-                offered.joined(read.items.values(), read.used),
-            )
+            if any(item.tokens for item in read.items.values()):
+                offers[job.repo.key, job.host] = job.repo, Offered(tuple(read.items.values()))
         elif job.session:
             found.tails[job.session.id] = Tail(job.session, job.log, read)
-    if offers:
+    if begun:
         with store.transaction():
             for (_, host), (repo, new) in offers.items():
-                ctx = runtime.context(env, host, repo)
-                ctx.save(OFFERED, ctx.load(OFFERED).joined(new.items, new.used))
+                runtime.context(env, host, repo).save(OFFERED, new)
             tables.roll_up(store, tables.KEPT_CHARGES, tables.KEPT_TURNS)
 
 
@@ -236,4 +233,5 @@ def _store(store: Store, job: _Due, read: Read, begun: set[int], now: float) -> 
         tables.add_charges(store, session.id, read.tally.charges)
         tables.add_spending(store, session.id, read.tally.spending)
         sessions.add_damage(store, session, read.damage, anew=session.id not in begun)
+        evidence.record_for(store, session.id, session.repo, (), read.used)
         begun.add(session.id)

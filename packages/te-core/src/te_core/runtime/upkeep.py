@@ -8,7 +8,7 @@ import shutil
 
 from attrs import field, frozen
 
-from te_core.context import Context
+from te_core.context import DEFERRED, PRUNED, Context
 from te_core.runtime import detached
 from te_core.runtime.services import Runtime
 from te_core.store import Scope, Store, StoredValue, rollups
@@ -49,7 +49,8 @@ def tidy_if_due(runtime: Runtime, ctx: Context) -> None:
     cutoff = ctx.now - SESSION_STATE_DAYS * _DAY
     old = "SELECT id FROM sessions WHERE last_active < ?"
     # What a session went without stays: savings are worked out from it.
-    store.execute(f"DELETE FROM slots WHERE session IN ({old}) AND name != 'pruned'", cutoff)
+    sql = f"DELETE FROM slots WHERE session IN ({old}) AND name NOT IN (?, ?)"
+    store.execute(sql, cutoff, PRUNED.name, DEFERRED.name)
     store.execute(f"DELETE FROM turns WHERE session IN ({old})", cutoff)
     _drop_marks(store, cutoff)
     rollups.roll_up(store, cutoff)

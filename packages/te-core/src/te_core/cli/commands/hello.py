@@ -7,7 +7,7 @@ from attrs import asdict
 
 from te_core.cli.app import App, json_option, pass_app, say, say_json
 from te_core.context import Context
-from te_core.mechanisms.pruning import probing
+from te_core.mechanisms.pruning import catalog_of, probing
 from te_core.mechanisms.pruning.catalog import KNOWN
 from te_core.model import Refusal
 from te_core.reports.prefix import Part, Prefix, Rate, prefix_of
@@ -37,7 +37,7 @@ def command(app: App, as_json: bool) -> None:
     if not prefix.parts:
         raise Refusal(f"no session has been seen, and {ctx.host.info.executable} is not on PATH")
     if as_json:
-        say_json({"host": ctx.host.name, **asdict(prefix)})
+        say_json({"host": ctx.host.name, **asdict(prefix), "catalog": asdict(catalog_of(ctx))})
     else:
         _say_prefix(ctx, prefix)
 

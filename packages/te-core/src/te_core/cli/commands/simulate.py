@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
 from datetime import date
 from pathlib import Path
 
 import click
+import msgspec
 from attrs import evolve
 
 from te_core.accounting.assumptions import Assumptions
@@ -17,6 +19,7 @@ from te_core.cli.app import App, assignments, json_option, pass_app, say_json
 from te_core.cli.selection import refuse_unread, select, selection_options, settings_of
 from te_core.config import with_values
 from te_core.levers import LEVERS
+from te_core.model import Catalog
 from te_core.reports import documents
 from te_core.reports.reading import Detail
 from te_core.reports.selection import Selection
@@ -30,6 +33,12 @@ _USUAL = Assumptions()
 @selection_options
 @click.option("--set", "pairs", multiple=True, metavar="KEY=VALUE", help="A setting to try.")
 @click.option("--prefix-cut", type=_COUNT, metavar="N", help="Take pruning to remove N tokens.")
+@click.option(
+    "--tools",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    callback=lambda _, __, path: path and _tools_in(path),
+    help="Take sessions to have had the tools in this output of `te hello --json`.",
+)
 @click.option(
     "--rework",
     type=_COUNT,
@@ -60,6 +69,7 @@ def command(
     until: date | None,
     pairs: tuple[str, ...],
     prefix_cut: int | None,
+    tools: dict[str, Catalog] | None,
     rework: int | None,
     summary: int,
     extra_requests: int | None,
@@ -81,7 +91,8 @@ def command(
     found = select(
         app, paths, everywhere, Selection(since=since, until=until, detail=Detail.SOURCES)
     )
-    histories = [h if prefix_cut is None else h.cutting(prefix_cut) for h in found.histories]
+    histories = [evolve(h, tools=(tools or {}).get(h.host.name)) for h in found.histories]
+    histories = [h if prefix_cut is None else h.cutting(prefix_cut) for h in histories]
     logged = sum((trace.cost for history in histories for trace in history.traces), Cost())
     histories = [history.on(model) if model else history for history in histories]
     if extra_requests is None:
@@ -109,6 +120,15 @@ def command(
 
         print_simulation(found.title, simulation, on_model)
     refuse_unread(found)
+
+
+def _tools_in(path: Path) -> dict[str, Catalog]:
+    """By the agent's name."""
+    try:
+        hello = json.loads(path.read_bytes())
+        return {str(hello["host"]): msgspec.convert(hello["catalog"], Catalog)}
+    except (ValueError, KeyError, TypeError) as error:
+        raise click.BadParameter(f"{path} is no output of `te hello --json`: {error}") from None
 
 
 def _moves(key: str, lever: Lever) -> bool:

@@ -1,5 +1,5 @@
 """Tool pruning: leaving out of every request what a repository's sessions never use."""
 
-from te_core.mechanisms.pruning.summary import catalog_of, cut_of, expected_cut, preview_rows
+from te_core.mechanisms.pruning.summary import catalog_of, preview_rows
 
-__all__ = ["catalog_of", "cut_of", "expected_cut", "preview_rows"]
+__all__ = ["catalog_of", "preview_rows"]

@@ -48,6 +48,12 @@ def works(ctx: Context) -> bool:
     return any(outcomes) if outcomes else deferral.is_in(ctx.load(KNOWN).version)
 
 
+def has_failed(ctx: Context) -> bool:
+    """Whether the latest sessions here show that it does not work, whatever the setting is."""
+    outcomes = [worked for _, worked in ctx.load(_STATE).outcomes]
+    return bool(outcomes) and not any(outcomes)
+
+
 def deferrable(
     items: policy.Items,
     deferral: Deferral,
@@ -114,6 +120,12 @@ def size(items: policy.Items, names: Collection[str], pruned: Collection[str] = 
     return sum(max(i.tokens - tokens(i.name), 0) for i in own if not policy.is_gone(i, pruned))
 
 
+def loaded(items: policy.Items, names: Collection[str], used: Collection[str]) -> set[str]:
+    """Those of `names` that a session had to load: what it used, and the listings of those."""
+    tools = _with_holders(items, set(used)).intersection(names)
+    return tools | {name for name in names if name in items and items[name].within in tools}
+
+
 def expected_size(ctx: Context, names: Collection[str]) -> int:
     """The same, with the usual size for a tool that no session here has shown yet."""
     deferral = ctx.host.info.deferral
@@ -126,9 +138,11 @@ def not_yet_deferred(items: policy.Items) -> policy.Items:
     return {name: item for name, item in items.items() if item.within not in by_name}
 
 
-def note(ctx: Context, names: Collection[str]) -> None:
+def note(ctx: Context, names: Collection[str], used: Collection[str] = ()) -> None:
     """Record what the session sends by name, and the size that it is credited with."""
-    saved = size(ctx.load(KNOWN).by_name, names, ctx.load(PRUNED).names) if works(ctx) else 0
+    items = ctx.load(KNOWN).by_name
+    unloaded = set(names) - loaded(items, names, used)
+    saved = size(items, unloaded, ctx.load(PRUNED).names) if works(ctx) else 0
     ctx.save(DEFERRED, Pruned(tuple(sorted(names)), saved))
 
 
@@ -170,9 +184,9 @@ def check_against(ctx: Context, offer: Catalog, sent: Collection[str]) -> None:
 
 
 def correct_credit(ctx: Context) -> None:
-    """The session's log may have shown tools that were not known at its start."""
+    """The session's log may have shown tools that were not known at its start, or loaded some."""
     if names := ctx.load(DEFERRED).names:
-        note(ctx, names)
+        note(ctx, names, evidence.used_in(ctx))
         starts.correct(ctx, KEY, ctx.load(DEFERRED).tokens or None)
 
 

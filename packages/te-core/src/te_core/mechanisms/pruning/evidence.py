@@ -10,6 +10,7 @@ from attrs import frozen
 
 from te_core.context import Context
 from te_core.mechanisms.pruning.policy import Evidence
+from te_core.store import Store
 
 _JOINED = "tool_evidence e JOIN sessions s ON s.id = e.session"
 _OFFERS = "LEFT JOIN offers ON offers.id = offer"
@@ -35,19 +36,33 @@ class Observed:
 def record(ctx: Context, offered: Iterable[str], used: Iterable[str]) -> None:
     """Add to what is known of `ctx.session`."""
     assert ctx.session is not None
-    old_offer, old_used = _of_session(ctx)
+    record_for(ctx.store, ctx.session.id, ctx.repo.key, offered, used)
+
+
+def record_for(
+    store: Store, session: int, repo: str, offered: Iterable[str], used: Iterable[str]
+) -> None:
+    old_offer, old_used = _of_session(store, session)
     names = json.dumps(sorted({*old_offer, *offered}))
-    store, repo = ctx.store, ctx.repo.key
     store.execute("INSERT OR IGNORE INTO offers (repo, names) VALUES (?, ?)", repo, names)
     offer = store.value("SELECT id FROM offers WHERE repo = ? AND names = ?", repo, names)
     all_used = json.dumps(sorted({*old_used, *used}))
-    store.execute(
-        "INSERT OR REPLACE INTO tool_evidence VALUES (?, ?, ?)", ctx.session.id, offer, all_used
-    )
+    store.execute("INSERT OR REPLACE INTO tool_evidence VALUES (?, ?, ?)", session, offer, all_used)
 
 
 def has_offer(ctx: Context) -> bool:
-    return bool(_of_session(ctx)[0])
+    return bool(ctx.session and _of_session(ctx.store, ctx.session.id)[0])
+
+
+def used_in(ctx: Context) -> list[str]:
+    return _of_session(ctx.store, ctx.session.id)[1] if ctx.session else []
+
+
+def used_by_session(ctx: Context) -> dict[int, list[str]]:
+    rows = ctx.store.rows(
+        f"SELECT s.id, used FROM {_JOINED} WHERE {_HERE}", ctx.repo.key, ctx.host.name
+    )
+    return {session: json.loads(used) for session, used in rows}
 
 
 def observed(ctx: Context) -> Observed:
@@ -70,7 +85,7 @@ def observed(ctx: Context) -> Observed:
     return Observed(sum(row[1] for row in groups), sum(row[2] for row in groups), items)
 
 
-def _of_session(ctx: Context) -> tuple[list[str], list[str]]:
+def _of_session(store: Store, session: int) -> tuple[list[str], list[str]]:
     sql = f"SELECT names, used FROM tool_evidence {_OFFERS} WHERE session = ?"
-    rows = ctx.store.rows(sql, ctx.session.id if ctx.session else 0)
+    rows = store.rows(sql, session)
     return (json.loads(rows[0][0] or "[]"), json.loads(rows[0][1])) if rows else ([], [])

@@ -78,6 +78,14 @@ def paying(items: Items, settings: Settings) -> set[str]:
     return {name for name in items if saved[name] >= max(settings.toolprune_min_tokens, 1)}
 
 
+def prunable(items: Items, staying: Collection[str], settings: Settings, defers: bool) -> set[str]:
+    """What goes once the evidence is in for all but `staying`."""
+    if settings.toolprune == "off":
+        return set()
+    names = allowed(items, settings, defers) & paying(items, settings)
+    return closed(items, names - set(staying))
+
+
 def closed(items: Items, names: Iterable[str]) -> set[str]:
     """`names` without those that may only go along with something that is staying."""
     left = set(names)

@@ -2,16 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-
 from te_core import placements
-from te_core.accounting.history import Cut
-from te_core.config import Settings
 from te_core.context import Context
 from te_core.mechanisms.pruning import deferring, evidence, lists, policy
 from te_core.mechanisms.pruning.applying import listed
 from te_core.mechanisms.pruning.catalog import KNOWN
-from te_core.model import Catalog, Deferral, HostInfo
+from te_core.model import Catalog
 from te_core.text import count, tilde
 
 
@@ -19,23 +15,6 @@ def catalog_of(ctx: Context) -> Catalog:
     known = ctx.load(KNOWN)
     total = sum(item.tokens for item in known.items)
     return Catalog(items=known.items, version=known.version, tokens=total)
-
-
-def cut_of(catalog: Catalog, used: Collection[str], settings: Settings, host: HostInfo) -> Cut:
-    """What would come off the requests of a logged session, once the evidence was in."""
-    items, deferral = {item.name: item for item in catalog.items}, host.deferral
-    if deferral and settings.defer == "on" and deferral.loader in items:
-        usable = deferral if deferral.is_in(catalog.version) else None
-        return _cut(deferring.not_yet_deferred(items), used, settings, usable)
-    return _cut(items, used, settings, None)
-
-
-def expected_cut(ctx: Context) -> Cut | None:
-    """The same for this repository, from all its sessions so far. None if no size is known."""
-    if not catalog_of(ctx).tokens:
-        return None
-    deferral = ctx.host.info.deferral if deferring.works(ctx) else None
-    return _cut(ctx.load(KNOWN).by_name, _staying(ctx), ctx.settings, deferral)
 
 
 def deferred(ctx: Context) -> set[str]:
@@ -71,7 +50,8 @@ def _rows(
     ctx: Context, pruned: set[str], on_demand: set[str], *headings: str
 ) -> list[tuple[str, str]]:
     items, settings, defers = ctx.load(KNOWN).by_name, ctx.settings, deferring.works(ctx)
-    later = _prunable(items, _staying(ctx), settings, defers) - pruned
+    staying = evidence.observed(ctx).used | set(lists.marks(ctx).kept)
+    later = policy.prunable(items, staying, settings, defers) - pruned
     later = {name for name in later if lists.can_prune(ctx, items[name])}
     groups = (
         (headings[0], pruned, policy.size(items, pruned)),
@@ -100,25 +80,3 @@ def warnings(ctx: Context) -> list[str]:
     if launch := {n for n in lists.applied(ctx) if n in items and items[n].launch_only}:
         found.append(f"{len(launch)} of these go only under `te run {ctx.host.name}`")
     return found
-
-
-def _staying(ctx: Context) -> set[str]:
-    return evidence.observed(ctx).used | set(lists.marks(ctx).kept)
-
-
-def _cut(
-    items: policy.Items, used: Collection[str], settings: Settings, deferral: Deferral | None
-) -> Cut:
-    pruned = _prunable(items, used, settings, deferral is not None)
-    names = deferring.deferrable(items, deferral, used, settings) if deferral else ()
-    gone = pruned if settings.toolprune == "auto" else ()
-    return Cut(policy.size(items, pruned), deferring.size(items, names, gone))
-
-
-def _prunable(
-    items: policy.Items, used: Collection[str], settings: Settings, defers: bool
-) -> set[str]:
-    if settings.toolprune == "off":
-        return set()
-    names = policy.allowed(items, settings, defers) & policy.paying(items, settings)
-    return policy.closed(items, names - set(used))
