@@ -76,6 +76,11 @@ def test_results_shrink_and_keep_their_error_and_the_model_can_expand_them(agent
         {"name": "log", "shortened": 3, "expanded": 1, "off": False}
     ]
 
+    again = agent.shell("python3 service.py 230 0")
+    resumed = agent.session("Once more", again, "Done.", resume=True)
+    assert conversation(resumed)[0].cached >= conversation(run)[-1].tokens - 50
+    assert "te left out" in resumed.last.tail
+
 
 @pytest.mark.agent("claude")
 def test_a_result_passes_whole_when_the_hook_program_is_gone(agent):
@@ -96,3 +101,7 @@ def test_codex_is_said_to_allow_no_replacement_and_obeys_the_limit(agent):
     assert "tool_output_limit" in (said.stdout + said.stderr).partition("does nothing")[2]
     assert "finished 800 jobs" in run.last.tail
     assert len(run.last.tail) < 5000
+    again = agent.shell("python3 service.py 900 0")
+    resumed = agent.session("Once more", again, "Done.", resume=True).last
+    assert "finished 900 jobs" in resumed.tail
+    assert resumed.tokens < run.last.tokens + 1500

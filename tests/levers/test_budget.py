@@ -169,17 +169,40 @@ def test_the_gauge_follows_the_budget_and_never_calls_for_a_compaction(by_file):
 
 
 @pytest.mark.agent("codex")
-def test_a_worktree_that_te_has_seen_has_the_budget_in_its_first_session(agent):
+def test_a_new_worktree_has_the_budget_in_its_first_session(agent):
     box = agent.box
     box.write("a.txt", "a")
     box.commit()
     box.te("setup", "--yes")
     box.te("config", "set", "context_budget=30000", "loopguard=off", "toolprune=off")
     box.run("git", "worktree", "add", "../feature")
-    box.te("sync")
     box.repo = box.repo.parent / "feature"
     agent.connect()
     assert after_compactions(agent, play(agent, *large_calls(agent, 6)))
+    box.te("uninstall", "--yes")
+    assert not (box.repo / ".codex").exists()
+    assert not list(box.repo.parent.glob("*/.git/hooks/post-checkout"))
+
+
+def test_the_git_hook_goes_with_the_budget_and_never_replaces_the_users(box):
+    pytest.importorskip("te_codex")
+    hook = box.repo / ".git/hooks/post-checkout"
+
+    def set_budget(value):
+        box.te("--host", "codex", "config", "set", f"context_budget={value}")
+
+    box.write("a.txt", "a")
+    box.commit()
+    set_budget(80_000)
+    assert "post-checkout" not in (box.repo / ".git/info/exclude").read_text()
+    assert hook.exists()
+    assert box.run("git", "worktree", "add", "-q", "../one", check=True).stderr == ""  # with no te
+    set_budget("off")
+    assert not hook.exists()
+    hook.write_text(own := "#!/bin/sh\necho mine\n")
+    for value in (80_000, "off"):
+        set_budget(value)
+        assert hook.read_text() == own
 
 
 def test_a_session_that_began_before_its_worktree_had_the_budget_is_told_to_compact(by_file):
@@ -194,6 +217,18 @@ def test_a_session_that_began_before_its_worktree_had_the_budget_is_told_to_comp
     by_file.run_jobs("ingest")
     assert written(by_file) == 80_000
     assert "run /compact now" in by_file.call(use("tool"), context=85_000).for_person
+
+
+@pytest.mark.thorough
+@pytest.mark.agent("claude", "codex", "pi", "opencode")
+def test_a_resumed_session_still_compacts_at_the_budget(agent):
+    calls = large_calls(agent, 15)
+    agent.box.te("setup", "--yes")
+    agent.box.te("config", "set", "context_budget=65000", "loopguard=off", "toolprune=off")
+    assert not after_compactions(agent, play(agent, *calls[:3]))
+    resumed = agent.session("Go on.", policy=agent.script(*calls[3:], "Done."), resume=True)
+    assert after_compactions(agent, resumed)
+    assert max(request.tokens for request in resumed.requests) < 80_000
 
 
 @pytest.mark.thorough

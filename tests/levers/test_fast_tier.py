@@ -53,6 +53,21 @@ def ranked(box):
     return next(one for one in box.te_json("tune")["levers"] if one["name"] == "fast_tier")
 
 
+@pytest.mark.thorough
+@pytest.mark.agent("codex")
+def test_a_session_stays_off_the_fast_tier_when_it_is_resumed(agent):
+    SCENARIO.prepare(agent)
+    agent.box.te("setup", "--yes")
+    SCENARIO.turn_on(agent)
+    SCENARIO.play(agent)
+    agent.model.requests.clear()
+    agent.model.policy = lambda request: "Done-again."
+    agent.terminal("Go on.", until="Done-again.", resume=True)
+    resumed = max(agent.model.requests, key=lambda request: request.tokens)
+    assert "All-is-done." in resumed.text
+    assert resumed.body.get("service_tier") != "priority"
+
+
 def test_notify_says_once_what_it_cost_and_off_writes_the_setting(box):
     assert "Fast" not in fast_session(box, "asked-for", model="gpt-5.5")
     told = fast_session(box, "one")

@@ -79,7 +79,13 @@ class Codex(Agent):
         return [*words, "--", prompt], ""
 
     def terminal(
-        self, prompt: str, *, until: str, linger: float = 0, keys: Callable[[], bytes] = bytes
+        self,
+        prompt: str,
+        *,
+        until: str,
+        linger: float = 0,
+        keys: Callable[[], bytes] = bytes,
+        resume: bool = False,
     ) -> str:
         """Open the terminal UI with a prompt, and return what it has drawn once `until` shows.
 
@@ -92,7 +98,7 @@ class Codex(Agent):
         fcntl.ioctl(own_end, termios.TIOCSWINSZ, struct.pack("4H", 60, 200, 0, 0))
         words = ["--dangerously-bypass-hook-trust"] if self.bypass_hook_trust else []
         process = subprocess.Popen(
-            [self.name, *words, "--no-alt-screen", "--", prompt],
+            [self.name, *["resume", "--last"] * resume, *words, "--no-alt-screen", "--", prompt],
             cwd=self.box.repo,
             env=self.box.environ(),
             **dict.fromkeys(("stdin", "stdout", "stderr"), own_end),

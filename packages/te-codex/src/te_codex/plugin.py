@@ -49,6 +49,7 @@ def te_host() -> HostInfo:
         prune_noun="capabilities",
         # The fixed prefix is about 15,000 tokens, and a limit below it compacts at every step.
         min_budget=20_000,
+        settings_per_worktree=True,
         # 0.153 leaves its tools out of the request for a summary, and 0.177 does not.
         compaction_styles=(CompactionStyle(cached=False), CompactionStyle(since=(0, 177))),
         default_rank=20,

@@ -15,7 +15,7 @@ from te_copilot.probe import te_catalog_sources, te_probe
 from te_copilot.records import te_last_request, te_read_log
 from te_copilot.settings import te_distrust, te_prune_entries, te_research_files, te_settings_file
 from te_copilot.versions import TESTED_VERSIONS
-from te_core import Capability, HostInfo, hookimpl
+from te_core import Capability, CompactionStyle, HostInfo, hookimpl
 
 
 @hookimpl
@@ -44,6 +44,8 @@ def te_host() -> HostInfo:
         stop_hint="Press Esc twice to interrupt it.",
         prune_noun="MCP servers",
         min_budget=40_000,
+        # It goes by its own count of tokens, which can be far above the provider's.
+        compaction_styles=(CompactionStyle(earliest=0.5),),
     )
 
 

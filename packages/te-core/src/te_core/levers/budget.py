@@ -51,8 +51,8 @@ LARGE_PREFIX = 45_000
 STEP = 10_000
 NEAR_BEST = 0.9
 ANCHOR_TOKENS = 400
-# A compaction outside these shares of the budget was the person's doing, or the agent's.
-NEAR_BUDGET = (0.75, 1.5)
+# A compaction past this share of the budget was the person's doing, or the agent's.
+LATEST = 1.5
 # A request that brings this share of results that were read before is there for the rework.
 MOSTLY = 0.9
 LITTLE_WORK = 6
@@ -119,7 +119,7 @@ class Budget(Lever):
     def ignored(self, charges: Charges, value: int) -> str:
         sizes = [step.usage.context for step in main_steps(charges)]
         # One large result may pass it, and a prefix that fills it leaves nothing to compact.
-        far = max(value, sizes[0] + LEAST_ROOM if sizes else 0) * NEAR_BUDGET[1]
+        far = max(value, sizes[0] + LEAST_ROOM if sizes else 0) * LATEST
         over = [c for a, b, c in zip(sizes, sizes[1:], sizes[2:], strict=False) if far < a < b < c]
         return f"the context grew to {count(max(over))} tokens" if over else ""
 
@@ -264,12 +264,11 @@ def _budgeted(conversation: Charges, budget: int, prefix: int, replay: Replay) -
 
 def _unbudgeted(conversation: Charges, budget: int, replay: Replay) -> Charges:
     """Without the budget's compactions and the rework that the log shows after them."""
-    steps = [charge for charge in conversation if charge.is_step]
+    steps, how = [charge for charge in conversation if charge.is_step], _assumed(replay)
 
     def is_ours(last: Charge, step: Charge) -> bool:
         # The result that came after the last request may be what passed the budget.
-        size = last.usage.context
-        return step.compacted and NEAR_BUDGET[0] * budget <= size <= NEAR_BUDGET[1] * budget
+        return step.compacted and how.style.earliest <= last.usage.context / budget <= LATEST
 
     ours = [last for last, step in pairwise(steps) if is_ours(last, step)]
     if not ours:
@@ -280,7 +279,7 @@ def _unbudgeted(conversation: Charges, budget: int, replay: Replay) -> Charges:
         whole, lambda c: c.at > ours[0].at and c.reread > MOSTLY * c.result_tokens
     )
     # The agent's own compactions are taken to cost what the budget's did.
-    how, summaries = _assumed(replay), [c for c in conversation if c.purpose is Purpose.COMPACTION]
+    summaries = [c for c in conversation if c.purpose is Purpose.COMPACTION]
     if summaries:
         written = sum(c.usage.output for c in summaries) // sum(c.count for c in summaries)
         how = evolve(how, summary=written)

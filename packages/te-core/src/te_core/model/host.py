@@ -53,6 +53,8 @@ class CompactionStyle:
     """If set, that request is a transcript with no prefix, and each result is cut to this."""
     keeps: int = 0
     """About how many tokens of the latest messages stay beside the summary."""
+    earliest: float = 0.75
+    """The least share of a budget at which its log can show the budget's compaction."""
     own_model: bool = False
     """The person's model writes the summary, even while `executor_model` has the conversation."""
 
@@ -99,6 +101,8 @@ class HostInfo:
     """The kinds of subagent that only search and read. It sends `MODEL` as one starts."""
     min_budget: int = 0
     """The lowest context budget that the agent honours."""
+    settings_per_worktree: bool = False
+    """A linked worktree has only its own settings file, so a git hook gives a new one a budget."""
     compaction_styles: tuple[CompactionStyle, ...] = ()
     """Oldest first."""
     deferral: Deferral | None = None

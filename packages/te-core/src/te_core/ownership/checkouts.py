@@ -81,7 +81,9 @@ def _nearest_folder(path: Path) -> tuple[Path, str]:
 
 
 def _git(folder: Path, *arguments: str) -> str:
-    """Git's output, which is empty outside a repository."""
+    """Git's output, which is empty outside a repository and among git's own hooks."""
+    if folder.name == ".git" or folder.parts[-2:] == (".git", "hooks"):
+        return ""
     if not any(os.path.lexists(parent / ".git") for parent in (folder, *folder.parents)):
         return ""
     # Only the program's place and the user's git configuration come from this process.

@@ -30,7 +30,7 @@ def write(journal: Journal, holding: OwnedFile, claim: Claim, text: str) -> None
         checkouts.prepare(journal, holding)
     journal.save()
     safe_files.remove_leftovers(path)
-    safe_files.write_own_file(path, text)
+    safe_files.write_own_file(path, text, 0o755 if text.startswith("#!") else 0o644)
 
 
 def give_up(holding: OwnedFile, picks: Callable[[Claim], bool]) -> None:

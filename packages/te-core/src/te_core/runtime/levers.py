@@ -13,11 +13,11 @@ from te_core.accounting.lever import CHOSEN, Chosen, Lever, Risk
 from te_core.accounting.pricing import Prices
 from te_core.accounting.replay import assumed_from
 from te_core.context import Context
-from te_core.levers import LEVERS
+from te_core.levers import BY_KEY, LEVERS
 from te_core.mechanism import Mechanism, Status
 from te_core.mechanisms import pruning
 from te_core.model import NOTHING, Answer, Capability, Event, EventKind, Finding, Plan
-from te_core.runtime import delivery
+from te_core.runtime import delivery, worktree_hook
 
 _PLACED = [lever for lever in LEVERS if not lever.own_mechanism]
 _KEYS = {lever.key.name for lever in _PLACED}
@@ -62,8 +62,7 @@ class Levers(Mechanism):
             _write(ctx)
             for lever in _switched_on(ctx):
                 lever.after_ingest(ctx)
-            for worktree in placements.new_worktrees(ctx, _KEYS):
-                _write(worktree)
+            write_new_worktrees(ctx)
 
     def on_settings(self, ctx: Context, keys: Sequence[str]) -> Sequence[str]:
         for lever in (lever for lever in LEVERS if lever.key.name in keys):
@@ -140,7 +139,13 @@ def _chosen(ctx: Context, levers: Sequence[Lever]) -> Chosen:
     return Chosen({lever.key.name: lever.choice(ctx, history, replay) for lever in levers}, prefix)
 
 
+def write_new_worktrees(ctx: Context) -> None:
+    for worktree in placements.new_worktrees(ctx, _KEYS):
+        _write(worktree)
+
+
 def _write(ctx: Context) -> None:
+    worktree_hook.keep(ctx, wanted=BY_KEY["context_budget"].wanted(ctx) is not None)
     for lever in _PLACED:
         key = lever.key.name
         placements.attempt(ctx, key, partial(placements.write_value, ctx, key, lever.wanted(ctx)))
