@@ -103,7 +103,7 @@ def matrix(session: nox.Session, host: str, version: str) -> None:
 def packaging(session: nox.Session) -> None:
     """The tests that need the package index: the wheels and the install command."""
     install(session, "test", *ADAPTERS, *EXAMPLES)
-    session.install("uv")
+    session.install("uv", "pipx")
     session.run("pytest", "-m", "network", *session.posargs)
 
 

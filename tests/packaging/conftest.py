@@ -16,6 +16,7 @@ def copy_project(to):
     to.mkdir()
     shutil.copy(PROJECT / "pyproject.toml", to)
     shutil.copy(PROJECT / ".gitignore", to)
+    shutil.copy(PROJECT / "LICENSE", to)
     for folder in ("packages", "scripts"):
         shutil.copytree(PROJECT / folder, to / folder, ignore=shutil.ignore_patterns("__pycache__"))
     return to

@@ -26,7 +26,7 @@ def wheels(tmp_path_factory, uv, index_settings):
     build = [uv, "build", "--all-packages", "--python", sys.executable, "--out-dir", folder]
     with Sandbox() as box:
         box.run(*build, cwd=PROJECT, env=index_settings, check=True)
-    return {wheel.name.split("-")[0].split("_")[1]: wheel for wheel in folder.glob("*.whl")}
+    return {wheel.name.split("-")[0].split("_")[1]: wheel for wheel in folder.glob("*_*-*-*-*.whl")}
 
 
 @pytest.mark.parametrize("name", NAMES)

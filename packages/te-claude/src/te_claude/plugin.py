@@ -7,6 +7,7 @@ from te_claude.catalog import DEFERRAL
 from te_claude.events import te_decode, te_shell_session
 from te_claude.install import te_doctor, te_install, te_uninstall
 from te_claude.logs import te_locate, te_logs, te_logs_at, te_title
+from te_claude.marketplace import te_plugin_removal
 from te_claude.model_calls import CHEAP_MODEL, te_headless, te_question, te_reply, te_task
 from te_claude.models import te_compacts_at
 from te_claude.paths import PLUGIN

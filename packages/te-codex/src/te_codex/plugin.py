@@ -7,6 +7,7 @@ from te_codex.events import te_decode, te_shell_session
 from te_codex.install import te_consent, te_doctor, te_grant, te_install, te_uninstall
 from te_codex.limits import te_last_limits, te_read_limits
 from te_codex.logs import te_locate, te_logs, te_logs_at, te_title
+from te_codex.marketplace import te_plugin_removal
 from te_codex.model_calls import te_headless, te_question, te_reply, te_task
 from te_codex.models import te_compacts_at, te_models
 from te_codex.paths import HOST

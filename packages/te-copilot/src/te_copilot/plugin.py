@@ -9,6 +9,7 @@ from te_copilot.extension import LEVERS, te_consent, te_grant, te_setting
 from te_copilot.install import te_doctor, te_install, te_uninstall
 from te_copilot.launch import te_launch
 from te_copilot.logs import te_locate, te_logs, te_logs_at, te_title
+from te_copilot.marketplace import te_plugin_removal
 from te_copilot.model_calls import te_headless, te_question, te_reply, te_task
 from te_copilot.paths import HOST
 from te_copilot.probe import te_catalog_sources, te_probe

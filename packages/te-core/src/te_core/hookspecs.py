@@ -100,6 +100,11 @@ def te_uninstall(env: Environment, launchers: Launchers, ownership: Ownership) -
 
 
 @_spec
+def te_plugin_removal(env: Environment) -> Sequence[Sequence[str]]:
+    """If our plugin is installed from the agent's marketplace, the commands that remove it."""
+
+
+@_spec
 def te_doctor(env: Environment, launchers: Launchers, checkout: Path) -> Sequence[Finding]:
     """Check the installation. One finding has the topic `hooks`, and is ok if they would run."""
 

@@ -60,6 +60,7 @@ class Host:
         self.consent = self._optional(hookspecs.te_consent, "")
         self.grant = self._list(hookspecs.te_grant)
         self.uninstall = self._list(hookspecs.te_uninstall)
+        self.plugin_removal = self._list(hookspecs.te_plugin_removal)
         self.doctor = self._list(hookspecs.te_doctor)
         self.decode = self._list(hookspecs.te_decode)
         self.render = self._optional(hookspecs.te_render, "{}")

@@ -1,5 +1,6 @@
 // Calls `te-hook`, and holds the session's plan.
 
+// `te setup` fills this in. In the marketplace's plugin it stays as it is.
 const HOOK = ['TE_HOOK']
 const TIMEOUT_MS = 10000
 
@@ -10,7 +11,8 @@ let asked = { id: '', plan: Promise.resolve({}) }
 export async function ask($, name, payload) {
   const session = { session_id: await $.session.id(), cwd: await $.session.cwd() }
   const stdin = JSON.stringify({ ...session, ...payload })
-  const done = await $.process.run([...HOOK, 'claude', name], { stdin, timeoutMs: TIMEOUT_MS })
+  const hook = HOOK[0] === 'TE_HOOK' ? [`${$.plugin.root}/hook`] : HOOK
+  const done = await $.process.run([...hook, 'claude', name], { stdin, timeoutMs: TIMEOUT_MS })
   return JSON.parse(done.stdout)
 }
 

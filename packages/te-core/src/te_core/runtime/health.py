@@ -15,7 +15,7 @@ from te_core.hosts import Host
 from te_core.model import Environment, Finding
 from te_core.ownership import Ownership
 from te_core.repos import Repository
-from te_core.runtime import checks, history, installed, recovery
+from te_core.runtime import checks, history, installed, marketplace, recovery
 from te_core.runtime.services import Runtime
 from te_core.store import sessions
 
@@ -90,7 +90,8 @@ def _host(runtime: Runtime, env: Environment, repo: Repository, host: Host) -> I
         yield Finding(topic="agent", text=f"{info.executable} is not on PATH")
         if set_up_at is None:
             return
-    yield from _checked("hooks", partial(host.doctor, env, root.launchers, repo.checkout))
+    own = _checked("hooks", partial(host.doctor, env, root.launchers, repo.checkout))
+    yield from marketplace.findings(root, host, env, own)
     if host.implements("te_distrust"):
         distrust = host.distrust(env, repo.checkout)
         yield Finding(topic="trust", text=distrust or "this folder is trusted", ok=not distrust)

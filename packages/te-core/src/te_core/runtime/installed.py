@@ -7,8 +7,13 @@ import os
 from te_core.state_root import StateRoot
 
 
-def mark(root: StateRoot, host: str, *, installed: bool) -> None:
+def mark(root: StateRoot, host: str, *, installed: bool, by_plugin: bool = False) -> None:
+    """The marketplace's plugin reads these files too."""
     folder = root.folder(root.path / "hosts")
+    if by_plugin:
+        (folder / f"{host}.plugin").touch(0o600)
+    else:
+        (folder / f"{host}.plugin").unlink(missing_ok=True)
     now, before = ("installed", "removed") if installed else ("removed", "installed")
     if not (folder / f"{host}.{now}").exists():
         (folder / f"{host}.{now}").touch(0o600)
@@ -17,6 +22,10 @@ def mark(root: StateRoot, host: str, *, installed: bool) -> None:
 
 def was_removed(root: StateRoot, host: str) -> bool:
     return os.path.exists(f"{root.path}/hosts/{host}.removed")
+
+
+def by_plugin(root: StateRoot, host: str) -> bool:
+    return (root.path / f"hosts/{host}.plugin").exists()
 
 
 def since(root: StateRoot) -> dict[str, float]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
@@ -21,6 +22,11 @@ from te_core.runtime.levers import planned_rows
 from te_core.runtime.services import Runtime
 from te_core.store import sessions
 
+_IN_A_CACHE = (
+    "warning: te runs from a cache, as under uvx, and its hooks stop when that is cleaned. "
+    "Install it with `uv tool install` or `pipx install`, and run `te setup` again."
+)
+
 
 @click.command("setup")
 @click.option("--yes", is_flag=True, help="Ask nothing, and agree to trusting hooks and pruning.")
@@ -34,6 +40,8 @@ def command(app: App, yes: bool, dry_run: bool) -> None:
     hosts = [host for host in app.hosts if app.named_host or host.is_present(app.env)]
     for name, failure in app.plugins.failures.items():
         say(f"warning: the plugin {name} failed to load: {failure}", err=True)
+    if any((folder / "CACHEDIR.TAG").exists() for folder in Path(sys.prefix).parents):
+        say(_IN_A_CACHE, err=True)
     if dry_run:
         _rehearse(app, hosts)
         return

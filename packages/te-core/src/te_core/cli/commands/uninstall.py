@@ -8,7 +8,7 @@ import click
 
 from te_core.cli.app import App, pass_app, say
 from te_core.model import Refusal
-from te_core.runtime import installed, setup
+from te_core.runtime import installed, marketplace, setup
 
 
 @click.command("uninstall")
@@ -27,6 +27,12 @@ def command(app: App, yes: bool, purge: bool) -> None:
     files, problems = setup.unregister(app.root, app.hosts, app.env, everything=everything)
     for path in files:
         say(f"took ours out of {app.show(path)}")
+    for host in app.hosts:
+        try:
+            if marketplace.remove(host, app.env):
+                say(f"removed the plugin from {host.info.title}")
+        except Refusal as refusal:
+            problems.append(f"{host.info.title}: {refusal}")
     if problems:
         raise Refusal("\n".join([*problems, "mend that, and run `te uninstall` again"]))
     if purge:
