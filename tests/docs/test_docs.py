@@ -83,6 +83,8 @@ def test_the_commands_page_has_every_command():
         resolve(c.split())[1] for c in re.findall(r"`te ([^`]+)`", text_of("docs/commands.md"))
     }
     for name in te.list_commands(click.Context(te)):
+        if resolve([name])[0].hidden:
+            continue
         verbs = getattr(resolve([name])[0], "commands", None)
         assert ({f"{name} {verb}" for verb in verbs} if verbs else {name}) <= listed
 
