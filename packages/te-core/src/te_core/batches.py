@@ -47,7 +47,7 @@ def read_batches(
     steps: dict[int, Step] = {}
     catalog: Catalog | None = None
     sent: set[str] = set()
-    weight = 0
+    weight, at = 0, 0.0
     damage: list[Damage] = []
     is_quick = only_requests and not cursor and host.implements("te_read_requests")
     read = partial(host.read_requests, log) if is_quick else partial(host.read_log, log, cursor)
@@ -57,6 +57,8 @@ def read_batches(
             sent.update(item.name for item in record.items if record.sent)
         elif isinstance(record, Bookmark):
             cursor = record.cursor
+        elif log.left_out and _is_left_out(log, at := record.at or at):
+            continue
         elif not only_requests or isinstance(record, Request):
             key = step_key(host.name, log, record)
             known = steps.get(key)
@@ -89,6 +91,10 @@ def read_sessions(host: Host, logs: Iterable[Log]) -> Iterator[Session]:
 
 def oldest_first(logs: Iterable[Log]) -> list[Log]:
     return sorted(logs, key=lambda log: (log.started or log.modified, log.modified, log.path))
+
+
+def _is_left_out(log: Log, at: float) -> bool:
+    return any(start <= at < end for start, end in log.left_out)
 
 
 def _session(

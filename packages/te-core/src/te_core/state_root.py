@@ -48,6 +48,11 @@ class StateRoot:
         return self.path / "run"
 
     @property
+    def opted_out(self) -> Path:
+        """The folder that records which sessions ran with `te` off."""
+        return self.path / "opted-out"
+
+    @property
     def experiments(self) -> Path:
         """The folder for experiments' clones and state roots, which are not the user's history."""
         return self.path / "experiments"

@@ -176,7 +176,7 @@ def _stored(app: App, everywhere: bool, selection: Selection) -> Selected:
     notes = []
     if caught_up.left_out:
         notes.append(
-            f"Not read, as te is off or was told to forget: {plural(caught_up.left_out, 'log')}."
+            f"Not read, as te was off or was told to forget: {plural(caught_up.left_out, 'log')}."
         )
     if caught_up.elsewhere:
         notes.append(f"--all adds {plural(caught_up.elsewhere, 'session')} in other repositories.")

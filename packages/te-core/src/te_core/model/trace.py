@@ -195,6 +195,8 @@ class Log:
     """The git branch on which the session started. It stands in for a request's own."""
     remote: str = ""
     """The URL of its repository, which tells where a deleted worktree belonged."""
+    left_out: tuple[tuple[float, float], ...] = ()
+    """Set by the core: the times, from and to, whose steps the person has kept out."""
 
 
 @frozen(kw_only=True)

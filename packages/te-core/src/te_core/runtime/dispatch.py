@@ -11,7 +11,7 @@ from te_core import repos
 from te_core.context import Context
 from te_core.hosts import Host
 from te_core.model import NOTHING, Answer, Channel, Environment, Event, EventKind, Plan
-from te_core.runtime import delivery, ingest, recovery
+from te_core.runtime import delivery, ingest, opt_outs, recovery
 from te_core.runtime.services import Runtime
 from te_core.store import SessionRecord, sessions
 from te_core.store.stored_values import from_json, to_json
@@ -32,6 +32,7 @@ def dispatch(
         repo = repos.identify(env.cwd / event.cwd, env)
     ctx = runtime.context(env, host, repo, session)
     if not ctx.settings.enabled:
+        opt_outs.keep_out(ctx, event)
         return NOTHING
     if event.kind is EventKind.LOAD:
         return Answer(plan=_plan(runtime, ctx, event))
@@ -111,6 +112,7 @@ def _apply(runtime: Runtime, ctx: Context, event: Event, agent_pid: int) -> Answ
 def _pinned_session(ctx: Context, event: Event) -> SessionRecord:
     """Read again under the lock, because hooks of parallel calls race to create it."""
     session = sessions.find(ctx.store, ctx.host.name, event.session_id)
+    opt_outs.let_in(ctx, event, session)
     if session is None:
         session = SessionRecord(
             host=ctx.host.name,

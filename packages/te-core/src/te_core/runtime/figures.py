@@ -16,14 +16,13 @@ from attrs import define, evolve, field, frozen
 from te_core.accounting import tables
 from te_core.accounting.pricing import Prices
 from te_core.batches import oldest_first
-from te_core.context import Context
 from te_core.hosts import Host
 from te_core.mechanisms.pruning import evidence
 from te_core.model import Environment, Log, Refusal
 from te_core.reports.from_store import OFFERED, Offered, Tail
 from te_core.reports.reading import Detail, Job, Progress, Read, read_all
 from te_core.repos import Repository
-from te_core.runtime import history, ingest, upkeep
+from te_core.runtime import history, ingest, opt_outs
 from te_core.runtime.services import Runtime
 from te_core.store import SessionRecord, Store, is_fault, rollups, sessions
 from te_core.worktrees import Repositories, folder_of
@@ -51,12 +50,6 @@ class CaughtUp:
     """How many logs the person has opted out of."""
     elsewhere: int = 0
     """How many belong to repositories that were not asked for."""
-
-
-def may_read(ctx: Context, log: Log) -> bool:
-    """Whether a log of `ctx`'s repository may be read although the person did not name it."""
-    erased = upkeep.erased_at(ctx)
-    return ctx.settings.enabled and (not erased or (log.started or log.modified) > erased)
 
 
 def catch_up(
@@ -119,7 +112,7 @@ def _due(
     store, logs = runtime.store, {host: _logs(host, env, found) for host in hosts}
     known = sessions.repositories_by_folder(store) | {str(here.checkout): here}
     repositories = Repositories((log for own in logs.values() for log in own), env, known)
-    contexts: dict[str, Context] = {}
+    screens: dict[Repository, opt_outs.Screen] = {}
     for host, own in logs.items():
         records = {s.session_id: s for s in sessions.select(store, "host = ?", host.name)}
         sizes = Counter[str]()  # a session can lie in two folders
@@ -132,10 +125,10 @@ def _due(
             if keys and repo.key not in keys:
                 found.elsewhere += 1
             elif not _is_counted(store, host, log, session, sizes[log.session_id]):
-                if repo.key not in contexts:
-                    contexts[repo.key] = runtime.context(env, host, repo)
-                if may_read(contexts[repo.key], log):
-                    yield _job(store, _Due(host=host, log=log, repo=repo, session=session))
+                if repo not in screens:
+                    screens[repo] = opt_outs.Screen(runtime.context(env, host, repo))
+                if readable := screens[repo].readable(host.name, log, session):
+                    yield _job(store, _Due(host=host, log=readable, repo=repo, session=session))
                 else:
                     found.left_out += 1
 

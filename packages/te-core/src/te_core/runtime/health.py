@@ -15,7 +15,7 @@ from te_core.hosts import Host
 from te_core.model import Environment, Finding
 from te_core.ownership import Ownership
 from te_core.repos import Repository
-from te_core.runtime import checks, history, installed, marketplace, recovery
+from te_core.runtime import checks, history, installed, marketplace, opt_outs, recovery
 from te_core.runtime.services import Runtime
 from te_core.store import sessions
 
@@ -107,6 +107,8 @@ def _firing(ctx: Context, set_up_at: float) -> Iterator[Finding]:
     # What hooks saw before a database was lost went with it.
     since = max([set_up_at, *(copy.stat().st_ctime for copy in recovery.copies(ctx.root))])
     recent = [log for log in history.logs_of(ctx) if log.started > since]
+    screen = opt_outs.Screen(ctx)
+    recent = [log for log in recent if screen.readable(ctx.host.name, log, None)]
     if not (newest := max(recent, key=lambda log: log.started, default=None)):
         return
     record = sessions.find(ctx.store, ctx.host.name, newest.session_id)

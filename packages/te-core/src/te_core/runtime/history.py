@@ -18,7 +18,7 @@ from te_core.damage import Damage
 from te_core.hosts import Host
 from te_core.model import Environment, Log, Refusal
 from te_core.repos import Repository
-from te_core.runtime import ingest, installed, recovery, upkeep
+from te_core.runtime import ingest, installed, opt_outs, recovery
 from te_core.runtime.recount import recount
 from te_core.runtime.services import Runtime
 from te_core.safe_files import locked, write_atomic
@@ -35,6 +35,8 @@ class Imported:
     """Those that were new, or had grown."""
     problems: tuple[str, ...] = ()
     damage: Sequence[Damage] = ()
+    left_out: int = 0
+    """The logs that the person has kept out."""
 
 
 def own_logs(host: Host, env: Environment) -> list[Log]:
@@ -70,18 +72,25 @@ def import_logs(
     at_once: bool = False,
     reconcile: bool = True,
     again: bool = False,
+    with_forgotten: bool = False,
 ) -> Imported:
     """Ingest `logs` into `ctx`'s repository, oldest first, with no model call.
 
     With `again`, what was ingested before is also shown to mechanisms that were off at the time.
+    `with_forgotten` is for a person who asks for these very logs.
     """
     ctx = evolve(ctx, importing=True, session=None)
-    count, problems, ids = 0, [], []
+    count, left_out, problems, ids = 0, 0, [], []
+    screen = opt_outs.Screen(ctx, with_forgotten=with_forgotten)
     recount(runtime, ctx.env, [ctx.host], ingest.LOCK_SECONDS)
     with ingest.exclusive(ctx):
         sessions.remember(ctx.store, ctx.repo)
-        for log in progress(oldest_first(logs)):
-            if is_rolled_up(ctx.store, ctx.host.name, log):
+        for listed in progress(oldest_first(logs)):
+            if is_rolled_up(ctx.store, ctx.host.name, listed):
+                continue
+            known = sessions.find(ctx.store, ctx.host.name, listed.session_id)
+            if (log := screen.readable(ctx.host.name, listed, known)) is None:
+                left_out += 1
                 continue
             session = _record_of(ctx, log)
             ids.append(session.id)
@@ -99,7 +108,7 @@ def import_logs(
                 problems.append(f"cannot read {log.path}: {type(error).__name__}; see `te doctor`")
         if reconcile:
             ingest.reconcile(runtime, ctx, at_once=at_once)
-    return Imported(count, tuple(problems), sessions.damage_in(ctx.store, ids))
+    return Imported(count, tuple(problems), sessions.damage_in(ctx.store, ids), left_out)
 
 
 def rebuild(runtime: Runtime, env: Environment, wait: float = 0) -> None:
@@ -119,8 +128,7 @@ def _rebuild(runtime: Runtime, host: Host, env: Environment) -> None:
         ctx = runtime.context(env, host, repo)
         # Only repositories that had been learned from: each has a folder.
         if ctx.settings.enabled and (runtime.root.repo(repo.key) / host.name).is_dir():
-            erased = upkeep.erased_at(ctx)
-            import_logs(runtime, ctx, [log for log in logs if log.modified >= erased])
+            import_logs(runtime, ctx, logs)
 
 
 def sync(runtime: Runtime, env: Environment, hosts: Sequence[Host], here: Repository) -> int:

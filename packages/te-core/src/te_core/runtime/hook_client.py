@@ -72,10 +72,26 @@ def ask_new_process(python: str, message: bytes, words: "list[str]") -> bytes:
     return reply
 
 
+def keep_out(payload: bytes) -> bytes:
+    """Mark the session as `opt_outs` does, without running the core, which is switched off."""
+    import hashlib
+    import json
+    import os
+
+    for key, value in json.loads(payload).items():
+        if key.lower().replace("_", "") in ("session", "sessionid") and value:
+            name = hashlib.sha256(f"{sys.argv[1]} {value}".encode(errors="replace")).hexdigest()
+            os.makedirs(ROOT + "/opted-out", 0o700, exist_ok=True)
+            os.close(os.open(f"{ROOT}/opted-out/{name[:24]}", os.O_CREAT | os.O_WRONLY, 0o600))
+    return b""
+
+
 def answer() -> bytes:
     payload = sys.stdin.buffer.read((64 << 20) + 1)
-    if variable("TE_SIDECALL") or (variable("TE_DISABLE").lower() or "0") not in OFF:
+    if variable("TE_SIDECALL"):
         return b""
+    if (variable("TE_DISABLE").lower() or "0") not in OFF:
+        return keep_out(payload)
     if len(payload) > 64 << 20:
         while sys.stdin.buffer.read(1 << 20):  # or the agent's write would fail
             pass

@@ -15,7 +15,7 @@ from te_core.batches import Batch, read_batches
 from te_core.context import Context
 from te_core.logfiles import AT_REST_SECONDS
 from te_core.model import Log, Refusal
-from te_core.runtime import installed, registry, upkeep
+from te_core.runtime import installed, opt_outs, registry, upkeep
 from te_core.runtime.services import Runtime
 from te_core.safe_files import locked
 from te_core.store import SessionRecord, Store, rollups, sessions
@@ -125,10 +125,15 @@ def _ingest_if_due(
         if ctx.now - session.last_active > MISSING_LOG_SECONDS:
             sessions.update(ctx.store, session, unreadable=True)
         return False
+    readable = opt_outs.Screen(ctx).readable(ctx.host.name, log, session)
+    if readable is None:
+        if ctx.settings.enabled:  # it is not due again until its next event
+            sessions.update(ctx.store, session, unreadable=True)
+        return False
     # The distance, so that a clock that has jumped back does not hold a session up for good.
     still = abs(ctx.now - max(log.modified, session.last_active)) > STILL_SECONDS
     due = session.ended or still or (between_turns and not session.turn_open)
-    return due and ingest_log(runtime, ctx, log)
+    return due and ingest_log(runtime, ctx, readable)
 
 
 def counted_until(store: Store, session: SessionRecord, log: Log) -> float:

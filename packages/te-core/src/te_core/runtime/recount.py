@@ -24,7 +24,7 @@ from te_core.hosts import Host
 from te_core.mechanisms.ledger.mechanism import Ledger
 from te_core.mechanisms.ledger.savings import Savings
 from te_core.model import Environment, Log, Refusal, Usage
-from te_core.runtime import ingest
+from te_core.runtime import ingest, opt_outs
 from te_core.runtime.services import Runtime
 from te_core.safe_files import locked
 from te_core.store import SessionRecord, rollups, sessions
@@ -67,7 +67,8 @@ def _recount(runtime: Runtime, ctx: Context, session: SessionRecord) -> None:
     log = reading = None
     with contextlib.suppress(Refusal, OSError):
         if log := ctx.host.locate(ctx.env, session.session_id, session.log_path):
-            reading = _read(by_type[Ledger], ctx, session, log, marks)
+            log = opt_outs.Screen(ctx).readable(ctx.host.name, log, session)
+            reading = log and _read(by_type[Ledger], ctx, session, log, marks)
     with store.transaction():
         if log and reading and _loses_nothing(ctx, session, log, reading, marks, stored):
             tables.replace_session(store, session.id, reading.tally, reading.turns.values())

@@ -16,7 +16,7 @@ from te_core.runtime.services import Runtime
 from te_core.state_root import StateRoot
 
 _STATE = ("te.db", "te.db-wal", "config.json", "prices.json", "ownership.json")
-_FOLDERS = ("choices/*.json", "repos/*/config.json")
+_FOLDERS = ("choices/*.json", "repos/*/config.json", "opted-out/*")
 
 
 @contextlib.contextmanager

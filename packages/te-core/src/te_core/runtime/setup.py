@@ -20,7 +20,7 @@ _HEX = "[0-9a-f]"
 _OWN_PATTERNS = (
     *("te.db*", "config.json", "config.lock", "errors.log*", "ownership.json*", "ownership.lock"),
     *(".*.te-tmp", "bin/probe-*", f"repos/*-{_HEX * 10}", f"choices/{_HEX * 20}.json"),
-    *("choices/.*.te-tmp", "hosts/*.installed", "hosts/*.removed"),
+    *("choices/.*.te-tmp", "hosts/*.installed", "hosts/*.removed", "opted-out"),
     *(f"run/{name}" for name in ("*.lock", "*.alive", "worker-*.sock", "probe-*")),
     *("run/stopped", "run/stuck", "run/rebuild", "run/no-plugin-formats.json", "prices.json"),
     f"experiments/{_HEX * 12}*",

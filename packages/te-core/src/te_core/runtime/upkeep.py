@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import hashlib
 import os
 import shutil
+from collections.abc import Iterable
+from pathlib import Path
 
-from attrs import field, frozen
+from attrs import frozen
 
+from te_core import config
 from te_core.context import DEFERRED, PRUNED, Context
-from te_core.runtime import detached
+from te_core.model import Environment
+from te_core.runtime import detached, opt_outs
 from te_core.runtime.services import Runtime
 from te_core.store import Scope, Store, StoredValue, rollups
-from te_core.store.stored_values import owner_of
 
 _DAY = 86400
 SESSION_STATE_DAYS = 30
 KEPT_MARKS = 500_000
 _RETRY_SECONDS = 600
-_MAX_ERASED = 1000
 
 
 @frozen
@@ -26,14 +27,7 @@ class _Tidied:
     at: float = 0
 
 
-@frozen
-class _Erased:
-    at: dict[str, float] = field(factory=dict)
-    """By the hash of a repository's key, which names nothing."""
-
-
 _TIDIED = StoredValue("tidied", _Tidied, Scope.MACHINE)
-_ERASED = StoredValue("erased", _Erased, Scope.MACHINE, lasting=True)
 
 
 def tidy_if_due(runtime: Runtime, ctx: Context) -> None:
@@ -73,34 +67,43 @@ def _drop_marks(store: Store, cutoff: float) -> None:
         )
 
 
-def erased_at(ctx: Context) -> float:
-    """When the person last had this repository forgotten. A rebuild must not undo that."""
-    return ctx.load(_ERASED).at.get(_hashed(ctx.repo.key), 0)
+def forget(runtime: Runtime, repo: str, checkouts: Iterable[str] = ()) -> dict[str, object]:
+    """Erase all that is stored about a repository, leaving nothing of it in the database's file.
 
-
-def forget(runtime: Runtime, repo: str) -> None:
-    """Erase all that is stored about a repository, leaving nothing of it in the database's file."""
+    The settings that switch something off stay, and are returned.
+    """
     store = runtime.store
     store.execute("PRAGMA secure_delete = ON")
     with store.transaction():
         for table in _tables_with_repo(store):
             store.execute(f'DELETE FROM "{table}" WHERE repo = ?', repo)
         store.execute("DELETE FROM events")
-        machine = owner_of(Scope.MACHINE, "", "", "", None)
-        erased = {**_ERASED.load(store, machine).at, _hashed(repo): runtime.clock()}
-        _ERASED.save(store, machine, _Erased(dict(list(erased.items())[-_MAX_ERASED:])))
+        opt_outs.note_erased(store, (repo, *checkouts), runtime.clock())
         sql = "SELECT name FROM sqlite_master WHERE sql LIKE 'CREATE VIRTUAL TABLE%fts5%'"
         for (index,) in store.rows(sql):
             store.execute(f'INSERT INTO "{index}" ("{index}") VALUES (\'optimize\')')
     store.execute("VACUUM")
     store.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    file = runtime.root.repo_config(repo)
+    if kept := _switched_off(file):
+        opt_outs.note_settings(runtime.root, file, file.stat().st_mtime)
     shutil.rmtree(runtime.root.repo(repo), ignore_errors=True)
+    if kept:
+        runtime.root.folder(file.parent)
+        config.set_values(file, kept)
     if store.choices:
         store.choices.forget(repo)
+    return kept
 
 
-def _hashed(repo: str) -> str:
-    return hashlib.sha256(repo.encode()).hexdigest()[:16]
+def _switched_off(file: Path) -> dict[str, object]:
+    values = config.load([file], Environment({}, file.parent)).explicit
+    modest = {"shadow": True, "profile": "standard"}
+    return {
+        key: value
+        for key, value in values.items()
+        if value is False or value == modest.get(key, "off")
+    }
 
 
 def _tables_with_repo(store: Store) -> list[str]:

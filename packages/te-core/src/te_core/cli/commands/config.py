@@ -11,7 +11,7 @@ import click
 from te_core import config
 from te_core.cli.app import App, assignments, json_option, pass_app, say, say_json
 from te_core.mechanisms.loopguard import thresholds_in_force
-from te_core.runtime import ingest, installed
+from te_core.runtime import ingest, installed, opt_outs
 
 _GROUPS = {
     "microskills": ("microskills",),
@@ -84,10 +84,13 @@ def _change(
     runtime = app.runtime(write=True)
     path = app.root.config if everywhere else app.root.repo_config(app.repo.key)
     app.root.folder(path.parent)
+    if path.exists():  # it may have been edited by hand
+        opt_outs.note_settings(app.root, path, path.stat().st_mtime)
     try:
         contents = edit(path)
     except ValueError as error:
         raise click.UsageError(f"{error}; nothing was changed") from error
+    opt_outs.note_settings(app.root, path, runtime.clock())
     say(f"{app.show(path)}: {json.dumps(contents, ensure_ascii=False)}")
     say(
         "applies from the next hook call; "

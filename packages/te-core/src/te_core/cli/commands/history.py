@@ -13,6 +13,7 @@ from te_core.hosts import Host
 from te_core.model import Log, Refusal
 from te_core.repos import Repository
 from te_core.runtime import history
+from te_core.text import plural
 
 
 @click.group("history")
@@ -33,7 +34,8 @@ def import_(
 ) -> None:
     """Read the agents' logs of this repository, or those at PATHS, oldest first.
 
-    No model is called, and a log that was read before is not counted again.
+    No model is called, and a log that was read before is not counted again. Sessions that ran
+    with te off are never read. What was forgotten is, except with --all.
     """
     if paths and everywhere:
         raise click.UsageError("--all cannot be used with paths")
@@ -41,12 +43,17 @@ def import_(
     counts: dict[str, int] = {}
     problems: list[str] = []
     damaged: list[damage.Damage] = []
+    left_out = 0
     for host in [app.host] if paths else app.hosts:
         for repo, logs in _logs(app, host, paths, everywhere).items():
             ctx = runtime.context(app.env, host, repo)
             done = history.import_logs(
-                runtime, ctx, logs, progress=progress(host.info.title), again=relearn
+                *(runtime, ctx, logs),
+                progress=progress(host.info.title),
+                again=relearn,
+                with_forgotten=not everywhere,
             )
+            left_out += done.left_out
             counts[host.name] = counts.get(host.name, 0) + done.sessions
             problems += done.problems
             damaged += done.damage
@@ -54,11 +61,13 @@ def import_(
     for warning in warnings:
         say(f"warning: {warning}", err=True)
     if as_json:
-        imported = {"imported": sum(counts.values()), "hosts": counts}
+        imported = {"imported": sum(counts.values()), "hosts": counts, "left_out": left_out}
         say_json(imported | {"problems": problems, "warnings": warnings})
     else:
         parts = ", ".join(f"{name} {count}" for name, count in counts.items())
         say(f"{sum(counts.values())} session(s) imported" + (f" ({parts})" if parts else ""))
+        if left_out:
+            say(f"Not read, as te was off or was told to forget: {plural(left_out, 'log')}.")
     if problems:
         raise Refusal("\n".join(problems))
 

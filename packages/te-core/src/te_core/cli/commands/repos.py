@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import sys
 import time
 from typing import Any
@@ -89,14 +90,18 @@ def split(app: App, name: str | None) -> None:
 def forget(app: App, name: str | None, yes: bool) -> None:
     """Erase all that is stored about this repository, or the one with key or label NAME."""
     runtime = app.runtime(write=True)
-    repo = _called(_listing(app), name)
+    repo = _called(listed := _listing(app), name)
     if not yes and sys.stdin.isatty():
         click.confirm(f"Erase what was learned about {repo['label']}?", abort=True)
     keys = merges.together(runtime.store, repo["key"])
     merges.split(runtime.store, repo["key"])
+    checkouts = {one["key"]: one["checkouts"] for one in listed}
+    kept: dict[str, object] = {}
     for key in keys if keys[0] == repo["key"] else [repo["key"]]:
-        upkeep.forget(runtime, key)
+        kept |= upkeep.forget(runtime, key, checkouts.get(key, ()))
     say(f"erased {repo['label']}; `te toolprune restore` takes out what is pruned in a checkout")
+    if kept:
+        say(f"kept the settings that switch something off: {json.dumps(kept)}")
 
 
 def _called(listed: list[dict[str, Any]], name: str | None) -> dict[str, Any]:

@@ -103,6 +103,8 @@ def _read_history(runtime: Runtime, ctx: Context) -> int:
     imported = history.import_logs(runtime, ctx, logs, progress=reading, reconcile=False)
     known = sessions.ingested_count(ctx.store, ctx.repo.key, ctx.host.name)
     say_rows([("history", f"{known} session(s) in {ctx.repo.label}, {imported.sessions} new")])
+    if imported.left_out:
+        say_rows([("", f"{imported.left_out} not read, as te was off or was told to forget")])
     say_rows([("warning", problem) for problem in imported.problems])
     return known
 
