@@ -5,7 +5,7 @@
 A stream is one subfolder: one person's sessions in one repository. Each is replayed on its own, and
 a session's `auto` values come from that stream's earlier sessions. Every figure is modelled, at the
 logged prices and at those of the agent's present default model. It exits 1 if a stream loses, a
-replay with nothing changed differs from the log, or `standard` misses its target.
+replay with nothing changed differs from the log, or a profile misses its target.
 """
 
 from __future__ import annotations
@@ -22,11 +22,13 @@ from pathlib import Path
 from _corpus import FOLDERS
 from te_core.config.keys import PROFILES
 
-# Older logs show no tool sizes, so these are the cuts that `prefix` measures on the real agents:
-# under `standard`, and under the other profiles.
-PREFIX_CUTS = {"claude": "5600,7700", "codex": "2350,3960"}
+# Older logs show no tool sizes, so their sessions are taken to have had today's tools.
+TOOLS = Path(__file__).absolute().with_name("tools")
 DEFAULT_MODELS = {"claude": "claude-opus-5-6", "codex": "gpt-6.3-astra"}
-STANDARD_TARGETS = {"claude": 0.05, "codex": 0.05}
+TARGETS = {
+    "claude": {"standard": 0.05, "lean": 0.30, "frugal": 0.45},
+    "codex": {"standard": 0.05, "lean": 0.27},
+}
 
 
 def simulate(host: str, logs: Path, *arguments: str) -> dict:
@@ -48,17 +50,19 @@ def pooled(streams: list[dict], lever: str = "", end: str = "mid") -> float:
     return saved / sum(found["baseline_usd"] for found in streams)
 
 
-def describe(label: str, streams: dict[str, dict], levers: bool) -> None:
+def row(labels: list[str], streams: dict[str, dict], levers: bool) -> str:
     found = list(streams.values())
     shares = [one["saving"]["mid"] for one in found]
-    print(
-        f"  {label}: median {statistics.median(shares):.1%}, streams {min(shares):.1%} to "
-        f"{max(shares):.1%}, pooled {pooled(found):.1%} "
-        f"({pooled(found, end='low'):.1%} at worst, {pooled(found, end='high'):.1%} at best)"
-    )
-    print("    " + ", ".join(f"{name} {one['saving']['mid']:.1%}" for name, one in streams.items()))
-    for lever in dict.fromkeys(name for one in found for name in one["levers"]) if levers else ():
-        print(f"    {lever} alone, pooled: {pooled(found, lever):.1%}")
+    cells = [
+        *labels,
+        f"{pooled(found):.1%} ({pooled(found, end='low'):.1%} to {pooled(found, end='high'):.1%})",
+        f"{statistics.median(shares):.1%}",
+        ", ".join(f"{share:.1%}" for share in shares),
+    ]
+    if levers:
+        names = dict.fromkeys(name for one in found for name in one["levers"])
+        cells.append(", ".join(f"{name} {pooled(found, name):.1%}" for name in names))
+    return f"| {' | '.join(cells)} |"
 
 
 def problems_of(host: str, options: argparse.Namespace, cuts: list[str]) -> list[str]:
@@ -72,21 +76,23 @@ def problems_of(host: str, options: argparse.Namespace, cuts: list[str]) -> list
         if (one["estimate"], one["estimate_usd"]) != (one["baseline"], one["baseline_usd"])
     ]
     sessions, usd = (sum(one[key] for one in same.values()) for key in ("sessions", "baseline_usd"))
-    print(f"{host}: {len(same)} streams, {sessions} sessions, ${usd:,.2f}")
+    print(f"{host}: {sessions} sessions, ${usd:,.2f}, in {', '.join(f.name for f in same)}")
+    print("| Profile | Prices | Total (at worst to at best) | Median | Each stream |")
+    tools = ["--tools", str(file)] if (file := TOOLS / f"{host}.json").exists() else []
     for profile in (options.profile or PROFILES) if same else ():
         cut = cuts[0 if profile == "standard" else -1]
-        arguments = ["--set", f"profile={profile}", *(("--prefix-cut", cut) if cut else ())]
+        arguments = ["--set", f"profile={profile}", *(("--prefix-cut", cut) if cut else tools)]
         streams = {folder.name: simulate(host, folder, *arguments) for folder in same}
-        priced = {profile: streams}
+        priced = {"logged": streams}
         if model := DEFAULT_MODELS.get(host):
             arguments += ["--set", f"model={model}"]
             today = {folder.name: simulate(host, folder, *arguments)["model"] for folder in same}
-            priced[f"{profile}, at {model}'s prices"] = today
+            priced[model] = today
         for label, found in priced.items():
-            describe(label, found, options.levers)
+            print(row([profile, label], found, options.levers), flush=True)
             losing = [name for name, one in found.items() if one["saving"]["mid"] < 0]
-            problems += [f"{name} loses under {label}" for name in losing]
-        target = STANDARD_TARGETS.get(host, 0) if profile == "standard" else 0
+            problems += [f"{name} loses under {profile}, at {label} prices" for name in losing]
+        target = TARGETS.get(host, {}).get(profile, 0)
         if pooled(list(streams.values())) < target:
             problems.append(f"{profile} saves less than {target:.0%}")
     return [f"{host}: {problem}" for problem in problems]
@@ -97,13 +103,19 @@ def main() -> int:
     parser.add_argument("corpus", nargs="?", type=Path, default=os.environ.get("TE_TEST_CORPUS"))
     parser.add_argument("--host", action="append", choices=FOLDERS)
     parser.add_argument("--profile", action="append", choices=PROFILES)
-    parser.add_argument("--prefix-cut", action="append", default=[], metavar="HOST=N[,N]")
+    parser.add_argument(
+        "--prefix-cut",
+        action="append",
+        default=[],
+        metavar="HOST=N[,N]",
+        help="a fixed cut in place of pruning: for `standard`, and for the others",
+    )
     parser.add_argument("--levers", action="store_true", help="show each lever alone too")
     options = parser.parse_args()
     if options.corpus is None:
         print("skipped: name a corpus, or set TE_TEST_CORPUS")
         return 0
-    cuts = PREFIX_CUTS | dict(pair.split("=", 1) for pair in options.prefix_cut)
+    cuts = dict(pair.split("=", 1) for pair in options.prefix_cut)
     problems = []
     for host in options.host or FOLDERS:
         problems += problems_of(host, options, cuts.get(host, "").split(","))

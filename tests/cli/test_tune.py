@@ -62,6 +62,13 @@ def test_every_lever_is_listed_without_a_history(box):
     assert "no history" in box.te("tune").stdout
 
 
+def test_harm_is_shown_with_no_set_up_and_after_a_report_that_did_not_count_it(history):
+    totals = history.te_json("report")["totals"]
+    assert levers(history)["context_budget"]["harm"]["requests"] == 600
+    assert "(a proxy for harm)" in " ".join(history.te("tune").stdout.split())
+    assert history.te_json("report")["totals"] == totals
+
+
 def test_levers_are_ranked_as_the_report_advises_and_the_replay_predicts(history):
     history.te("setup", "--yes")
     found = levers(history)

@@ -17,6 +17,7 @@ from te_core.accounting.pricing import Prices
 from te_core.cli.app import App, progress, say
 from te_core.model import Log, Refusal
 from te_core.reports.periods import today
+from te_core.reports.reading import Detail
 from te_core.reports.selection import Selected, Selection
 from te_core.text import plural
 
@@ -84,7 +85,9 @@ def refuse_unread(selected: Selected) -> None:
         raise Refusal("\n".join(["these logs were left out:", *selected.problems]))
 
 
-def up_to_date(app: App, everywhere: bool) -> tuple[Runtime, Scope, CaughtUp]:
+def up_to_date(
+    app: App, everywhere: bool, *, sources: bool = False
+) -> tuple[Runtime, Scope, CaughtUp]:
     """Read what is new in the agents' logs. Returns where the figures are, and which are meant."""
     from te_core.accounting.accounts import Scope
     from te_core.runtime.figures import catch_up
@@ -96,6 +99,7 @@ def up_to_date(app: App, everywhere: bool) -> tuple[Runtime, Scope, CaughtUp]:
         keys=keys,
         writable=lambda: app.runtime(write=True),
         progress=progress("Reading logs"),
+        sources=sources,
     )
     host = app.named_host.name if app.named_host else ""
     return runtime, Scope(repo=keys[0] if keys else "", merged=keys[1:], host=host), caught_up
@@ -147,7 +151,8 @@ def _stored(app: App, everywhere: bool, selection: Selection) -> Selected:
     from te_core.reports.from_store import read_store
     from te_core.store import sessions
 
-    runtime, scope, caught_up = up_to_date(app, everywhere)
+    sources = selection.detail is Detail.SOURCES
+    runtime, scope, caught_up = up_to_date(app, everywhere, sources=sources)
 
     def context_of(newest: SessionRecord) -> Context | None:
         """None if the agent's adapter has since been removed: its costs still count."""

@@ -40,6 +40,7 @@ class _Due(Job):
 
 @define
 class CaughtUp:
+    detail: Detail = Detail.REPLAYS
     tails: dict[int, Tail] = field(factory=dict)
     """By the session's row: what its log holds beyond the store."""
     logs: dict[tuple[str, str], list[Log]] = field(factory=dict)
@@ -61,12 +62,14 @@ def catch_up(
     keys: Collection[str],
     writable: Callable[[], Runtime],
     progress: Progress,
+    sources: bool = False,
 ) -> tuple[Runtime, CaughtUp]:
     """Read what is new in the repositories with these `keys`, or with none in all.
 
     Returns the runtime whose store has the figures: in memory, if `writable` gives none.
+    `sources` asks for what harm is counted from, even if that takes reading a log again.
     """
-    found = CaughtUp()
+    found = CaughtUp(detail=Detail.SOURCES if sources else Detail.REPLAYS)
     due = list(_due(runtime, env, hosts, here, keys, found))
     if not any(job.is_stored for job in due):
         _read(runtime, env, due, found, progress)
@@ -79,7 +82,7 @@ def catch_up(
             raise
         runtime.close()
         runtime.keep_in_memory()
-        found = CaughtUp(warnings=[f"these figures could not be stored: {error}"])
+        found = CaughtUp(found.detail, warnings=[f"these figures could not be stored: {error}"])
         _read(runtime, env, list(_due(runtime, env, hosts, here, keys, found)), found, progress)
         return runtime, found
     runtime.close()  # it may have opened a stand-in for a database that did not exist
@@ -124,7 +127,9 @@ def _due(
             repo = runtime.repository_of(session, env) if session else repositories.of(log)
             if keys and repo.key not in keys:
                 found.elsewhere += 1
-            elif not _is_counted(store, host, log, session, sizes[log.session_id]):
+            elif not _is_counted(store, host, log, session, sizes[log.session_id]) or (
+                found.detail is Detail.SOURCES and _lacks_sources(store, session)
+            ):
                 if repo not in screens:
                     screens[repo] = opt_outs.Screen(runtime.context(env, host, repo))
                 if readable := screens[repo].readable(host.name, log, session):
@@ -147,6 +152,11 @@ def _is_counted(
     if session is None:
         return history.is_rolled_up(store, host.name, log)
     return log.size == session.folded_size or size == session.figures_size
+
+
+def _lacks_sources(store: Store, session: SessionRecord | None) -> bool:
+    charges = tables.charges_of(store, session.id) if session and session.figures_size >= 0 else ()
+    return any(charge.is_step and charge.sources is None for charge in charges)
 
 
 def _job(store: Store, due: _Due) -> _Due:
@@ -174,7 +184,7 @@ def _read(
         sql = "SELECT key FROM seen WHERE session != ? AND key IN (SELECT value FROM json_each(?))"
         return {key for (key,) in store.execute(sql, afresh, json.dumps(list(keys)))}
 
-    for job, read in read_all(due, Prices.load(runtime.root), Detail.REPLAYS, progress, counted):
+    for job, read in read_all(due, Prices.load(runtime.root), found.detail, progress, counted):
         if read.problem:
             found.problems.append(read.problem)
         elif job.is_stored:

@@ -88,9 +88,9 @@ def command(
         changes.setdefault("toolprune", "auto")
     settings = with_values(settings_of(app, everywhere), changes)
     levers = [lever for lever in LEVERS if any(_moves(key, lever) for key in changes)]
-    found = select(
-        app, paths, everywhere, Selection(since=since, until=until, detail=Detail.SOURCES)
-    )
+    # The person's own sessions are replayed as `te report` has them, so that the two agree.
+    detail = Detail.SOURCES if paths else Detail.REPLAYS
+    found = select(app, paths, everywhere, Selection(since=since, until=until, detail=detail))
     histories = [evolve(h, tools=(tools or {}).get(h.host.name)) for h in found.histories]
     histories = [h if prefix_cut is None else h.cutting(prefix_cut) for h in histories]
     logged = sum((trace.cost for history in histories for trace in history.traces), Cost())
