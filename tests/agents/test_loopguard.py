@@ -10,6 +10,8 @@ import pytest
 
 from rig import totals
 from support.side_calls import watch_hooks
+from te_core import Usage
+from te_core.accounting.pricing import Prices
 
 REDIRECT = "[TokenEconomizer loop guard]"
 NOTICE = "still looks stuck after a redirect (exact-loop, 10 tool calls). Press "
@@ -77,6 +79,8 @@ def test_new_errors_after_edits_draw_nothing_and_a_judges_verdict_arrives(agent,
     else:
         assert not asked.tools
     assert "Purple elephant" not in asked.text
+    cheap, own = (Prices().dollars(r.body["model"], Usage(input=1)) for r in (asked, run.first))
+    assert cheap <= own / 2
     assert not hooks_aside.exists()
     with closing(sqlite3.connect(box.state / "te.db")) as store:
         sql = "SELECT input + cache_read + cache_write, output FROM overhead WHERE effective > 0"

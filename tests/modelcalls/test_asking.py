@@ -9,7 +9,7 @@ from attrs import evolve
 
 from support.bench import FakeAgent
 from support.scripted_cli import AskingAgent
-from te_core import modelcalls
+from te_core import hookimpl, modelcalls
 from te_core.modelcalls import asking
 from te_core.modelcalls.asking import document_in
 
@@ -80,6 +80,23 @@ def test_secrets_are_masked_and_the_users_model_and_program_are_used(bench, cli)
     assert TOKEN not in question.prompt
     assert (question.model, question.executable) == ("small-one", "/bin/sh")
     assert question.extensions == ("a.js", "b.js")
+
+
+class Listing(AskingAgent):
+    @hookimpl
+    def te_models(self):
+        return ["acme/claude-opus-5-6", "other/claude-haiku-5-5", "acme/claude-haiku-4-5"]
+
+
+def test_a_cheap_model_of_the_same_provider_is_asked_and_if_refused_the_configured_one(bench, cli):
+    bench.use_agent(agent := Listing())
+    agent.says({"ok": True})
+    assert ask(bench.ctx)
+    agent.script = f"mkdir {bench.home}/tried && echo no such model >&2 && exit 1; {agent.script}"
+    assert ask(bench.ctx)
+
+    assert [question.model for question in agent.questions] == ["acme/claude-haiku-4-5"] * 2 + [""]
+    assert len(charges(bench)) == 2
 
 
 def test_the_users_program_may_be_named_from_the_home_folder(bench, cli):

@@ -13,10 +13,11 @@ _SIGNED_OUT = ("not logged in", "/login", "invalid api key", "authentication", "
 
 @hookimpl
 def te_question(question: Question) -> Invocation:
-    # Not `--bare`, which ignores a subscription's login.
+    # Not `--bare`, which ignores a subscription's login. `--safe-mode` starts no MCP server, and
+    # `--strict-mcp-config` is refused beside a `managed-mcp.json`.
     argv = (
-        *(question.executable or "claude", "-p", "--model", question.model or CHEAP_MODEL),
-        *("--tools", "", "--safe-mode", "--strict-mcp-config", "--no-session-persistence"),
+        *(question.executable or "claude", "-p", *_model(question.model)),
+        *("--tools", "", "--safe-mode", "--no-session-persistence"),
         *("--system-prompt", question.system, "--output-format", "json"),
     )
     return Invocation(argv=argv, stdin=question.prompt, variables=NOT_NESTED)
@@ -39,7 +40,7 @@ def te_reply(finished: Finished) -> ModelReply:
 @hookimpl
 def te_task(prompt: str, model: str) -> Invocation:
     argv = (
-        *("claude", "-p", "--permission-mode", "default", *(("--model", model) if model else ())),
+        *("claude", "-p", "--permission-mode", "default", *_model(model)),
         *("--allowedTools", "Bash,Read,Edit,Write,Grep,Glob"),
     )
     return Invocation(argv=argv, stdin=prompt, variables=NOT_NESTED)
@@ -47,5 +48,9 @@ def te_task(prompt: str, model: str) -> Invocation:
 
 @hookimpl
 def te_headless(prompt: str, model: str) -> Invocation:
-    argv = ("claude", "-p", *(("--model", model) if model else ()))
+    argv = ("claude", "-p", *_model(model))
     return Invocation(argv=argv, stdin=prompt, variables=NOT_NESTED)
+
+
+def _model(name: str) -> tuple[str, ...]:
+    return ("--model", name) if name else ()

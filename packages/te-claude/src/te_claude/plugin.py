@@ -60,6 +60,10 @@ def te_host() -> HostInfo:
         compaction_styles=(CompactionStyle(own_model=True),),
         command_spelling=f"/{PLUGIN}:{{command}}",
         cheap_model=CHEAP_MODEL,
+        hidden_sign_in=(
+            "It keeps CLAUDE_CODE_OAUTH_TOKEN from hooks, so that token alone allows no calls. "
+            "After `claude auth login`"
+        ),
         min_budget=MIN_BUDGET,
         deferral=DEFERRAL,
         default_rank=0,

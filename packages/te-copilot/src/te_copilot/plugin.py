@@ -14,7 +14,13 @@ from te_copilot.model_calls import te_headless, te_question, te_reply, te_task
 from te_copilot.paths import HOST
 from te_copilot.probe import te_catalog_sources, te_probe
 from te_copilot.records import te_last_request, te_read_log
-from te_copilot.settings import te_distrust, te_prune_entries, te_research_files, te_settings_file
+from te_copilot.settings import (
+    SMALL_MODEL,
+    te_distrust,
+    te_prune_entries,
+    te_research_files,
+    te_settings_file,
+)
 from te_copilot.versions import TESTED_VERSIONS
 from te_core import Capability, CompactionStyle, HostInfo, hookimpl
 
@@ -44,6 +50,11 @@ def te_host() -> HostInfo:
         command_spelling=f"/{PREFIX}{{command}}",
         stop_hint="Press Esc twice to interrupt it.",
         prune_noun="MCP servers",
+        cheap_model=SMALL_MODEL,
+        hidden_sign_in=(
+            "It keeps your own provider's key from hooks, so that key allows no calls. "
+            "Once you use a GitHub login"
+        ),
         min_budget=40_000,
         # It goes by its own count of tokens, which can be far above the provider's.
         compaction_styles=(CompactionStyle(earliest=0.5),),

@@ -8,6 +8,7 @@ from te_opencode.events import te_decode, te_shell_session
 from te_opencode.install import HOST, te_doctor, te_install, te_uninstall
 from te_opencode.logs import te_locate, te_logs, te_logs_at, te_title
 from te_opencode.model_calls import te_headless, te_question, te_reply, te_task
+from te_opencode.models import te_models
 from te_opencode.probe import te_catalog_sources, te_probe
 from te_opencode.records import te_last_request, te_read_log
 from te_opencode.versions import TESTED_VERSIONS

@@ -9,6 +9,7 @@ from te_pi.install import te_doctor, te_install, te_uninstall
 from te_pi.logs import te_locate, te_logs, te_logs_at, te_title
 from te_pi.marketplace import te_plugin_removal
 from te_pi.model_calls import te_headless, te_question, te_reply, te_task
+from te_pi.models import te_models
 from te_pi.probe import te_catalog_sources, te_probe
 from te_pi.records import te_last_request, te_read_log
 from te_pi.settings import te_setting

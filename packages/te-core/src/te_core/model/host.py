@@ -94,7 +94,9 @@ class HostInfo:
     """How to stop a turn of an interactive session."""
     prune_noun: str = "tools"
     cheap_model: str = ""
-    """For our own calls and the research subagent. Empty means the configured model."""
+    """For our own calls and the research subagent. If empty, calls choose from `te_models`."""
+    hidden_sign_in: str = ""
+    """Names a sign-in that hooks cannot use, and ends in what to do: "After `agent login`"."""
     fast_models: tuple[str, ...] = ()
     """Those on which an interactive session takes the priority tier without being asked."""
     reading_subagents: tuple[str, ...] = ()

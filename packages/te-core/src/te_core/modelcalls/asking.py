@@ -17,6 +17,7 @@ from te_core.accounting.pricing import Prices, usable
 from te_core.context import Context
 from te_core.model import ModelReply, Question, Refusal, Usage
 from te_core.modelcalls import pauses
+from te_core.modelcalls.choosing import cheap_model
 from te_core.processes import run_aside
 from te_core.secrets import mask
 from te_core.text import one_line, printable, tokens
@@ -43,7 +44,12 @@ def ask(
     system, prompt = mask(printable(system)), mask(printable(prompt))
     sent = f"{system}\n{prompt}"
     began = time.monotonic()
-    reply, started = _run(ctx, system, prompt)
+    model = ctx.settings.paid_model or cheap_model(ctx)
+    reply, started = _run(ctx, system, prompt, model, TIME_LIMIT)
+    left = began + TIME_LIMIT - time.monotonic()
+    refused = started and reply.error and not reply.usage and not reply.signed_out
+    if refused and model and not ctx.settings.paid_model and left > 0:
+        reply, started = _run(ctx, system, prompt, "", left)  # the account may lack that model
     ctx = evolve(ctx, now=ctx.now + time.monotonic() - began)
     if reply.usage or (started and not reply.signed_out):
         _charge(ctx, purpose, sent, reply)
@@ -59,10 +65,11 @@ def ask(
     return None
 
 
-def _run(ctx: Context, system: str, prompt: str) -> tuple[ModelReply, bool]:
+def _run(
+    ctx: Context, system: str, prompt: str, model: str, seconds: float
+) -> tuple[ModelReply, bool]:
     """The reply, and whether the agent was started at all."""
     host, own = ctx.host, ctx.settings.per_host
-    model = ctx.settings.paid_model or host.info.cheap_model
     extensions = (name.strip() for name in own.get(f"{host.name}_extensions", "").split(","))
     program = own.get(f"{host.name}_cli", "")
     if program.startswith("~/"):
@@ -79,7 +86,7 @@ def _run(ctx: Context, system: str, prompt: str) -> tuple[ModelReply, bool]:
                 extensions=tuple(filter(None, extensions)),
             )
             invocation = host.question(ctx.env, question)
-            finished = run_aside(invocation, ctx.env, question.folder, TIME_LIMIT)
+            finished = run_aside(invocation, ctx.env, question.folder, seconds)
             started = True
             reply = host.reply(question, finished)
     except Exception as error:  # an adapter's fault must not fail the caller's ingest

@@ -85,7 +85,8 @@ def doctor(ctx: Context) -> list[Finding]:
 
 def _signed_out(ctx: Context) -> str:
     lift = ctx.host.spell(f"config set loopguard={ctx.settings.loopguard}")
+    remedy = ctx.host.info.hidden_sign_in or "After signing in"
     return (
         f"paused because {ctx.host.info.title} was not signed in when called from a hook; "
-        f"only the free rules run. After signing in, `{lift}` resumes them"
+        f"only the free rules run. {remedy}, `{lift}` resumes them"
     )
