@@ -158,6 +158,14 @@ def test_a_pick_or_a_failure_ends_it_for_good(handed, how):
     assert ask(handed, model) == (model, "")
 
 
+def test_a_model_that_failed_rests_for_a_day(handed):
+    ask(handed, failed=True)
+    begin(handed)
+    assert ask(handed) == (OPUS, "")
+    handed.now += 25 * 3600
+    assert ask(handed)[0] == SONNET
+
+
 def test_a_model_without_room_is_left(handed):
     assert ask(handed, size=190_000, offered={SONNET: 200_000})[0] == OPUS
     assert ask(handed, size=20_000, offered={SONNET: 200_000})[0] == SONNET
@@ -247,12 +255,15 @@ def models(run):
     return [request.body["model"] for request in run.requests if request.tools]
 
 
-@pytest.mark.agent("claude", "pi")
+@pytest.mark.agent("claude", "pi", "opencode")
 def test_the_agent_hands_over_keeps_that_on_resume_and_hands_back(agent):
     turn_on(agent)
-    own, second, *later = models(agent.session("Go.", *first_edit(agent), "Done."))
-    [executor] = later
+    shown = ("--output-format", "stream-json", "--verbose") * (agent.name == "claude")
+    run = agent.session("Go.", *first_edit(agent), "Done.", args=shown)
+    own, second, executor = models(run)
     assert own == second != executor
+    if not getattr(agent, "is_2x", False):  # whose `run` prints no notice
+        assert f"{executor} carries on" in run.process.stdout + run.process.stderr
     agent.box.write(
         "test_a.py", "from unittest import *\nclass A(TestCase):\n test = lambda s: 1/0"
     )
@@ -261,17 +272,17 @@ def test_the_agent_hands_over_keeps_that_on_resume_and_hands_back(agent):
     assert models(resumed) == [executor, executor, executor, own]
 
 
-@pytest.mark.agent("claude", "pi")
+@pytest.mark.agent("claude", "pi", "opencode")
 def test_a_model_that_does_not_answer_leaves_the_session_whole(agent):
     turn_on(agent)
-    agent.model.unknown_models = {SONNET, "claude-haiku-5-5"}
+    agent.model.unknown_models = {SONNET, "claude-sonnet-5-5", "claude-haiku-5-5"}
     run = agent.session("Go.", *first_edit(agent), agent.shell("touch reached"), "Done.")
     assert len(set(models(run))) == 1
     assert (agent.box.repo / "reached").exists()
     assert "Done." in run.process.stdout
 
 
-@pytest.mark.agent("claude", "pi")
+@pytest.mark.agent("claude", "pi", "opencode")
 def test_without_the_hook_the_persons_model_goes_on(agent):
     turn_on(agent)
     removal = agent.shell(f"rm {agent.box.state}/bin/te-hook")
@@ -289,3 +300,17 @@ def test_plan_mode_and_a_pick_on_claude_code(agent):
     assert models(agent.session("Go.", *first_edit(agent), "Done.", resume=True))[-1] != own
     agent.session("/model opus", resume=True)
     assert set(models(agent.session("Go.", *first_edit(agent), "Done.", resume=True))) == {own}
+
+
+@pytest.mark.thorough
+@pytest.mark.agent("opencode")
+def test_plan_mode_and_a_pick_on_opencode(agent):
+    turn_on(agent)
+    own = models(agent.session("Go.", *first_edit(agent), "Done."))[0]
+    planning = agent.session(
+        "Plan.", agent.read("a.txt"), "So.", resume=True, args=["--agent=plan"]
+    )
+    assert models(planning) == [own, own]
+    args = ["--agent=build", "--model=anthropic/claude-opus-5-5"]
+    picked = agent.session("Go.", *first_edit(agent), "Done.", resume=True, args=args)
+    assert set(models(picked)) == {"claude-opus-5-5"}

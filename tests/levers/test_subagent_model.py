@@ -55,17 +55,20 @@ def models(run):
     return {request.body["model"] for request in run.requests if request.tools}
 
 
-@pytest.mark.agent("claude", "codex")
+@pytest.mark.agent("claude", "codex", "opencode")
 def test_a_reader_is_moved_after_a_resume_too_unless_its_call_names_a_model(agent):
     turn_on(agent)
     [own] = models(agent.session("Hello", "Hi."))
     [cheap] = models(agent.session("Go.", explore(agent), "Found.", "Done.", resume=True)) - {own}
     assert cheap in CHEAP
-    named = explore(agent, model="opus" if agent.name == "claude" else own)
+    if agent.name == "opencode" and not agent.is_2x:
+        return  # its calls cannot name a model
+    spelled = {"claude": "opus", "opencode": f"anthropic/{own}"}
+    named = explore(agent, model=spelled.get(agent.name, own))
     assert models(agent.session("Go.", named, "Found.", "Done.", resume=True)) == {own}
 
 
-@pytest.mark.agent("claude")
+@pytest.mark.agent("claude", "opencode")
 def test_other_subagents_stay_and_a_model_that_fails_is_left(agent):
     turn_on(agent)
     assert len(models(agent.session("Go.", agent.subagent("Edit."), "Edited.", "Done."))) == 1

@@ -18,6 +18,7 @@ from te_core import (
     Refusal,
     Source,
     ToolKind,
+    bridge,
     hookimpl,
 )
 from te_core.adapting import typed_words
@@ -65,6 +66,10 @@ def te_decode(name: str, payload: Payload, env: Environment) -> list[Event]:
                 for r in results
             )
             return [evolve(base, kind=EventKind.HISTORY, results=tuple(past))]
+        case "model":
+            choice, planning = bridge.model_choice(payload), payload.get("planning") is True
+            asked = evolve(base, kind=EventKind.MODEL, choice=choice, planning=planning)
+            return [evolve(asked, channels=frozenset({Channel.PERSON}))]
         case "stop":
             return [_stop(base, payload)]
         case "end":

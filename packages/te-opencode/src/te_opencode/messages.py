@@ -178,6 +178,7 @@ def _prompt(message: Message) -> Prompt | None:
         at=seconds(message.created),
         text=unquoted("\n".join(filter(None, texts))),
         uses=(*(f"agent:{a}" for a in agents if a), *(f"skill:{s}" for s in skills if s)),
+        planning=message.data.get("agent") == "plan",
     )
 
 

@@ -35,7 +35,8 @@ def te_host() -> HostInfo:
                 Capability.MODEL_CALLS,
             }
         ),
-        levers=frozenset({"cache_lifetime", "side_requests"}),
+        levers=frozenset({"cache_lifetime", "executor_model", "side_requests", "subagent_model"}),
+        reading_subagents=("explore",),
         resume_command="opencode --session {id}",
         command_spelling="te --host opencode {command}",
         # A summary keeps about 15,000 recent tokens, so much less would compact endlessly.

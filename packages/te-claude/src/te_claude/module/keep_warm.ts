@@ -1,6 +1,7 @@
 // Pings a five-minute cache while Claude Code waits for the person.
 
 import { setting } from './core.ts'
+import { isHanded } from './models.ts'
 
 const MAX_PINGS = 2
 const MIN_TOKENS = 20000
@@ -32,6 +33,7 @@ export function keepWarm(on) {
 
 async function begin($) {
   current = undefined
+  if (isHanded()) return // a ping goes to the session's model, and would write it a whole new cache
   // Versions without `promptCache` cannot repeat the conversation in a ping either.
   const { context, promptCache } = await $.session.usage()
   if (promptCache?.ttl !== '5m' || !(context.tokens >= MIN_TOKENS)) return

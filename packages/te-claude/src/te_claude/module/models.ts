@@ -6,6 +6,12 @@ const MAX_SUBAGENTS = 200
 // By id, the subagents that were moved: their kind, and the parent's model.
 const moved = new Map()
 let subagentFailed = false
+let handed = false
+
+// Whether the last request went to another model than the session's.
+export function isHanded() {
+  return handed
+}
 
 // The core's `Route`, or undefined. Never throws.
 async function route($, key, fields) {
@@ -57,11 +63,13 @@ export function models(on) {
     const { model, own } = subagent
       ? { model: subagentFailed ? subagent.model : e.model, own: subagent.model }
       : ((await route($, key, fields)) ?? {})
+    if (!subagent) handed = Boolean(model) && model !== e.model
     if (model === own) return yield* next(own ? { ...e, model: own } : e)
     const result = yield* attempt(next, { ...e, model })
     if (result) return result
     if (!next.signal?.aborted) {
       subagentFailed ||= Boolean(subagent)
+      if (!subagent) handed = own !== e.model
       await route($, key, { ...fields, failed: true })
     }
     return yield* next({ ...e, model: own })

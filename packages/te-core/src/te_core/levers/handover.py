@@ -36,6 +36,8 @@ USUAL_STRETCH = 40
 _NEW_TOKENS, _OUTPUT_TOKENS = 2000, 500
 # The agent compacts by the person's model, so the cheaper one must have room for another result.
 _ROOM = 0.85
+# After a model has failed, other sessions leave it alone for so long.
+_REST = 24 * AN_HOUR
 
 
 @frozen(kw_only=True)
@@ -89,6 +91,7 @@ class _Session:
 
 _SESSION = StoredValue("levers.executor", _Session, Scope.SESSION)
 _LATEST = StoredValue("levers.executor.latest", _Session, Scope.REPO_HOST)
+_FAILED = StoredValue("levers.executor.failed", _Session, Scope.HOST)
 
 
 def follow(ctx: Context, event: Event, setting: str | None) -> Answer:
@@ -136,6 +139,7 @@ def _route(
         now = evolve(now, picked=model, ended=state.ended or ctx.now)
     if choice.failed:
         now = evolve(now, ended=state.ended or ctx.now)
+        ctx.save(_FAILED, _Session(executor=now.executor, ended=ctx.now))
     marks = PLANNING * event.planning + LOOPING * _is_looping(ctx)
     now = evolve(now, progress=now.progress.after(marks), at=ctx.now)
     if setting and not now.ended and now.progress.is_routine:
@@ -161,6 +165,9 @@ def _executor(
     prices, reading, offered = Prices.load(ctx.root), ctx.load(READING), choice.offered
     model = state.executor or cheaper.model_for(setting, state.own, PRICE_SHARE, offered, prices)
     if not model or (offered is not None and model not in offered):
+        return ""
+    failed = ctx.load(_FAILED)
+    if not state.handed and model == failed.executor and abs(ctx.now - failed.ended) < _REST:
         return ""
     life = reading.cache_seconds or prices.cache_seconds(state.own)
     moment = Moment(

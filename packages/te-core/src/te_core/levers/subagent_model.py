@@ -94,9 +94,7 @@ class SubagentModel(Lever):
             first, own, host = conversation[0], _parent(charges, conversation), replay.host.info
             if not (own and _reads(conversation, host) and cheaper.is_same(first.model, value)):
                 return conversation
-            if not host.reading_subagents:  # it is a copy of its parent, and would share its cache
-                first = resent(first, first.usage.context, first.usage.context)
-            return [cheaper.without_extra(c.on(own), replay) for c in (first, *conversation[1:])]
+            return [cheaper.without_extra(charge.on(own), replay) for charge in conversation]
 
         return each_conversation(charges, inheriting)
 

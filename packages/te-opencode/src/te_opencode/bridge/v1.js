@@ -144,6 +144,7 @@ async function pluginV1({ client, directory }) {
     }),
 
     "chat.message": safe(async ({ sessionID }, { message, parts }) => {
+      if (!parts.length) return // it only changes the model
       const session = await sessions.open(sessionID)
       session.agent = message.agent
       session.since = message.time.created
