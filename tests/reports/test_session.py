@@ -4,14 +4,17 @@ import json
 from datetime import datetime, timedelta, timezone
 
 import pytest
+from attrs import evolve
 
 from support.corpus_home import lay_out
 from support.home import Home
 from support.schemas import validated
+from te_core import Event, EventKind
 from te_core.cli.selection import select
 from te_core.reports import session_output
 from te_core.reports.selection import Selection
 from te_core.reports.session_story import story_of
+from te_core.runtime import opt_outs
 
 pytest.importorskip("te_claude")
 TOKEN = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
@@ -153,6 +156,24 @@ def test_the_name_that_the_person_gave_comes_before_the_agents(home):
     assert session(home)["title"] == "Made up"
     log.row("custom-title", customTitle="Mine").row("ai-title", aiTitle="Later")
     assert session(home)["title"] == "Mine"
+
+
+def test_a_command_alone_is_followed_by_the_next_prompt_in_a_title(home):
+    Log(home, "abc").prompt("/review").answer().prompt("Fix the second one").answer()
+    assert session(home)["title"] == "/review · Fix the second one"
+
+
+def test_nothing_is_shown_of_the_time_when_te_was_off(home):
+    log = Log(home, "abc").prompt("Private").answer().row("ai-title", aiTitle="Private matters")
+    app, event = home.opened(), Event(kind=EventKind.START, session_id="abc")
+    ctx = evolve(app.context(write=True), now=log.at.timestamp() + 0.5)
+    opt_outs.keep_out(ctx, event)
+    opt_outs.let_in(ctx, event, None)
+    app.close()
+    log.prompt("Public").answer()
+    found = session(home)
+    assert (found["title"], [p["text"] for p in found["prompts"]]) == ("Public", ["Public"])
+    assert found["cost_usd"] == pytest.approx(total(found["prompts"]))
 
 
 def test_a_goal_is_a_prompt_and_other_built_in_commands_are_not(home):

@@ -29,7 +29,9 @@ def te_render(name: str, payload: Mapping[str, Any], answer: Answer) -> str:
         return json.dumps({"replacement": (status[0] if status else "") + answer.replacement})
     if name == "UserPromptExpansion" and answer.reply is not None:
         # Blocking the expansion shows the reason to the person, and no request is sent.
-        return json.dumps({"decision": "block", "reason": answer.reply})
+        quiet = {"hookEventName": name, "suppressOriginalPrompt": True}
+        blocked = {"decision": "block", "reason": answer.reply, "hookSpecificOutput": quiet}
+        return json.dumps(blocked)
     reply: dict[str, object] = {}
     if answer.notices:
         reply["systemMessage"] = answer.for_person

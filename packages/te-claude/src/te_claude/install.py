@@ -10,7 +10,7 @@ from pathlib import Path
 
 from te_claude import paths
 from te_core import Environment, Finding, Launchers, Refusal, __version__, documents, hookimpl
-from te_core.adapting import markdown
+from te_core.adapting import COMMANDS, markdown
 from te_core.logfiles import as_dict
 from te_core.safe_files import remove_own_file, write_own_file
 
@@ -23,17 +23,6 @@ _TIMEOUTS = {
     "PostToolBatch": 15,
     "Stop": 15,
     "SessionEnd": 5,
-}
-_COMMANDS = {
-    "status": "What TokenEconomizer has learned and applied here",
-    "microskills": "The facts learned about this repository",
-    "facts": "The same as microskills",
-    "toolprune": "Show, apply or restore pruned tools",
-    "untool": "The same as toolprune",
-    "config": "Show or change TokenEconomizer's settings",
-    "context": "How full this session's context is",
-    "checkpoint": "Add key points to what the model is given after a compaction",
-    "repos": "The repositories that TokenEconomizer knows",
 }
 _HEADER = "// Written by TokenEconomizer. `te setup` replaces it.\n"
 _UNANSWERED = "Say only: TokenEconomizer's hooks did not answer; run `te doctor` in a terminal."
@@ -108,6 +97,6 @@ def _files(launchers: Launchers) -> dict[str, str]:
             f"commands/{name}.md": markdown(
                 {"description": description, "disable-model-invocation": True}, _UNANSWERED
             )
-            for name, description in _COMMANDS.items()
+            for name, description in COMMANDS.items()
         },
     }

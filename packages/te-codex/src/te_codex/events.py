@@ -15,6 +15,7 @@ from te_codex.hooks import HOLDING
 from te_codex.logs import Header
 from te_codex.skills import COMMAND_SKILL
 from te_core import Call, Channel, Environment, Event, EventKind, Source, ToolKind, hookimpl
+from te_core.adapting import COMMANDS
 from te_core.logfiles import as_dict, as_text, block_text, canonical
 
 _BOTH = frozenset({Channel.MODEL, Channel.PERSON})
@@ -23,27 +24,6 @@ _SOURCES = {source.value: source for source in Source}
 _JOINED = re.compile(r"(collaboration|multi_agent_v1|clock|image_gen|web(?=run))(?!_)(.+)")
 # The desktop app sends a skill as a link.
 _COMMAND = re.compile(rf"(?:\${COMMAND_SKILL}|\[\${COMMAND_SKILL}\]\([^)\n]*\))(?:[ \t](.*))?")
-_COMMANDS = frozenset(
-    [
-        "status",
-        "microskills",
-        "facts",
-        "toolprune",
-        "untool",
-        "config",
-        "repos",
-        "repomap",
-        "checkpoint",
-        "doctor",
-        "hello",
-        "report",
-        "savings",
-        "simulate",
-        "playbooks",
-        "context",
-        "--help",
-    ]
-)
 
 
 @hookimpl
@@ -156,4 +136,4 @@ def _arguments(prompt: str) -> tuple[str, ...]:
         words = shlex.split(typed[1] or "status")
     except ValueError:  # prose, as in `status isn't working`
         return ()
-    return tuple(words) if words and words[0] in _COMMANDS else ()
+    return tuple(words) if words and words[0] in (*COMMANDS, "--help") else ()

@@ -12,12 +12,12 @@ from te_core.safe_files import is_ours
 
 COMMAND_SKILL = "tokeneconomizer"
 
-_COMMAND_DESCRIPTION = "Run a TokenEconomizer command: status, facts, toolprune, config, repos"
+_COMMAND_DESCRIPTION = "Run a TokenEconomizer command: status, report, session, limits, config"
 _COMMAND_BODY = """\
 If TokenEconomizer's output is already in this turn, show it unchanged and run nothing.
 
 Otherwise run `{te} --host codex COMMAND` and show its output. COMMAND is what the user asked for:
-`status`, `microskills`, `toolprune`, `config` or `repos`; `--help` lists the rest. If the sandbox
+`status`, `report`, `session`, `limits` or `config`; `--help` lists the rest. If the sandbox
 stops a command from writing, tell the user to run it in a terminal.
 """
 _UNLISTED = """\

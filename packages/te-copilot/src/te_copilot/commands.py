@@ -4,18 +4,9 @@ from __future__ import annotations
 
 import re
 
-from te_core.adapting import typed_words
+from te_core.adapting import COMMANDS, typed_words
 
 PREFIX = "te-"
-MENU = {
-    "status": "What TokenEconomizer has learned and counted in this repository",
-    "microskills": "The learned facts that sessions start with",
-    "facts": "The same as /te-microskills",
-    "toolprune": "Show, apply or restore tool pruning",
-    "untool": "The same as /te-toolprune",
-    "config": "Show or change TokenEconomizer's settings",
-    "repos": "The repositories that TokenEconomizer knows",
-}
 _EXPANDED = re.compile(r'The user explicitly invoked the "(/[^"\s]{1,200})" skill\.')
 _SLASH = re.compile(r"/([\w.:-]{1,200})(?:\s|\Z)")
 
@@ -23,7 +14,7 @@ _SLASH = re.compile(r"/([\w.:-]{1,200})(?:\s|\Z)")
 def skill(command: str) -> str:
     """The model sees the body only if no hook answers, so it says just that."""
     return (
-        f"---\nname: {PREFIX}{command}\ndescription: {MENU[command]}\n"
+        f"---\nname: {PREFIX}{command}\ndescription: {COMMANDS[command]}\n"
         "disable-model-invocation: true\n---\n"
         "TokenEconomizer answers this. If it has not, say only that it is not running.\n"
     )
@@ -48,4 +39,4 @@ def argv(typed: str) -> tuple[str, ...]:
     if not slash or not slash[1].startswith(PREFIX):
         return ()
     command, rest = slash[1].removeprefix(PREFIX), typed[slash.end() :]
-    return (command, *typed_words(rest)) if command in MENU else ()
+    return (command, *typed_words(rest)) if command in COMMANDS else ()

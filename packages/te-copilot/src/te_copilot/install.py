@@ -11,7 +11,7 @@ from pathlib import Path
 from te_copilot import commands, events, extension, paths
 from te_copilot.paths import HOST
 from te_core import Environment, Finding, Launchers, Ownership, documents, hookimpl
-from te_core.adapting import powershell_command
+from te_core.adapting import COMMANDS, powershell_command
 from te_core.safe_files import is_ours, remove_own_file
 from te_core.text import tilde
 
@@ -105,7 +105,7 @@ def _skills(env: Environment) -> dict[Path, str]:
     folder = paths.home(env) / "skills"
     return {
         folder / f"{commands.PREFIX}{command}" / "SKILL.md": commands.skill(command)
-        for command in commands.MENU
+        for command in COMMANDS
     }
 
 

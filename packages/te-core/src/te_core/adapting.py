@@ -16,6 +16,28 @@ from te_core.model.catalog import INSTRUCTIONS as INSTRUCTIONS
 from te_core.processes import run_aside
 from te_core.text import tilde
 
+COMMANDS: Mapping[str, str] = {
+    "status": "What TokenEconomizer has learned and applied here",
+    "report": "What was spent, and why",
+    "session": "What this session has cost, and why",
+    "limits": "What used up the subscription's limits",
+    "savings": "What TokenEconomizer has saved",
+    "tune": "The settings that would have saved the most",
+    "simulate": "What other settings would have saved",
+    "hello": "What every request carries",
+    "config": "Show or change TokenEconomizer's settings",
+    "doctor": "Check TokenEconomizer's installation",
+    "context": "How full this session's context is",
+    "checkpoint": "Add key points to what the model is given after a compaction",
+    "microskills": "The facts learned about this repository",
+    "facts": "The same as microskills",
+    "toolprune": "Show, apply or restore pruned tools",
+    "untool": "The same as toolprune",
+    "playbooks": "Review the learned procedures",
+    "repomap": "Show or refresh the repository map",
+    "repos": "The repositories that TokenEconomizer knows",
+}
+"""The commands that a person can type inside every agent, with a line for its menu."""
 _DIGITS = re.compile(r"[0-9]{1,12}")
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE)
 

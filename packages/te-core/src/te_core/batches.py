@@ -57,7 +57,7 @@ def read_batches(
             sent.update(item.name for item in record.items if record.sent)
         elif isinstance(record, Bookmark):
             cursor = record.cursor
-        elif log.left_out and _is_left_out(log, at := record.at or at):
+        elif log.left_out and log.is_left_out(at := record.at or at):
             continue
         elif not only_requests or isinstance(record, Request):
             key = step_key(host.name, log, record)
@@ -91,10 +91,6 @@ def read_sessions(host: Host, logs: Iterable[Log]) -> Iterator[Session]:
 
 def oldest_first(logs: Iterable[Log]) -> list[Log]:
     return sorted(logs, key=lambda log: (log.started or log.modified, log.modified, log.path))
-
-
-def _is_left_out(log: Log, at: float) -> bool:
-    return any(start <= at < end for start, end in log.left_out)
 
 
 def _session(

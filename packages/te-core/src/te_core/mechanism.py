@@ -7,6 +7,7 @@ from typing import Any
 
 from attrs import field, frozen
 
+from te_core.config import Settings
 from te_core.context import Context
 from te_core.model import NOTHING, Answer, Event, Finding, Plan, Session
 
@@ -73,6 +74,10 @@ class Mechanism:
 
         Either the session has moved to `ctx.repo`, or this mechanism may have been off before.
         """
+
+    def wants_history(self, settings: Settings) -> bool:
+        """When a change of settings makes this true, `relearn` gets the sessions so far."""
+        return False
 
     def merge(self, ctx: Context, old_repo: str) -> None:
         """Sessions of this host have moved from `old_repo` to `ctx.repo`. Delete nothing."""

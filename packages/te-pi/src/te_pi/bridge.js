@@ -318,7 +318,7 @@ function connect(pi) {
   });
 
   pi.registerCommand("te", {
-    description: "TokenEconomizer: status, microskills, toolprune, config, repos, or any te command",
+    description: "TokenEconomizer: status, report, session, limits, config, or any te command",
     async handler(args, ctx) {
       const { reply } = await ask("command", { args }, ctx, LONG_WAIT_MS);
       const silent = "TokenEconomizer did not answer. Run `te doctor` in a terminal.";

@@ -8,11 +8,11 @@ const TIMEOUT_MS = 10000
 let asked = { id: '', plan: Promise.resolve({}) }
 
 // The answer to one event. Throws if the hook is missing, slow or broken.
-export async function ask($, name, payload) {
+export async function ask($, name, payload, timeoutMs = TIMEOUT_MS) {
   const session = { session_id: await $.session.id(), cwd: await $.session.cwd() }
   const stdin = JSON.stringify({ ...session, ...payload })
   const hook = HOOK[0] === 'TE_HOOK' ? [`${$.plugin.root}/hook`] : HOOK
-  const done = await $.process.run([...hook, 'claude', name], { stdin, timeoutMs: TIMEOUT_MS })
+  const done = await $.process.run([...hook, 'claude', name], { stdin, timeoutMs })
   return JSON.parse(done.stdout)
 }
 

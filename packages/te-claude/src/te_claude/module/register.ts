@@ -7,6 +7,7 @@
 
 import { defer } from './defer.ts'
 import { clearing } from './clearing.ts'
+import { commands } from './commands.ts'
 import { keepWarm } from './keep_warm.ts'
 import { models } from './models.ts'
 import { limits } from './limits.ts'
@@ -19,4 +20,5 @@ export const register = on => {
   clearing(on)
   keepWarm(on)
   limits(on)
+  commands(on)
 }

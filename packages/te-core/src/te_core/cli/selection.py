@@ -149,6 +149,7 @@ def _logs(app: App, paths: Sequence[Path], selection: Selection) -> Selected:
 
 def _stored(app: App, everywhere: bool, selection: Selection) -> Selected:
     from te_core.reports.from_store import read_store
+    from te_core.runtime.opt_outs import Screen
     from te_core.store import sessions
 
     sources = selection.detail is Detail.SOURCES
@@ -163,12 +164,21 @@ def _stored(app: App, everywhere: bool, selection: Selection) -> Selected:
             return None
 
     hosts = {host.name: host for host in app.hosts}
+    screens: dict[tuple[str, bool], Screen] = {}
 
     def logs_of(session: SessionRecord) -> list[tuple[Host, Log]]:
         logs = caught_up.logs.get((session.host, session.session_id), [])
         if not logs and session.log_path and os.path.exists(session.log_path):  # it was imported
             logs = [Log(session_id=session.session_id, path=session.log_path)]
-        return [(hosts[session.host], log) for log in logs if session.host in hosts]
+        if not logs or session.host not in hosts:
+            return []
+        was_imported = bool(session.folded_at) and not session.live
+        if (key := (session.repo, was_imported)) not in screens:
+            repo = runtime.repository_of(session, app.env)
+            ctx = runtime.context(app.env, hosts[session.host], repo)
+            screens[key] = Screen(ctx, with_forgotten=was_imported)
+        readable = (screens[key].readable(session.host, log, session) for log in logs)
+        return [(hosts[session.host], log) for log in readable if log]
 
     if any(sessions.awaiting_recount(runtime.store, each.name) for each in app.hosts):
         say("note: an earlier release counted some sessions; `te sync` corrects them", err=True)

@@ -198,6 +198,9 @@ class Log:
     left_out: tuple[tuple[float, float], ...] = ()
     """Set by the core: the times, from and to, whose steps the person has kept out."""
 
+    def is_left_out(self, at: float) -> bool:
+        return any(start <= at < end for start, end in self.left_out)
+
 
 @frozen(kw_only=True)
 class Turn:

@@ -52,7 +52,7 @@ def windows_of(host: Host, found: Selected, store: Store, period: Selection | No
     for log in sorted(logs, key=lambda log: -(log.modified or float("inf"))):
         if 0 < log.modified < floor:
             break
-        own = [reading for reading in host.read_limits(log) if reading.is_sound]
+        own = [r for r in host.read_limits(log) if r.is_sound and not log.is_left_out(r.at)]
         readings += [(log.session_id, reading) for reading in own]
         if own and period is None and not floor:  # no older log has a reading of these windows
             floor = _earliest_start(own)

@@ -100,7 +100,7 @@ def print_story(story: Story, notes: Sequence[str], whole: bool) -> None:
     table("Prompts", "Requests", prompts)
     for title, rows in _results_by_kind(story.results).items():
         table(f"{title}¹", "Calls", [(name, calls, usd) for name, (calls, usd) in rows.items()])
-    subagents = [(f"{s.task or s.name} ({s.model})", s.requests, s.usd) for s in story.subagents]
+    subagents = [(f"{s.model}: {s.task or s.name}", s.requests, s.usd) for s in story.subagents]
     table("Subagents", "Requests", subagents)
     table("Lost caches²", "", [(_why(m), 0, m.usd) for m in story.cache_misses])
     footnotes = ["¹ What the results cost in this and every later request, estimated from sizes."]

@@ -26,11 +26,18 @@ def title_of(logs: Iterable[tuple[Host, Log]]) -> str:
     """What the agent calls the session, or else its first prompt. Empty if there is neither."""
     for host, log in logs:
         with contextlib.suppress(Exception):  # a report names the logs that cannot be read
-            if title := quoted(host.title(log) or _first_prompt(host, log), TITLE_CHARS):
+            # An agent names a session after its first prompt.
+            name = "" if log.is_left_out(log.started) else host.title(log)
+            if title := quoted(name or _first_prompt(host, log), TITLE_CHARS):
                 return title
     return ""
 
 
 def _first_prompt(host: Host, log: Log) -> str:
-    prompts = (record.text for record in host.read_log(log, {}) if isinstance(record, Prompt))
-    return next(filter(str.strip, prompts), "")
+    prompts = (record for record in host.read_log(log, {}) if isinstance(record, Prompt))
+    said = (p.text for p in prompts if p.text.strip() and not log.is_left_out(p.at))
+    first = next(said, "")
+    # A command alone, such as `/review`, says little.
+    if compiled(r"/[\w:-]+").fullmatch(bare := quoted(first, TITLE_CHARS)):
+        return " · ".join(filter(None, (bare, quoted(next(said, ""), TITLE_CHARS))))
+    return first

@@ -11,7 +11,7 @@ from te_core import repos
 from te_core.context import Context
 from te_core.hosts import Host
 from te_core.model import NOTHING, Answer, Channel, Environment, Event, EventKind, Plan
-from te_core.runtime import delivery, ingest, opt_outs, recovery
+from te_core.runtime import delivery, ingest, opt_outs, recovery, relearning
 from te_core.runtime.services import Runtime
 from te_core.store import SessionRecord, sessions
 from te_core.store.stored_values import from_json, to_json
@@ -103,6 +103,8 @@ def _apply(runtime: Runtime, ctx: Context, event: Event, agent_pid: int) -> Answ
             ctx.spawn("rebuild")
         if sessions.awaiting_recount(ctx.store, ctx.host.name):
             ctx.spawn("recount")
+        if relearning.is_due(ctx):
+            ctx.spawn("relearn")
     answer += delivery.deliver(ctx, event, _ask(runtime, ctx, event))
     if event.kind is EventKind.END or (event.kind is EventKind.START and ingest.is_overdue(ctx)):
         ctx.spawn("ingest")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import marshal
 import os
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -25,6 +26,8 @@ from te_core.text import printable
 NO_CHANGE = "{}"
 COMMAND_SECONDS = 50
 MAX_NAME_CHARS = 4096
+REPLY_MARGIN = 10
+"""Agents indent a reply, and break each line that then runs over."""
 
 
 @frozen(kw_only=True)
@@ -102,12 +105,18 @@ def _check_names(event: Event) -> None:
             raise Refusal(f"an id or a path holds a NUL, or is over {MAX_NAME_CHARS} characters")
 
 
+def _reply_width(env: Environment) -> int:
+    columns = env.get("COLUMNS")
+    return max(int(columns) - REPLY_MARGIN, 40) if re.fullmatch("[0-9]{1,4}", columns) else 80
+
+
 def _run_command(runtime: Runtime, host: Host, env: Environment, event: Event) -> Answer:
     """Commands work under `enabled=false` too, since one of them undoes that."""
     if runtime.in_worker:
         raise NeedsOwnProcess
     options = ["--host", host.name, "--cwd", str(env.cwd / event.cwd)]
     variables = {**env.variables, VARIABLE: str(runtime.root.path), "NO_COLOR": "1"}
+    variables["COLUMNS"] = str(_reply_width(env))
     if event.session_id:
         variables["TE_SESSION"] = event.session_id
     finished = processes.run(

@@ -13,7 +13,7 @@ from te_core import repos
 from te_core.context import Context
 from te_core.mechanism import Job
 from te_core.model import Environment
-from te_core.runtime import detached, history, ingest
+from te_core.runtime import detached, history, ingest, relearning
 from te_core.runtime.recount import recount
 from te_core.runtime.services import Runtime
 from te_core.state_root import StateRoot
@@ -24,11 +24,16 @@ def find_job(runtime: Runtime, name: str) -> Job:
     jobs = {
         "ingest": Job(lambda ctx, _: ingest.ingest_after_hook(runtime, ctx), 1800),
         "rebuild": Job(lambda ctx, _: history.rebuild(runtime, ctx.env), 3600),
+        "relearn": Job(lambda ctx, _: _relearn(runtime, ctx), 3600),
         "recount": Job(lambda ctx, _: recount(runtime, ctx.env, [ctx.host]), 3600),
     }
     for mechanism in runtime.mechanisms:
         jobs |= mechanism.jobs
     return jobs[name]
+
+
+def _relearn(runtime: Runtime, ctx: Context) -> None:
+    relearning.relearn(runtime, ctx)
 
 
 def _context(runtime: Runtime, order: Mapping[str, Any]) -> Context:

@@ -9,9 +9,11 @@ from pathlib import Path
 import click
 
 from te_core import config
-from te_core.cli.app import App, assignments, json_option, pass_app, say, say_json
+from te_core.cli.app import App, assignments, json_option, pass_app, progress, say, say_json
+from te_core.cli.selection import settings_of
 from te_core.mechanisms.loopguard import thresholds_in_force
-from te_core.runtime import ingest, installed, opt_outs
+from te_core.runtime import ingest, installed, opt_outs, relearning
+from te_core.text import plural
 
 _GROUPS = {
     "microskills": ("microskills",),
@@ -86,6 +88,7 @@ def _change(
     app.root.folder(path.parent)
     if path.exists():  # it may have been edited by hand
         opt_outs.note_settings(app.root, path, path.stat().st_mtime)
+    learning = relearning.learners(runtime, settings_of(app, everywhere))
     try:
         contents = edit(path)
     except ValueError as error:
@@ -100,6 +103,8 @@ def _change(
     set_up = installed.since(app.root)
     hosts = [host for host in app.plugins.hosts() if host.name in set_up]
     named = app.hosts[:1] if app.named_host or not hosts else []
+    if relearning.learners(runtime, settings_of(app, everywhere)) - learning:
+        notes += _learn_from_history(app, everywhere)
     for host in dict.fromkeys([*named, *hosts]):
         ctx = app.context(write=True, host=host)
         for mechanism in runtime.mechanisms:
@@ -115,3 +120,18 @@ def _change(
         say(f"note: {note}")
     for warning in runtime.settings(app.env, app.repo).warnings:
         say(f"warning: {warning}", err=True)
+
+
+def _learn_from_history(app: App, everywhere: bool) -> list[str]:
+    notes = []
+    contexts = [app.context(write=True, host=host) for host in app.plugins.hosts()]
+    for ctx in contexts[:1]:
+        relearning.ask(ctx, everywhere)
+    for ctx in contexts:
+        title = ctx.host.info.title
+        count, problems = relearning.relearn(
+            app.runtime(write=True), ctx, progress(title), reconcile=False
+        )
+        notes += [f"learned from {plural(count, f'earlier {title} session')} here"] * bool(count)
+        notes += problems
+    return notes + ["other repositories learn from theirs when a session next starts"] * everywhere

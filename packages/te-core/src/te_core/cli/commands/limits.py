@@ -13,7 +13,7 @@ from te_core.reports.reading import Detail
 from te_core.reports.selection import Selection
 
 NONE = """\
-No agent has reported a subscription's limits{when}.
+No limit of a subscription was reported by {who}{when}.
 Not every agent does, and some only in sessions that begin after `te setup`.
 An API key has no such limits, and te never works one out from tokens."""
 
@@ -45,4 +45,5 @@ def command(
     elif shown:
         limits.print_windows(shown, now, full)
     else:
-        say(NONE.format(when=" in those days" if since or until else ""))
+        who = app.named_host.info.title if app.named_host else "any agent"
+        say(NONE.format(who=who, when=" in those days" if since or until else ""))

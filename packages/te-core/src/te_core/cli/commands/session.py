@@ -43,7 +43,9 @@ def command(app: App, name: str, full: bool, as_json: bool) -> None:
         found = select(app, (), True, Selection(detail=Detail.TOTALS), warn=False)
         found, session = _named(app, found, name) if name else (found, _current(app, found))
     story = story_of(found, session)
-    gone = ["Its log is gone, so only the stored figures are shown."] * (not session.logs)
+    gone = ["Its log is gone or kept out, so only the stored figures are shown."] * (
+        not session.logs
+    )
     for warning in (warnings := [*found.prices.warnings, *story.warnings]):
         say(f"warning: {warning}", err=True)
     if as_json:

@@ -7,6 +7,7 @@ from typing import Any
 
 from attrs import evolve, frozen
 
+from te_core.config import Settings
 from te_core.context import Context
 from te_core.mechanism import Job, Mechanism, Status
 from te_core.mechanisms.facts.rendered import BLOCK, GIVEN, Given, uses_proposer
@@ -75,6 +76,9 @@ class MicroSkills(Mechanism):
         # A worktree is often deleted as its session ends, and then no `reconcile` follows.
         if not (ctx.importing or ctx.repo.checkout.is_dir() or (_JOB, {}) in ctx.jobs):
             ctx.spawn(_JOB)
+
+    def wants_history(self, settings: Settings) -> bool:
+        return settings.microskills != "off"
 
     def relearn(self, ctx: Context, batch: Session, first: bool) -> None:
         if (studied := self.study(ctx, batch)) is None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from attrs import evolve
 
+from te_core.config import Settings
 from te_core.context import Context
 from te_core.mechanism import Mechanism, Status
 from te_core.model import NOTHING, Answer, Event, EventKind, Session
@@ -40,6 +41,9 @@ class Playbooks(Mechanism):
 
             learning.learn(ctx, studied)
 
+    def wants_history(self, settings: Settings) -> bool:
+        return settings.playbooks == "on"
+
     def relearn(self, ctx: Context, batch: Session, first: bool) -> None:
         # A turn is stored in the place of its earlier reading, so nothing counts twice. What
         # precedes a log's first prompt belongs to no stored turn.
@@ -67,7 +71,7 @@ class Playbooks(Mechanism):
             return ()
         return (
             f"prompts, commands and outcomes are now kept for {ctx.settings.archive_days} days, "
-            "with secrets masked; `te history import --relearn` adds the sessions so far",
+            "with secrets masked",
         )
 
     def tidy(self, ctx: Context) -> None:
