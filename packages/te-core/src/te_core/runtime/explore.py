@@ -13,6 +13,7 @@ from te_core.context import Context
 from te_core.experiments import clones
 from te_core.experiments.tasks import Task
 from te_core.mechanisms.facts import library, tables
+from te_core.mechanisms.facts.lifecycle import Tracked
 from te_core.mechanisms.facts.rendered import LISTING
 from te_core.mechanisms.playbooks import learning, track_record
 from te_core.mechanisms.playbooks.library import Library
@@ -136,13 +137,19 @@ def _prompt(item: Item) -> str:
 def _judge_fact(ctx: Context, item: Item, session: Session) -> str:
     """The usual rules weigh what the commands did. The model's words are never read."""
     assert ctx.session is not None
-    before = {fact.id: fact for fact in ctx.load(LISTING).facts}.get(item.id)
+
+    def tracked() -> Tracked | None:
+        with library.exclusive(ctx):
+            return next((t for t in library.knowledge(ctx).tracked if t.fact.id == item.id), None)
+
+    before = tracked()
     tables.save(ctx.store, ctx.session.id, evolve(library.study(ctx, session), staged=True))
     library.refresh(ctx)
-    after = {fact.id: fact for fact in ctx.load(LISTING).facts}.get(item.id)
-    if before and after and after.contradicted <= before.contradicted:
-        return CONFIRMED if after.confirmed > before.confirmed else UNDECIDED
-    return CONTRADICTED
+    if not (before and (after := tracked())):
+        return UNDECIDED
+    if after.contradicted > before.contradicted or after.doubts > before.doubts:
+        return CONTRADICTED
+    return CONFIRMED if after.confirmed > before.confirmed else UNDECIDED
 
 
 def _judge_playbook(ctx: Context, item: Item, session: Session) -> str:
