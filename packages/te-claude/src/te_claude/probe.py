@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from attrs import evolve
 
-from te_claude import paths
+from te_claude import paths, routing
 from te_claude.calls import tool_spelling
 from te_claude.catalog import CatalogBuilder, listing
 from te_claude.model_calls import NOT_NESTED
@@ -24,7 +26,6 @@ from te_core.text import one_line
 _SECONDS = 120
 # Of an untrusted checkout's settings, only these are passed on: none of them can run anything.
 _HARMLESS = ("permissions", "skillOverrides", "deniedMcpServers")
-_PROVIDERS = ("BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS")
 _INSTRUCTIONS = re.compile(r"^## (.+)\n(?:(?!## |</?system-reminder).*\n?)*", re.MULTILINE)
 _FILE = re.compile(
     r"^Contents of (\S[^\n]*?) \([^()\n]*\):\n\n(.*?)"
@@ -40,13 +41,13 @@ def te_probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
     with stub() as server:
         # In the settings as well as the environment, since a settings file's `env` would win.
         variables = {
+            **routing.blanked([*env.variables, *_set_in_files(env, checkout, trial)]),
             "ANTHROPIC_BASE_URL": server.url,
             "ANTHROPIC_API_KEY": "only-measuring",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             **past_proxies(env),
             # Behind a custom address, older versions would stop deferring tools.
             "ENABLE_TOOL_SEARCH": env.get("ENABLE_TOOL_SEARCH") or "true",
-            **{f"CLAUDE_CODE_USE_{provider}": "" for provider in _PROVIDERS},
         }
         settings |= {"disableAllHooks": True, "env": as_dict(settings.get("env")) | variables}
         file = trial.folder / "settings.json"
@@ -58,6 +59,7 @@ def te_probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
             *(() if trusted and trial.requested else ("--strict-mcp-config",)),
         )
         command = Invocation(argv=argv, stdin="Hello", variables=variables | NOT_NESTED)
+        routing.require_stub(command, env, checkout)
         finished = run_aside(command, env, checkout, _SECONDS)
     body = next((body for body in server.bodies if body.get("tools")), None)
     rows = (parse_row(line.encode()) or {} for line in finished.stdout.split("\n"))
@@ -66,6 +68,14 @@ def te_probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
         cause = one_line(mask(finished.stderr or finished.stdout), 200) or "it timed out"
         raise Refusal(f"Claude Code sent no request to measure: {cause}")
     return _catalog(body, init, [paths.config_folder(env), *paths.project_folders(checkout)])
+
+
+def _set_in_files(env: Environment, checkout: Path, trial: Trial) -> Iterator[str]:
+    yield from as_dict(trial.settings.get("env"))
+    folders = (paths.config_folder(env), checkout / ".claude")
+    for file in (paths.state_file(env), *(folder / "settings.json" for folder in folders)):
+        with suppress(Refusal, OSError):
+            yield from as_dict(documents.load(file, "json").get("env"))
 
 
 def _is_trusted(env: Environment, checkout: Path) -> bool:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from te_codex import config, overrides, paths
+from te_codex import config, overrides, paths, routing
 from te_codex.catalog import CatalogBuilder
 from te_codex.packages import PACKAGES
 from te_core import Catalog, Environment, Invocation, Refusal, Trial, hookimpl
@@ -33,6 +33,7 @@ def te_probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
         settings |= overrides.without_servers(as_dict(project.get("mcp_servers")))
     with stub() as model:
         settings |= _provider(user, model.url)
+        routing.require_stub(settings, f"{model.url}/v1", env, checkout)
         argv = (paths.HOST, *overrides.ONE_RUN, *overrides.flags(settings), "Hello")
         invocation = Invocation(argv=argv, variables=past_proxies(env))
         done = run_aside(invocation, env, checkout, _SECONDS)

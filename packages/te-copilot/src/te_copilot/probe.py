@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -45,7 +46,8 @@ _USER_KEYS = (
     *_CHECKOUT_KEYS,
     *("enabledPlugins", "experimental", "extraKnownMarketplaces", "skillDirectories", "subagents"),
 )
-_WITHHELD = ("COPILOT_PROVIDER_", "COPILOT_ALLOW_ALL", "COPILOT_OTEL_", "OTEL_", "GIT_")
+# Any of Copilot's variables may choose a provider, except those known to do something else.
+_WITHHELD = re.compile(r"COPILOT_(?!.*(?:_DIRS|CACHE_HOME|AUTO_UPDATE|FEATURE_FLAGS)$)|OTEL_|GIT_")
 
 
 @hookimpl
@@ -66,7 +68,7 @@ def te_probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
         ),
         *launch.excluding(trial.pruned),
     )
-    kept = {name: value for name, value in env.variables.items() if not name.startswith(_WITHHELD)}
+    kept = {name: value for name, value in env.variables.items() if not _WITHHELD.match(name)}
     with stub() as model:
         invocation = Invocation(argv=argv, variables=_variables(env, scratch_home, model.url))
         finished = run_aside(invocation, Environment(kept, env.cwd), repository, _SECONDS)

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import mmap
 import os
 import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from te_core.model import Environment, Finished, Invocation, Refusal
 
@@ -63,10 +65,12 @@ def run(
     timeout: float,
     stdin: str = "",
     errors: str = "replace",
+    awaited: Sequence[str] = (),
 ) -> Finished:
     """Run a program to its end, or end its whole tree after `timeout` seconds.
 
-    `errors` is the codec's handler for output that is not UTF-8.
+    `errors` is the codec's handler for output that is not UTF-8. A server leaves when its input
+    ends, so that stays open until the output holds all of `awaited`.
     """
     # Files, not pipes: a grandchild that keeps a pipe open would outlast the time limit.
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
@@ -85,7 +89,10 @@ def run(
         _children.add(child.pid)
         code: int | None = None
         try:
-            child.communicate(stdin.encode("utf-8", "replace"), timeout)
+            given = stdin.encode("utf-8", "replace")
+            if awaited:
+                _await_output(child, given, out, awaited, timeout)
+            child.communicate(None if awaited else given, timeout)
             code = child.returncode
         except subprocess.TimeoutExpired:
             pass
@@ -99,6 +106,22 @@ def run(
             file.seek(0)
             texts.append(file.read(MAX_OUTPUT_BYTES).decode("utf-8", errors))
     return Finished(exit_code=code, stdout=texts[0], stderr=texts[1])
+
+
+def _await_output(
+    child: subprocess.Popen[bytes], given: bytes, out: IO[bytes], marks: Sequence[str], limit: float
+) -> None:
+    assert child.stdin
+    with contextlib.suppress(BrokenPipeError):
+        os.write(child.stdin.fileno(), given)
+    deadline = time.monotonic() + limit
+    while child.poll() is None and time.monotonic() < deadline:
+        time.sleep(0.05)
+        if size := os.fstat(out.fileno()).st_size:
+            # Mapped, since reading would move the position at which the child writes.
+            with mmap.mmap(out.fileno(), size, access=mmap.ACCESS_READ) as printed:
+                if all(printed.find(mark.encode()) >= 0 for mark in marks):
+                    return
 
 
 def run_git(
@@ -123,7 +146,9 @@ def run_git(
     return run(argv, variables=variables, cwd=folder, timeout=timeout, stdin=stdin, errors=errors)
 
 
-def run_aside(invocation: Invocation, env: Environment, cwd: Path, timeout: float) -> Finished:
+def run_aside(
+    invocation: Invocation, env: Environment, cwd: Path, timeout: float, awaited: Sequence[str] = ()
+) -> Finished:
     """Run an agent's command line for a purpose of our own. Our hooks ignore such a run."""
     program, *arguments = invocation.argv
     found = program if os.path.isabs(program) else env.which(program)
@@ -131,5 +156,10 @@ def run_aside(invocation: Invocation, env: Environment, cwd: Path, timeout: floa
         raise Refusal(f"{program} is not on PATH")
     variables = {**env.variables, SIDE_CALL: "1", **invocation.variables}
     return run(
-        [found, *arguments], variables=variables, cwd=cwd, timeout=timeout, stdin=invocation.stdin
+        [found, *arguments],
+        variables=variables,
+        cwd=cwd,
+        timeout=timeout,
+        stdin=invocation.stdin,
+        awaited=awaited,
     )

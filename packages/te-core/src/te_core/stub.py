@@ -12,11 +12,19 @@ from typing import Any
 from attrs import field, frozen
 
 from te_core.logfiles import Row, parse_row
+from te_core.model import Refusal
 from te_core.text import CHARS_PER_TOKEN
 
 _REJECTION = json.dumps(
     {"type": "error", "error": {"type": "invalid_request_error", "message": "only measured"}}
 ).encode()
+
+
+class UnsureRoute(Refusal):
+    """A probe was not run, since its request might have gone to a real provider."""
+
+    def __init__(self, agent: str, why: str) -> None:
+        super().__init__(f"{agent} was not probed, as that might call a real model: {why}")
 
 
 @frozen

@@ -30,6 +30,7 @@ def te_probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
     report = trial.folder / "names.json"
     plan = asdict(trial.plan) | {"pruned": [item.name for item in trial.pruned]}
     bridge = install.bridge_text({"id": PROVIDER, "plan": plan, "report": str(report)})
+    bridge += install.script("probe.js")
     with stub.stub() as server:
         config = command_line.QUIET | _provider(server.url, model)
         config["plugin"] = command_line.plugin_entry(trial.folder, PROVIDER, bridge)
@@ -52,11 +53,15 @@ def te_probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
         invocation = Invocation(argv=argv, stdin="Hello", variables=variables)
         finished = run_aside(invocation, env, folder, SECONDS)
     body = next((body for body in server.bodies if body.get("tools")), None)
-    if body is None or not report.is_file():
+    names = parse_row(report.read_bytes()) if report.is_file() else None
+    if names and "elsewhere" in names:
+        chosen = one_line(as_text(names["elsewhere"]), 60)
+        raise stub.UnsureRoute("opencode", f"a plugin or managed setting chose {chosen!r}")
+    if body is None or names is None:
         said = one_line(mask(finished.stderr or finished.stdout), 300) or "it printed nothing"
         raise Refusal(f"opencode sent no request that could be measured: {said}")
     tools = [tool | {"input": tool.get("input_schema")} for tool in map(as_dict, body["tools"])]
-    offer = (parse_row(report.read_bytes()) or {}) | {"tools": tools}
+    offer = names | {"tools": tools}
     offer["system"] = block_text(body.get("system"))
     whole = stub.size([body["tools"], body.get("system"), as_list(body.get("messages"))])
     return catalog.build(offer, version, whole)

@@ -12,6 +12,12 @@ export default function (pi) {
     apiKey: "none",
     models: [{ ...model, contextWindow: 1_000_000, maxTokens: 1024 }],
   });
+  // Another extension can choose another model, and then the run ends before its request is sent.
+  pi.on("before_provider_request", ({ payload }) => {
+    if (payload?.model === model.id) return;
+    writeFileSync(file, JSON.stringify({ elsewhere: true }));
+    process.exit(1);
+  });
   if (gauge) pi.registerTool({ ...GAUGE, execute: async () => ({ content: [] }) });
   pi.on("context_with_system", (event) => {
     const messages = prune(event.messages, pruned);

@@ -11,7 +11,7 @@ from te_core.logfiles import parse_row
 from te_core.processes import run_aside
 from te_core.safe_files import write_atomic
 from te_core.secrets import mask
-from te_core.stub import size, stub
+from te_core.stub import UnsureRoute, size, stub
 from te_core.text import one_line
 from te_pi.answers import research_skill
 from te_pi.catalog import catalog, text_item
@@ -42,6 +42,8 @@ def te_probe(env: Environment, checkout: Path, trial: Trial) -> Catalog:
         invocation = Invocation(argv=tuple(argv), stdin="Hello", variables=variables)
         finished = run_aside(invocation, env, checkout, TIME_LIMIT)
     message = parse_row(saved.read_bytes()) if saved.exists() else None
+    if message and message.get("elsewhere"):
+        raise UnsureRoute("Pi", "an extension chose another model")
     if not address.bodies or not message:
         said = one_line(mask(finished.stderr), 300) or "it gave no reason"
         raise Refusal(f"Pi sent no request to measure: {said}")

@@ -5,13 +5,14 @@ from __future__ import annotations
 import click
 from attrs import asdict
 
+from te_core.batches import oldest_first, read_batches
 from te_core.cli.app import App, json_option, pass_app, say, say_json
 from te_core.context import Context
-from te_core.mechanisms.pruning import catalog_of, probing
+from te_core.mechanisms.pruning import catalog, catalog_of, lists, probing
 from te_core.mechanisms.pruning.catalog import KNOWN
 from te_core.model import Refusal
 from te_core.reports.prefix import Part, Prefix, Rate, prefix_of
-from te_core.runtime import delivery
+from te_core.runtime import delivery, history, opt_outs
 from te_core.text import dollars, plural, printable
 
 
@@ -30,8 +31,8 @@ def command(app: App, as_json: bool) -> None:
             plan = delivery.new_plan(app.runtime(write=True), ctx)
             probing.refresh(ctx, requested=True, plan=plan)
         except Refusal as refusal:
-            if not ctx.load(KNOWN).items:
-                raise
+            if not (ctx.load(KNOWN).items or _note_logged_catalog(ctx)):
+                raise Refusal(f"{refusal}; and no log here shows a request's parts") from None
             say(f"warning: {refusal}; these sizes are from earlier sessions", err=True)
     prefix = prefix_of(ctx)
     if not prefix.parts:
@@ -40,6 +41,17 @@ def command(app: App, as_json: bool) -> None:
         say_json({"host": ctx.host.name, **asdict(prefix), "catalog": asdict(catalog_of(ctx))})
     else:
         _say_prefix(ctx, prefix)
+
+
+def _note_logged_catalog(ctx: Context) -> bool:
+    """Take the catalog from the latest of the last few logs that shows one."""
+    screen = opt_outs.Screen(ctx)
+    for log in oldest_first(history.logs_of(ctx))[:-6:-1]:
+        may_read = screen.readable(ctx.host.name, log, None)
+        if found := may_read and next(read_batches(ctx.host, log, {})).session.catalog:
+            catalog.note(ctx, found, log.modified, lists.applied(ctx))
+            return bool(found.items)
+    return False
 
 
 def _say_prefix(ctx: Context, prefix: Prefix) -> None:

@@ -24,6 +24,8 @@ class Known:
     sources: str = ""
     """The version and the files' times that the last probe, good or failed, was made for."""
     failed_at: float = 0
+    unprobed: str = ""
+    """Why the last probe was not run."""
 
     @property
     def by_name(self) -> dict[str, CatalogItem]:

@@ -159,8 +159,9 @@ class Pruner(Mechanism):
         )
 
     def doctor(self, ctx: Context) -> Sequence[Finding]:
-        present = bool(ctx.load(KNOWN).items)
-        return [Finding(topic="catalog", text="present" if present else "not probed")]
+        known = ctx.load(KNOWN)
+        text = known.unprobed or ("present" if known.items else "not probed")
+        return [Finding(topic="catalog", text=text)]
 
 
 def _text_of(event: Event) -> str:

@@ -14,6 +14,7 @@ from te_core.mechanisms.pruning import catalog, lists
 from te_core.mechanisms.pruning.catalog import KNOWN
 from te_core.model import Catalog, Plan, Refusal, Trial
 from te_core.store import sessions
+from te_core.stub import UnsureRoute
 
 _RETRY_SECONDS = 3600
 _BARE = Plan()
@@ -50,6 +51,7 @@ def refresh(ctx: Context, *, requested: bool = False, plan: Plan = _BARE) -> Cat
         at = max([ctx.now, *known.seen.values()])
         known = catalog.updated(evolve(known, items=kept), found, at, pruned)
         names = tuple(item.name for item in found.items)
+        known = evolve(known, unprobed="")
         ctx.save(KNOWN, evolve(known, probed=names, sources=_sources(ctx, version), failed_at=0))
     return found
 
@@ -75,9 +77,12 @@ def refresh_if_stale(ctx: Context) -> None:
     try:
         refresh(ctx)
     except Refusal as refusal:
-        ctx.root.log_error("catalog", refusal)
+        why = str(refusal) if isinstance(refusal, UnsureRoute) else ""
+        if not why:
+            ctx.root.log_error("catalog", refusal)
         with ctx.store.transaction():
-            ctx.save(KNOWN, evolve(ctx.load(KNOWN), sources=sources, failed_at=ctx.now))
+            known = evolve(ctx.load(KNOWN), sources=sources, failed_at=ctx.now, unprobed=why)
+            ctx.save(KNOWN, known)
 
 
 def _sources(ctx: Context, version: str) -> str:

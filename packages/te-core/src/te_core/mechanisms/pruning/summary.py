@@ -43,6 +43,8 @@ def setup_rows(ctx: Context) -> list[tuple[str, str]]:
     rows = _rows(ctx, lists.applied(ctx), deferred(ctx), "pruned", "on demand")
     if (file := lists.settings_file(ctx)) and lists.written(ctx):
         rows.append(("wrote", tilde(file.path, ctx.env.home)))
+    if why := ctx.load(KNOWN).unprobed:
+        rows.append(("note", f"{why}; only the logs are used"))
     return rows + [("warning", text) for text in warnings(ctx)]
 
 
