@@ -141,3 +141,19 @@ def repomap(session: nox.Session) -> None:
     session.run_install("uv", "pip", "install", f"--python={aider}", "aider-chat")
     env = {"TE_TEST_AIDER_PYTHON": str(aider / "bin/python")}
     session.run("pytest", "tests/repomap", *session.posargs, env=env)
+
+
+@nox.session
+def task_sets(session: nox.Session) -> None:
+    """Experiments on Web-Bench, on SWE-bench's formats, and on this project's own commits."""
+    install(session, "test", *ADAPTERS)
+    tools = Path(session.virtualenv.location, "tools").resolve()
+    swebench = tools / "swebench"
+    session.run_install("uv", "venv", "--no-project", "--allow-existing", str(swebench))
+    session.run_install("uv", "pip", "install", f"--python={swebench}", "swebench")
+    packages = ("@playwright/test@1.56.1", "serve@14")
+    session.run_install(
+        "npm", "install", f"--prefix={tools}", "--no-fund", *packages, external=True
+    )
+    env = {"TE_TEST_TASK_SETS": str(tools)}
+    session.run("pytest", "tests/experiments/test_task_sets.py", *session.posargs, env=env)

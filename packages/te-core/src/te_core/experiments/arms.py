@@ -24,6 +24,8 @@ _SWITCHES: dict[str, tuple[str, object]] = {
 # These decide whether a session is treated, which is the arm's own business.
 _RESERVED = ("enabled", "shadow", "holdout")
 NAMES = (OFF, TE, *PROFILES[1:], *_SWITCHES)
+# A person may know a lever by its key, from `te tune`.
+_OTHER_NAMES = {PROFILES[0]: TE} | {lever.key.name: lever.name for lever in LEVERS}
 
 
 @frozen
@@ -43,6 +45,7 @@ def choose(names: Sequence[str], settings: Mapping[str, object], host: HostInfo)
     needing = {name: key for name, (key, on) in _SWITCHES.items() if not (on or given.get(key))}
     able = [name for name in _SWITCHES if name not in unable and name not in needing]
     chosen = [one for name in names for one in ([OFF, *able] if name == EACH else [name])]
+    chosen = [_OTHER_NAMES.get(name, name) for name in chosen]
     chosen = sorted(dict.fromkeys(chosen), key=lambda name: name != OFF)
     for name in chosen:
         if name not in NAMES:

@@ -13,6 +13,7 @@ from attrs import frozen
 from te_core import processes
 from te_core.experiments.tasks import Task
 from te_core.model import Environment, Refusal
+from te_core.safe_files import write_atomic
 from te_core.secrets import mask
 from te_core.text import one_line
 
@@ -28,41 +29,78 @@ class Clones:
     """Where repositories that are named by URL are kept while the experiment lasts."""
 
     def commit_of(self, task: Task) -> str:
-        try:
-            source, name = self._source(task.repo), f"{task.commit}^{{commit}}"
-            found = self._git(source, "rev-parse", "--verify", "--end-of-options", name)
-        except Refusal as refusal:
-            where = f"{task.commit} in {mask(task.repo)}"
-            raise Refusal(f"task {task.id}: cannot find {where}: {refusal}") from None
-        return found.strip()
+        """Where the task starts. The commit that its tests come from must be there too."""
+        if task.tests_from:
+            self._find(task, task.tests_from)
+        return self._find(task, task.commit)
 
     def check_out(self, task: Task, checkout: Path) -> None:
         """With no remote to push to, and no later commit to read the answer from."""
         remove(checkout)
         checkout.mkdir(parents=True)
-        self._git(checkout, "init", "-q")
-        fetch = ("fetch", "-q", "--no-tags", "--update-shallow", "--no-recurse-submodules")
-        source = str(self._source(task.repo))
-        self._git(checkout, "-c", "protocol.version=2", *fetch, "--", source, task.commit)
-        self._git(checkout, "checkout", "-q", "-B", "main", task.commit)
+        self.git(checkout, "init", "-q")
+        self._fetch(task, task.commit, checkout)
+        self.git(checkout, "checkout", "-q", "-B", "main", task.commit)
         (checkout / ".git/FETCH_HEAD").unlink(missing_ok=True)  # it names the source
         if task.test_patch.strip():
             try:
-                self._git(checkout, "apply", "--check", stdin=task.test_patch)
+                self.git(checkout, "apply", "--check", stdin=task.test_patch)
             except Refusal as refusal:
                 raise Refusal(f"task {task.id}: test_patch does not apply: {refusal}") from None
 
+    def start_from(self, files: Path, checkout: Path) -> None:
+        """A new repository, whose one commit holds the folder `files`."""
+        remove(checkout)
+        checkout.mkdir(parents=True)
+        self.git(checkout, "init", "-q")
+        self.git(checkout, f"--work-tree={files}", "add", "-Af", ":/")
+        author = ("-c", "user.name=te", "-c", "user.email=te@localhost")
+        self.git(checkout, *author, "commit", "--allow-empty", "--no-gpg-sign", "-qm", "Start")
+        self.git(checkout, "checkout", "-qf", "-B", "main")
+
     def add_tests(self, task: Task, checkout: Path) -> None:
-        """The files that the patch touches become what it makes of them, whatever the agent did."""
-        if not task.test_patch.strip():
+        """The task's test files become what they should be, whatever the agent did to them."""
+        if task.tests_from:
+            self.git(checkout, "read-tree", self._fetch(task, task.tests_from, checkout))
+            kept = self.git(checkout, "--literal-pathspecs", "ls-files", "-z", "--", *task.tests)
+        elif task.test_patch.strip():
+            self.git(checkout, "read-tree", task.commit)
+            self.git(checkout, "apply", "--cached", stdin=task.test_patch)
+            kept = self._staged(task, checkout, "d")
+        else:
             return
-        self._git(checkout, "read-tree", task.commit)
-        self._git(checkout, "apply", "--cached", stdin=task.test_patch)
-        listing = ("diff", "--cached", "--name-only", "--no-renames", "-z", task.commit)
-        kept = self._git(checkout, *listing, "--diff-filter=d")
-        self._git(checkout, "checkout-index", "-f", "-z", "--stdin", stdin=kept)
-        if gone := self._git(checkout, *listing, "--diff-filter=D").split("\0")[:-1]:
-            self._git(checkout, "--literal-pathspecs", "clean", "-qfx", "--", *gone)
+        self.git(checkout, "checkout-index", "-f", "-z", "--stdin", stdin=kept)
+        if gone := self._staged(task, checkout, "D").split("\0")[:-1]:
+            self.git(checkout, "--literal-pathspecs", "clean", "-qfx", "--", *gone)
+
+    def changes(self, task: Task, checkout: Path) -> str:
+        """All that the agent did, committed or not, as a patch."""
+        self.git(checkout, "add", "-A")
+        diff = ("diff-index", "--cached", "--binary", task.commit)
+        patch = self.git(checkout, *diff)
+        if "\N{REPLACEMENT CHARACTER}" not in patch:
+            return patch
+        # JSON cannot hold text that is not UTF-8, and a binary patch is ASCII.
+        write_atomic(checkout / ".git/info/attributes", "* -diff\n")
+        return self.git(checkout, *diff)
+
+    def _staged(self, task: Task, checkout: Path, kinds: str) -> str:
+        diff = ("diff", "--cached", "--name-only", "--no-renames", "-z", f"--diff-filter={kinds}")
+        return self.git(checkout, "--literal-pathspecs", *diff, task.commit, "--", *task.tests)
+
+    def _find(self, task: Task, commit: str) -> str:
+        try:
+            source, name = self._source(task.repo), f"{commit}^{{commit}}"
+            return self.git(source, "rev-parse", "--verify", "--end-of-options", name).strip()
+        except Refusal as refusal:
+            where = f"{commit} in {mask(task.repo)}"
+            raise Refusal(f"task {task.id}: cannot find {where}: {refusal}") from None
+
+    def _fetch(self, task: Task, commit: str, checkout: Path) -> str:
+        commit, source = self._find(task, commit), str(self._source(task.repo))
+        fetch = ("fetch", "-q", "--no-tags", "--update-shallow", "--no-recurse-submodules")
+        self.git(checkout, "-c", "protocol.version=2", *fetch, "--", source, commit)
+        return commit
 
     def _source(self, repo: str) -> Path:
         if os.path.isabs(repo):
@@ -72,11 +110,11 @@ class Clones:
             partial = copy.with_suffix(".partial")
             remove(partial)
             self.folder.mkdir(parents=True, exist_ok=True)
-            self._git(self.folder, "clone", "-q", "--bare", "--", repo, str(partial))
+            self.git(self.folder, "clone", "-q", "--bare", "--", repo, str(partial))
             partial.rename(copy)
         return copy
 
-    def _git(self, folder: Path, *words: str, stdin: str = "") -> str:
+    def git(self, folder: Path, *words: str, stdin: str = "") -> str:
         # A clone may need the person's own git variables, for a proxy or a key.
         added = {k: v for k, v in self.env.variables.items() if k.startswith("GIT_")}
         # The ceiling keeps git from taking a repository further up for this one.

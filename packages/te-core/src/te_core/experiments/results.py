@@ -56,10 +56,20 @@ class Run:
     """Each is None after a time-out."""
     check_output: str = ""
     """Its end, if it failed."""
+    attempts: int = 1
+    """The cost and the time are those of all, and the exits those of the last."""
+    patch: str | None = None
+    """What the agent changed, where SWE-bench's harness stands in for the check."""
+    resolved: bool | None = None
+    """That harness's verdict, once its report has been read."""
+
+    @property
+    def graded(self) -> bool:
+        return self.patch is None or self.resolved is not None
 
     @property
     def passed(self) -> bool:
-        return self.check_exit == 0
+        return self.check_exit == 0 or self.resolved is True
 
 
 @frozen(kw_only=True)
@@ -113,7 +123,8 @@ def load(path: Path, host: str, model: str, arms: Sequence[Arm]) -> Results:
 
 
 def digest_of(task: Task) -> str:
-    return _digest([task.repo, task.commit, task.prompt, task.check, task.test_patch])
+    tests = [task.tests, task.tests_from] if task.tests else []
+    return _digest([task.repo, task.commit, task.prompt, task.check, task.test_patch, *tests])
 
 
 def _digest(value: object) -> str:

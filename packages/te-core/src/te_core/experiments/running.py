@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import sys
+import shutil
 import time
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
@@ -10,17 +10,16 @@ from typing import Protocol
 
 from attrs import evolve, frozen
 
-from te_core import processes
 from te_core.accounting.meter import CallNote, Meter
 from te_core.accounting.pricing import Prices
 from te_core.batches import read_sessions
-from te_core.experiments import clones
+from te_core.experiments import clones, programs, web_bench
 from te_core.experiments.arms import Arm
 from te_core.experiments.results import Cost, Pending, Results, Run, digest_of
 from te_core.experiments.tasks import Task
 from te_core.experiments.workspace import Workspace
 from te_core.hosts import Host
-from te_core.model import Environment, Finished, Invocation, Log, Refusal
+from te_core.model import Environment, Finished, Log, Refusal
 from te_core.secrets import mask
 from te_core.state_root import StateRoot
 from te_core.text import count, dollars, one_line, printable
@@ -78,7 +77,18 @@ def schedule(
         for number, task in enumerate(tasks)
         for offset in range(len(arms))
     ]
-    return [(task, arm) for task, arm in turns if (task.id, arm.name) not in finished]
+    ended = {arm.name: _ended_projects(tasks, arm, done) for arm in arms}
+    return [
+        (task, arm)
+        for task, arm in turns
+        if (task.id, arm.name) not in finished and task.project not in ended[arm.name]
+    ]
+
+
+def _ended_projects(tasks: Sequence[Task], arm: Arm, done: Sequence[Run]) -> set[str]:
+    """A project stops at the first task that the arm fails."""
+    failed = {run.task for run in done if run.arm == arm.name and not run.passed}
+    return {task.project for task in tasks if task.project and task.id in failed}
 
 
 @frozen(kw_only=True)
@@ -94,42 +104,85 @@ class Runner:
     def run_all(self, todo: Sequence[tuple[Task, Arm]], cap: Cap) -> str:
         """Returns why it stopped early, if it did."""
         self._write_off()
-        for task, _ in todo:  # a bad commit is found before anything is spent
-            if digest_of(task) not in self.results.commits:
-                self.results.commits[digest_of(task)] = self.workspace.clones.commit_of(task)
+        for task in dict.fromkeys(task for task, _ in todo):  # before anything is spent
+            self._look_over(task)
         for task, arm in todo:
+            if task.project in _ended_projects([task for task, _ in todo], arm, self.results.runs):
+                continue
             if objection := cap.objection(self.results.spent):
                 return objection
             try:
                 run = self._run(task, arm)
             finally:
                 self.treatment.stop(self.workspace.root(arm.name))
+            checkout = self.workspace.checkout(arm.name, task)
+            if task.project and run.passed:
+                _copy(checkout, self.workspace.finished_work(arm.name, task.id))
             self.results.runs.append(run)
             self.results.pending = None
             self.results.save(self.file)
-            clones.remove(self.workspace.checkout(arm.name, task))
+            clones.remove(checkout)
+            clones.remove(self.workspace.finished_work(arm.name, task.after))
             self.on_run(run)
         return ""
 
+    def _look_over(self, task: Task) -> None:
+        if task.project:
+            if not task.after:
+                web_bench.require_working_check(task, self.workspace.env)
+        elif digest_of(task) not in self.results.commits:
+            self.results.commits[digest_of(task)] = self.workspace.clones.commit_of(task)
+
     def _run(self, task: Task, arm: Arm) -> Run:
-        root, checkout = self.workspace.root(arm.name), self.workspace.checkout(arm.name, task)
-        env = self.workspace.environment(arm, checkout)
-        digest = digest_of(task)
-        task = evolve(task, commit=self.results.commits[digest])
-        self.workspace.clones.check_out(task, checkout)
+        checkout, digest = self.workspace.checkout(arm.name, task), digest_of(task)
+        if task.after:
+            _copy(self.workspace.finished_work(arm.name, task.after), checkout)
+        elif task.project:
+            self.workspace.clones.start_from(Path(task.repo, web_bench.START), checkout)
+        else:
+            task = evolve(task, commit=self.results.commits[digest])
+            self.workspace.clones.check_out(task, checkout)
         self.workspace.snapshot(arm.name)
         earlier = tuple(log.session_id for log in self._logs(checkout, ()))
         self.results.pending = Pending(arm=arm.name, checkout=str(checkout), earlier_logs=earlier)
         self.results.save(self.file)
+
+        prompt, seconds, attempts = task.prompt, 0.0, 0
+        while True:
+            attempts += 1
+            finished, took = self._attempt(task, arm, prompt)
+            seconds += took
+            checked = self._check(task, checkout) if task.check else Finished(exit_code=None)
+            again = task.project and attempts < web_bench.ATTEMPTS and checkout.is_dir()
+            if checked.exit_code == 0 or not again:
+                break
+            prompt = web_bench.second_prompt(task, checked)
+        output = "" if checked.exit_code == 0 else checked.stdout + checked.stderr
+        return Run(
+            task=task.id,
+            arm=arm.name,
+            digest=digest,
+            cost=self._cost(self._logs(checkout, earlier)) + self._new_overhead(arm.name),
+            seconds=round(seconds, 1),
+            agent_exit=finished.exit_code,
+            check_exit=checked.exit_code,
+            check_output=printable(mask(output[-20_000:]))[-_KEPT_OUTPUT_CHARS:],
+            attempts=attempts,
+            patch=None if task.check else self._patch(task, checkout),
+        )
+
+    def _attempt(self, task: Task, arm: Arm, prompt: str) -> tuple[Finished, float]:
+        """One session of the agent, and its seconds."""
+        root, checkout = self.workspace.root(arm.name), self.workspace.checkout(arm.name, task)
+        env = self.workspace.environment(arm, checkout)
+        earlier = {log.session_id for log in self._logs(checkout, ())}
         if arm.treated:
             self.treatment.prepare(root, arm, env)
-
         started = time.monotonic()
-        finished = _start(self.host.task(env, task.prompt, self.results.model), env, task.timeout)
+        finished = programs.run(self.host.task(env, prompt, self.results.model), env, task.timeout)
         seconds = time.monotonic() - started
         logs = self._logs(checkout, earlier)
-        cost = self._cost(logs)
-        if not cost.effective:
+        if not self._cost(logs).effective:
             said = one_line(mask(finished.stderr.strip() or finished.stdout)[-600:], 400)
             how = "timed out" if finished.exit_code is None else f"exit {finished.exit_code}"
             raise Refusal(
@@ -141,31 +194,24 @@ class Runner:
                 f"te's hooks did not run in task {task.id}, so the arm {arm.name} was not treated "
                 f"and the run is not counted. See `te doctor --host {self.host.name}`."
             )
-        checked = self._check(task, checkout)
-        output = "" if checked.exit_code == 0 else checked.stdout + checked.stderr
-        return Run(
-            task=task.id,
-            arm=arm.name,
-            digest=digest,
-            cost=cost + self._new_overhead(arm.name),
-            seconds=round(seconds, 1),
-            agent_exit=finished.exit_code,
-            check_exit=checked.exit_code,
-            check_output=printable(mask(output[-20_000:]))[-_KEPT_OUTPUT_CHARS:],
-        )
+        return finished, seconds
 
     def _check(self, task: Task, checkout: Path) -> Finished:
-        env = Environment(self.workspace.env.variables, checkout)
         if not checkout.is_dir():
             return Finished(exit_code=1, stderr="the agent deleted its checkout")
+        if task.project:
+            return web_bench.check(task, checkout, self.workspace.env)
         try:
             self.workspace.clones.add_tests(task, checkout)
-        except Refusal as refusal:  # it did apply before the agent ran
-            return Finished(exit_code=1, stderr=f"test_patch no longer applies: {refusal}")
-        argv = task.check
-        if isinstance(argv, str):
-            argv = ("cmd", "/c", argv) if sys.platform == "win32" else ("/bin/sh", "-c", argv)
-        return _start(Invocation(argv=argv), env, task.check_timeout)
+        except Refusal as refusal:  # the agent has damaged its repository
+            return Finished(exit_code=1, stderr=f"the tests cannot be added: {refusal}")
+        return programs.run_check(task, Environment(self.workspace.env.variables, checkout))
+
+    def _patch(self, task: Task, checkout: Path) -> str:
+        try:
+            return self.workspace.clones.changes(task, checkout)
+        except Refusal:  # the agent has damaged its repository, which fails the task
+            return ""
 
     def _write_off(self) -> None:
         """Count what a run that was cut short spent, and undo what its arm learned from it."""
@@ -204,12 +250,6 @@ class Runner:
         return evolve(now, overhead=now.overhead - before.overhead, usd=usd)
 
 
-def _start(invocation: Invocation, env: Environment, seconds: float) -> Finished:
-    program, *arguments = invocation.argv
-    return processes.run(
-        [env.which(program) or program if Path(program).name == program else program, *arguments],
-        variables={**env.variables, **invocation.variables},
-        cwd=env.cwd,
-        timeout=seconds,
-        stdin=invocation.stdin,
-    )
+def _copy(checkout: Path, target: Path) -> None:
+    clones.remove(target)
+    shutil.copytree(checkout, target, symlinks=True)

@@ -59,6 +59,10 @@ class Workspace:
         name = re.sub(r"\W+", "-", name)[:40].strip("-") or "repo"
         return self._folder(arm) / _short(os.fsencode(task.repo), 6) / name
 
+    def finished_work(self, arm: str, task_id: str) -> Path:
+        """The checkout as a task left it, for the task that builds on it."""
+        return self._folder(arm) / "finished" / _short(task_id.encode(), 12)
+
     def environment(self, arm: Arm, checkout: Path) -> Environment:
         root = str(self.root(arm.name).path)
         added = {REDIRECT: root, VARIABLE: root} | ({} if arm.treated else {"TE_DISABLE": "1"})
