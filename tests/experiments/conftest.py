@@ -22,17 +22,20 @@ class Worker(FakeAgent):
 
     hooks_work = True
     items = None
+    script = ""
+    """Run in place of a prompt that is not Python."""
 
     def __init__(self, bench):
         super().__init__()
         self.bench, self.folder = bench, bench.home / "logs"
         self.folder.mkdir()
-        self.started = 0
+        self.started, self.prompts = 0, []
         self.before_run = lambda env, runtime: None
 
     @hookimpl
     def te_task(self, env, prompt):
         self.started += 1
+        self.prompts.append(prompt)
         name, earlier = f"{self.started:03}", 0
         if self.hooks_work and not env.get("TE_DISABLE"):
             root = StateRoot(Path(env.get("TE_EXPERIMENT_ROOT")))
@@ -45,7 +48,7 @@ class Worker(FakeAgent):
                 self.before_run(env, runtime)
         program = str(Path(__file__).with_name("fake_program.py"))
         argv = (sys.executable, "-IS", program, str(self.folder / name), str(earlier))
-        return Invocation(argv=argv, stdin=prompt)
+        return Invocation(argv=argv, stdin=f"prompt = {prompt!r}\n{self.script or prompt}")
 
     def logged(self):
         return {file.name: json.loads(file.read_text()) for file in sorted(self.folder.iterdir())}

@@ -16,7 +16,11 @@ pytestmark = [
     pytest.mark.skipif(not TOOLS.name, reason="slow, and needs tools: run `-s task_sets`"),
     pytest.mark.agent("claude"),
 ]
-COMMITS = ()
+COMMITS = (
+    "Find an agent's program that is named from the home folder",
+    "Escape a playbook's folder that starts with ~ or a variable",
+    "Name the exception that ends a traceback, whatever it is called",
+)
 """Each has a narrow test file."""
 HARNESS = """
 import json, subprocess, sys

@@ -27,7 +27,7 @@ _REVERT = re.compile(r"\A(revert|reapply|reland)\b|^This reverts commit ", re.I 
 _TEST_FOLDERS = frozenset(
     {"test", "tests", "spec", "specs", "__tests__", "testdata", "__snapshots__"}
 )
-_TEST_NAME = re.compile(r"^test_|^tests?\.|[._-](test|spec)s?\.|[a-z](Tests?|Spec)\.")
+_TEST_NAME = re.compile(r"^test_|^tests?\.|[._-](test|spec)s?\.|\w(Tests?|Spec)\.")
 
 
 @frozen
