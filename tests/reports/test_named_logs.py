@@ -22,6 +22,7 @@ from te_core.accounting.replay import Trace
 from te_core.batches import oldest_first, read_sessions
 from te_core.hosts import Plugins
 from te_core.reports import from_logs, reading
+from te_core.reports.selection import Selection
 
 CORPUS_FOLDERS = {
     "claude": "claude-code",
@@ -169,7 +170,7 @@ def test_the_agents_version_is_that_of_its_newest_log(bench, logs):
         logs[version] = [Catalog(items=(), version=version), *Talk().request().steps]
     logs["unknown"] = Talk().request().steps
     reads = reads_of(bench.host, bench.host.logs_at(Path("/logs")))
-    assert from_logs._history(bench.host, reads, Prices()).version == "2.0"
+    assert from_logs._history(bench.host, reads, Prices(), Selection()).version == "2.0"
 
 
 def test_any_first_day_is_taken(bench):

@@ -198,3 +198,14 @@ def test_the_corpus_adds_up_across_every_cut_and_every_way_of_reading_it(home, c
     folders = [home.path / name for name in (".claude", ".codex", ".copilot", ".pi", ".local")]
     for cut in ("day", "branch"):
         assert report(*folders, "--csv", "--by", cut) == report("--all", "--csv", "--by", cut)
+
+
+def test_repositories_of_one_name_are_not_added_together(home):
+    home.log("one", 1, cwd=home.path / "work/api")
+    log = home.log("two", 2, 3, cwd=home.path / "hobby/api")
+    found = home.cut("repository", "--all")
+    assert list(found.values()) == [2, 1]
+    assert home.cut("repository", log.parent) == found
+    first, second = found
+    home.te("repos", "merge", first, "--into", second)
+    assert home.cut("repository", "--all") == {"api": 3}

@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from datetime import datetime, timezone
+from datetime import datetime, timedelta, timezone
 
 from click.testing import CliRunner
 
@@ -44,6 +44,23 @@ class Home:
             result = {"type": "tool_result", "tool_use_id": f"t{request}", "content": "built"}
             rows.append({"type": "assistant", "uuid": f"a{request}", "message": said})
             rows.append({"type": "user", "uuid": f"r{request}", "message": {"content": [result]}})
+        return self._append(name, rows, common)
+
+    def work(self, name, day, requests, after=0):
+        """Add requests to a conversation that grows by 1,500 tokens each, `after` so many."""
+        rows = []
+        for number in range(after, after + requests):
+            usage = {"cache_read_input_tokens": 20_000 + 1500 * number}
+            usage |= {"cache_creation_input_tokens": 1500, "output_tokens": 100}
+            at = datetime.fromisoformat(f"{day}T12:00") + timedelta(seconds=10 * number)
+            rows.append(
+                {"type": "assistant", "uuid": f"{name}{number}"}
+                | {"timestamp": at.astimezone(timezone.utc).isoformat()}
+                | {"message": {"model": MODEL, "usage": usage}}
+            )
+        return self._append(name, rows, {"cwd": str(self.app)})
+
+    def _append(self, name, rows, common):
         file = self.path / f".claude/projects/x/{name}.jsonl"
         file.parent.mkdir(parents=True, exist_ok=True)
         with file.open("a") as out:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
@@ -86,6 +86,7 @@ class Host:
         self.reply = self._needed(hookspecs.te_reply)
         self.headless = self._needed(hookspecs.te_headless)
         self.task = self._needed(hookspecs.te_task)
+        self.compacts_at = cache(self._compacts_at)
 
     def can(self, capability: Capability) -> bool:
         return capability in self.info.capabilities
@@ -120,7 +121,7 @@ class Host:
             return list(self._call(hook, **{argument: value}, **where) or ())
         return None if entries is None else list(entries)
 
-    def compacts_at(self, model: str, window: int) -> int:
+    def _compacts_at(self, model: str, window: int) -> int:
         return int(self._call("te_compacts_at", model=model, window=window) or window * 0.9)
 
     def _optional(self, spec: Callable[P, T | None], default: D) -> Callable[P, T | D]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import hashlib
 import os
 import re
+from collections import Counter
+from collections.abc import Mapping
 from enum import Enum
 from pathlib import Path
 
@@ -61,6 +63,12 @@ def of_remote(url: str, checkout: Path, basis: Basis = Basis.REMOTE) -> Reposito
     if not (identity := url and normalise_url(url)):
         return None
     return Repository(_key(identity), "/".join(identity.split("/")[-2:]), identity, basis, checkout)
+
+
+def told_apart(labels: Mapping[str, str]) -> dict[str, str]:
+    """Labels by key. Repositories that share a label go by their keys."""
+    uses = Counter(labels.values())
+    return {key: label if uses[label] == 1 else key for key, label in labels.items()}
 
 
 def main_checkout(checkout: Path) -> Path:

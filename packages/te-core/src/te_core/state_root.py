@@ -39,6 +39,10 @@ class StateRoot:
         return self.path / "config.json"
 
     @property
+    def advice(self) -> Path:
+        return self.path / "advice.json"
+
+    @property
     def error_log(self) -> Path:
         return self.path / "errors.log"
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from statistics import median_high
 from typing import Any, NamedTuple, Protocol
@@ -18,6 +18,7 @@ from te_core.config import Settings
 from te_core.context import Context
 from te_core.hosts import Host
 from te_core.model import Catalog, HostInfo
+from te_core.store import Store
 
 # `auto` goes by the newest sessions: they show today's habits, and choosing stays quick.
 RECENT_REQUESTS = 5000
@@ -64,6 +65,8 @@ class History:
     """Pruning or deferral is applied already."""
     settings: Settings | None = None
     """Those of its repository, where that is known."""
+    tool_state: tuple[object, ...] = ()
+    """It changes with the tools on offer, and with those that the person keeps."""
 
     @cuts.default
     def _unknown_sizes(self) -> Callable[..., Sequence[Cut | None]]:
@@ -75,7 +78,9 @@ class History:
 
     def on(self, model: str) -> History:
         """As if every request had gone to `model`."""
-        traces = [Trace([c.on(model) for c in t.charges], t.prices) for t in self.traces]
+        traces = [
+            evolve(t, charges=[c.on(model) for c in t.charges], remembered={}) for t in self.traces
+        ]
         return evolve(self, traces=traces)
 
     def replay(self, prices: Prices, settings: Settings, assumptions: Assumptions) -> Replay:
@@ -134,11 +139,14 @@ def stored_traces(ctx: Context, prices: Prices, requests: float = float("inf")) 
         if requests <= 0:
             break
         if charges := tables.charges_of(ctx.store, session):
-            begun = starts.of_session(ctx.store, session)
-            ran_with = begun[0].values if begun and not begun[0].resumed else {}
-            traces[session] = Trace(charges, prices, ran_with=ran_with)
+            traces[session] = Trace(charges, prices, ran_with=ran_with(ctx.store, session))
             requests -= len(charges)
     return traces
+
+
+def ran_with(store: Store, session: int) -> Mapping[str, Any]:
+    begun = starts.of_session(store, session)
+    return begun[0].values if begun and not begun[0].resumed else {}
 
 
 def latest_version(ctx: Context) -> str:

@@ -27,6 +27,13 @@ class Risk(str, Enum):
     MODEL = "model"  # a cheaper model does some of the work
 
 
+RISKS = {
+    Risk.NONE: "Nothing that you use is lost.",
+    Risk.CONTEXT: "The model sees less, which can cost it detail.",
+    Risk.MODEL: "A cheaper model does some of the work, and can need more steps or do worse.",
+}
+
+
 @frozen
 class Chosen:
     values: dict[str, Any] = field(factory=dict)

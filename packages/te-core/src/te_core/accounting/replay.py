@@ -37,6 +37,11 @@ class Trace:
     """What earlier replays of it saved, for choosing `auto` session after session."""
     ran_with: Mapping[str, Any] = field(factory=dict)
     """The values of our levers at its first start, by name, where they are known."""
+    during: tuple[float, float] | None = None
+    """Only the requests from the first time, and before the second, are priced."""
+
+    def counts(self, charge: Charge) -> bool:
+        return self.during is None or self.during[0] <= charge.at < self.during[1]
 
     @cached_property
     def _costs(self) -> dict[int, Cost]:
@@ -65,7 +70,8 @@ class Trace:
 
     def cost_of(self, replayed: Charges) -> Cost:
         known, prices = self._costs, self.prices
-        costs = [known.get(id(charge)) or charge.cost(prices) for charge in replayed]
+        priced = replayed if self.during is None else filter(self.counts, replayed)
+        costs = [known.get(id(charge)) or charge.cost(prices) for charge in priced]
         return Cost(*map(sum, zip(*costs, strict=True)))
 
 

@@ -99,6 +99,14 @@ def charges_of(store: Store, session: int, after: int = 0) -> list[Charge]:
     return [_charge_of(row) for row in store.execute(sql, session, after)]
 
 
+def with_charges(store: Store, sessions: Sequence[int]) -> set[int]:
+    """Those that can still be replayed."""
+    sql = (
+        "SELECT value FROM json_each(?) WHERE EXISTS (SELECT 1 FROM charges WHERE session = value)"
+    )
+    return {row for (row,) in store.execute(sql, json.dumps(sessions))}
+
+
 def _charge_of(r: sqlite3.Row) -> Charge:
     usage, purpose = Usage(*r[4:9]), _PURPOSES[r[11]]
     charge = Charge(r[2], r[3], usage, r[9], r[10], purpose, bool(r[12]), *r[13:17])

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from te_core.runtime.services import Runtime
 
 T = TypeVar("T")
-_PROGRESS_FROM = 20
+_PROGRESS_FROM = 3
 
 
 class App:

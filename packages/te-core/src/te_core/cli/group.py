@@ -18,7 +18,7 @@ ALIASES = {"facts": "microskills", "untool": "toolprune"}
 SECTIONS = {
     "See what was spent": "report session limits savings export",
     "Spend less": "tune simulate config toolprune hello run watch experiment",
-    "Set up and look after te": "setup status doctor sync history repos uninstall",
+    "Set up and look after te": "setup status doctor sync history repos worker uninstall",
     "What te has learned": "microskills playbooks loopguard repomap explore",
     "During a session": "context checkpoint recall expand compact statusline",
 }

@@ -19,6 +19,7 @@ from te_core.model import Log, Refusal
 from te_core.reports.periods import today
 from te_core.reports.reading import Detail
 from te_core.reports.selection import Selected, Selection
+from te_core.repos import told_apart
 from te_core.text import plural
 
 if TYPE_CHECKING:
@@ -136,13 +137,15 @@ def _logs(app: App, paths: Sequence[Path], selection: Selection) -> Selected:
         (lambda: app.hosts) if app.named_host else app.plugins.one_by_one, paths
     )
     repositories = Repositories((log for own in logs.values() for log in own), app.env)
+    found = (repositories.of(log) for own in logs.values() for log in own)
+    labels = told_apart({repo.key: repo.label for repo in found})
     names, agents = [path.name or str(path) for path in paths], (host.name for host in logs)
     return read_logs(
         f"{', '.join(names[:3])}{', …' if names[3:] else ''} ({', '.join(agents)})",
         [Job(host=host, log=log) for host, own in logs.items() for log in own],
         Prices.load(app.root),
         selection,
-        label=lambda log: repositories.of(log).label,
+        label=lambda log: labels[repositories.of(log).key],
         progress=progress("Reading logs"),
     )
 

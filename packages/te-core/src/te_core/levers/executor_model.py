@@ -59,7 +59,7 @@ class ExecutorModel(Lever):
         self, earlier: Sequence[Trace], saving: Callable[[Any], float], host: HostInfo
     ) -> int:
         """The mean length of the earlier sessions' routine stretches."""
-        lengths = [length for trace in earlier for length in _stretches(trace.charges)]
+        lengths = [length for trace in earlier for length in _stretches(trace)]
         return round(mean(lengths)) if len(lengths) >= MIN_STRETCHES else USUAL_STRETCH
 
     def values(self, history: History, replay: Replay) -> Sequence[Terms]:
@@ -86,10 +86,13 @@ class ExecutorModel(Lever):
         return handover.follow(ctx, event, self.setting(ctx.settings))
 
 
-def _stretches(charges: Charges) -> list[int]:
-    progress = Progress()
-    routine = [(progress := progress.after(c.marks)).is_routine for c in main_steps(charges)]
-    return [len(list(own)) for is_routine, own in groupby(routine) if is_routine]
+def _stretches(trace: Trace) -> list[int]:
+    if handover.KEY not in trace.remembered:
+        progress, steps = Progress(), main_steps(trace.charges)
+        routine = groupby((progress := progress.after(step.marks)).is_routine for step in steps)
+        trace.remembered[handover.KEY] = [len(list(own)) for is_it, own in routine if is_it]
+    lengths: list[int] = trace.remembered[handover.KEY]
+    return lengths
 
 
 def _handed(conversation: Charges, terms: Terms, replay: Replay) -> Charges:

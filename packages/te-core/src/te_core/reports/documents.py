@@ -16,15 +16,19 @@ from te_core.text import one_line
 
 if TYPE_CHECKING:
     from te_core.accounting.simulation import Estimate, OnModel, Simulation
+    from te_core.reports.advice import Advice
     from te_core.reports.periods import Period
-    from te_core.reports.suggestions import Advice
 
 Document = dict[str, object]
 _FIGURES = (*Totals().as_json(), "cost_usd", "estimated_usd")
 
 
 def report_json(
-    report: Report, advice: Advice, warnings: Sequence[str], periods: Sequence[Period] = ()
+    report: Report,
+    advice: Advice,
+    lean: Simulation,
+    warnings: Sequence[str],
+    periods: Sequence[Period],
 ) -> Document:
     sessions = [
         {"name": s.session_id, "agent": s.agent, "repository": s.repository, "day": s.day}
@@ -49,7 +53,7 @@ def report_json(
         },
         "by_session": sessions,
         "suggestions": [asdict(s) | {"basis": "modelled"} for s in advice.suggestions],
-        "lean": simulation_json(advice.lean),
+        "lean": simulation_json(lean),
         "warnings": list(warnings),
     }
 

@@ -53,7 +53,9 @@ def read_logs(
         title=title,
         prices=prices,
         sessions=list(found),
-        histories=[_history(*own, prices) for own in by_host.items() if selection.detail],
+        histories=[
+            _history(*own, prices, selection) for own in by_host.items() if selection.detail
+        ],
         charges=lambda session: found[session].tally.charges,
         selection=selection,
         earlier=earlier,
@@ -65,7 +67,7 @@ def read_logs(
     )
 
 
-def _history(host: Host, reads: Sequence[Read], prices: Prices) -> History:
+def _history(host: Host, reads: Sequence[Read], prices: Prices, selection: Selection) -> History:
     from te_core.accounting.history import History
     from te_core.accounting.replay import Trace
     from te_core.mechanisms.pruning import replaying
@@ -86,6 +88,8 @@ def _history(host: Host, reads: Sequence[Read], prices: Prices) -> History:
     return History(
         host=host,
         version=next((read.version for read in reversed(reads) if read.version), ""),
-        traces=[Trace(read.tally.charges, prices) for read in newest_first],
+        traces=[
+            Trace(read.tally.charges, prices, during=selection.during) for read in newest_first
+        ],
         cuts=cuts,
     )

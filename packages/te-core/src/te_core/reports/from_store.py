@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
+from typing import Any
 
 from attrs import evolve, frozen
 
 from te_core import damage
 from te_core.accounting import accounts, tables
 from te_core.accounting.accounts import Scope
-from te_core.accounting.history import NEWEST_FIRST, Cut, History, latest_version
+from te_core.accounting.history import NEWEST_FIRST, Cut, History, latest_version, ran_with
 from te_core.accounting.pricing import Prices
 from te_core.accounting.records import Charges, Spending
 from te_core.accounting.replay import Trace
@@ -25,6 +27,7 @@ from te_core.model import Catalog, CatalogItem, Log
 from te_core.reports.reading import Read
 from te_core.reports.report import SessionCost
 from te_core.reports.selection import Selected, Selection
+from te_core.repos import told_apart
 from te_core.store import SessionRecord, Store, StoredValue, merges, sessions, stored_values
 from te_core.store.stored_values import from_json
 
@@ -73,11 +76,17 @@ def read_store(
     records = [record for record in records if spending.get(record.id) or not selection.is_limited]
     ids = [record.id for record in records]
     prefixes, pruned = tables.prefixes(store, ids), _pruned_in(store, ids)
-    labels, merged = dict(store.execute("SELECT repo, label FROM repos")), merges.load(store)
+    merged, known = merges.load(store), dict(store.execute("SELECT repo, label FROM repos"))
+    keys = {r.repo: merged[r.repo] if merged.get(r.repo) in known else r.repo for r in records}
+    labels = told_apart({key: known.get(key, key) for key in keys.values()})
 
     def charges(row: int) -> Charges:
         return tables.charges_of(store, row) + (more[row].tally.charges if row in more else [])
 
+    def trace(row: int) -> Trace:
+        return Trace(charges(row), prices, ran_with=ran_with(store, row), during=selection.during)
+
+    replayable = tables.with_charges(store, ids) | {row for row in more if more[row].tally.charges}
     groups: dict[tuple[str, str], list[SessionRecord]] = defaultdict(list)
     for record in records:
         groups[record.repo, record.host].append(record)
@@ -90,7 +99,7 @@ def read_store(
             offered = items if record.members is None else ()  # a roll-up's prefixes are unknown
             session = SessionCost(
                 agent=host,
-                repository=labels.get(merged.get(repo, repo)) or labels.get(repo, repo),
+                repository=labels[keys[repo]],
                 session_id=record.session_id,
                 spending=spending.get(record.id, ()),
                 members=record.members,
@@ -99,8 +108,8 @@ def read_store(
                 logs=logs_of(record),
             )
             found[session] = record.id
-        if ctx and (traces := {r.id: Trace(own, prices) for r in group if (own := charges(r.id))}):
-            histories.append(stored_history(ctx, traces))
+        if ctx and (own := [record.id for record in group if record.id in replayable]):
+            histories.append(stored_history(ctx, own, _Traces(own, trace)))
     during = evolve(scope, since=selection.start, until=selection.end)
     calls = tables.overhead(store, prices, "host", *during.where("at"))
     damaged = [*sessions.damage_in(store, ids), *(d for read in more.values() for d in read.damage)]
@@ -118,16 +127,32 @@ def read_store(
     )
 
 
-def stored_history(ctx: Context, traces: dict[int, Trace]) -> History:
-    """`traces` are of `ctx`'s repository and agent, by session, newest first."""
-    had = [pruned.tokens for pruned in _pruned_in(ctx.store, list(traces)).values()]
+class _Traces(Sequence[Trace]):
+    """Each is loaded when it is first used, which advice that was kept never needs."""
+
+    def __init__(self, rows: Sequence[int], load: Callable[[int], Trace]) -> None:
+        self._rows, self._load = rows, cache(load)
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __iter__(self) -> Iterator[Trace]:
+        return map(self._load, self._rows)
+
+    def __getitem__(self, index: Any) -> Any:
+        return list(self)[index]
+
+
+def stored_history(ctx: Context, rows: Sequence[int], traces: Sequence[Trace]) -> History:
+    """`traces` are those of the sessions `rows`: of `ctx`'s repository and agent, newest first."""
+    had = [pruned.tokens for pruned in _pruned_in(ctx.store, rows).values()]
     version = latest_version(ctx)
 
     def cuts(settings: Settings, tools: Catalog | None) -> list[Cut | None]:
         offer = tools or pruning.catalog_of(ctx)
         if not tools and not offer.tokens:
             offer = Catalog(items=ctx.load(OFFERED).items, version=version)
-        past = _past_sessions(ctx, traces, offer)
+        past = _past_sessions(ctx, dict(zip(rows, traces, strict=True)), offer)
         fails = not tools and deferring.has_failed(ctx)
         deferral = None if fails else ctx.host.info.deferral
         whole = replaying.cuts(past, settings, deferral, lists.marks(ctx).kept)
@@ -136,10 +161,11 @@ def stored_history(ctx: Context, traces: dict[int, Trace]) -> History:
     return History(
         host=ctx.host,
         version=version,
-        traces=list(traces.values()),
+        traces=traces,
         cuts=cuts,
         pruned_now=any(had[:1]) or bool(lists.applied(ctx)),
         settings=ctx.settings,
+        tool_state=(pruning.catalog_of(ctx).tokens, *sorted(lists.marks(ctx).kept)),
     )
 
 

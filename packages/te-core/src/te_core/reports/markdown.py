@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from te_core.reports import view
+from te_core.reports.advice import Advice
 from te_core.reports.overview import Overview
 from te_core.reports.report import Report
 from te_core.reports.selection import Selected
-from te_core.reports.suggestions import Advice
 from te_core.text import dollars, one_line, percent
 
 ROWS_SHOWN = 10

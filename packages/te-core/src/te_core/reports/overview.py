@@ -8,11 +8,11 @@ from datetime import date, timedelta
 from attrs import frozen
 
 from te_core.reports import periods, view
+from te_core.reports.advice import Advice, Suggestion
 from te_core.reports.cuts import UNDATED
 from te_core.reports.periods import Period
 from te_core.reports.report import Report
 from te_core.reports.selection import Selected
-from te_core.reports.suggestions import Advice, Suggestion
 from te_core.text import dollars, percent, plural
 
 CAUSES_SHOWN = 3

@@ -7,11 +7,11 @@ from attrs import frozen
 
 from te_core.accounting.records import Totals
 from te_core.reports import charts, view
+from te_core.reports.advice import Advice
 from te_core.reports.overview import Overview
 from te_core.reports.report import BY_TIME, CUTS, NO_BRANCH, Report, SessionCost
 from te_core.reports.selection import Selected
 from te_core.reports.session_detail import MISS_CAUSES, cache_misses, tool_costs
-from te_core.reports.suggestions import Advice
 from te_core.text import count, dollars, one_line, percent, plural
 
 SESSIONS_DETAILED = 10
@@ -44,6 +44,7 @@ def render(selected: Selected, report: Report, advice: Advice, lead: Overview) -
         "percent": percent,
         "usd": dollars,
         "spread": view.spread,
+        "risk": view.risk_of,
         "cut_name": view.cut_name,
     }
     cuts = report.worth_showing(CUTS)

@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 
 TOOL_RESULTS = "tool_results"
 CAUSES = {
-    causes.PREFIX: "Fixed prefix",
-    TOOL_RESULTS: "Tool results, carried",
-    causes.OWN_OUTPUT: "Model's own output, carried",
+    causes.PREFIX: "Instructions and tools",
+    TOOL_RESULTS: "Tool results, sent again",
+    causes.OWN_OUTPUT: "Earlier output, sent again",
     causes.OUTPUT: "Output",
     causes.SEARCHES: "Web searches",
     causes.OTHER: "Prompts, summaries, other",

@@ -75,6 +75,7 @@ def sample() -> Selected:
     return Selected(
         title="SAMPLE (invented sessions and prices)",
         prices=PRICES,
+        is_invented=True,
         sessions=list(found),
         histories=[history.cutting(_UNUSED)],
         charges=lambda session: found[session].charges,

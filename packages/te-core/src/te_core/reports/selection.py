@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from datetime import date, datetime, time
+from datetime import date, datetime, time, timedelta
 from typing import TYPE_CHECKING
 
 from attrs import frozen
@@ -16,6 +16,8 @@ from te_core.reports.report import SessionCost
 if TYPE_CHECKING:
     from te_core.accounting.accounts import Statement
     from te_core.accounting.history import History
+
+_FAR = date(3000, 1, 1)
 
 
 @frozen(kw_only=True)
@@ -35,7 +37,11 @@ class Selection:
 
     @property
     def end(self) -> float:
-        return _midnight(self.until) + 86400 if self.until else float("inf")
+        return _midnight(min(self.until, _FAR) + timedelta(1)) if self.until else float("inf")
+
+    @property
+    def during(self) -> tuple[float, float] | None:
+        return (self.start, self.end) if self.is_limited else None
 
     def split(self, spending: Sequence[Spending]) -> tuple[list[Spending], list[Spending]]:
         """What was spent in the selected days, and the rest."""
@@ -48,9 +54,7 @@ class Selection:
 
 def _midnight(day: date) -> float:
     """Not every system can give the time of a day before the epoch, or in the far future."""
-    return (
-        datetime.combine(min(day, date(3000, 1, 1)), time()).timestamp() if day.year > 1970 else 0
-    )
+    return datetime.combine(min(day, _FAR), time()).timestamp() if day.year > 1970 else 0
 
 
 @frozen(kw_only=True)
@@ -68,6 +72,7 @@ class Selected:
     """The dollars that our own model calls cost."""
     saved: Statement | None = None
     """None for logs that the person named."""
+    is_invented: bool = False
     problems: Sequence[str] = ()
     """Logs that could not be read."""
     warnings: Sequence[str] = ()

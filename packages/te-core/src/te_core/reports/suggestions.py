@@ -2,55 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
-
-from attrs import frozen
 
 from te_core.accounting import causes
 from te_core.accounting.assumptions import Assumptions
 from te_core.accounting.compaction import cold_return
 from te_core.accounting.history import History
+from te_core.accounting.lever import Risk
 from te_core.accounting.pricing import Prices
 from te_core.accounting.records import main_steps
 from te_core.accounting.simulation import Saving, Simulation, measured, simulate
 from te_core.config import Settings, with_values
 from te_core.levers import LEVERS
+from te_core.reports.advice import Advice, Suggestion
 from te_core.reports.tuning import WORTH_SAYING, command_for, rank
 
 SHOWN = 3
 
 
-@frozen(kw_only=True)
-class Suggestion:
-    name: str
-    title: str
-    command: str
-    saving: Saving
-    saving_usd: Saving
+def under_lean(
+    histories: Sequence[History], settings: Settings, prices: Prices, *, singly: bool = True
+) -> Simulation:
+    lean, assumed = with_values(settings, {"profile": "lean"}), measured(histories, Assumptions())
+    return simulate(histories, lean, LEVERS, assumed, prices, singly=singly)
 
 
-@frozen
-class Advice:
-    suggestions: tuple[Suggestion, ...]
-    lean: Simulation
-    """Every lever together."""
-
-
-def under_lean(histories: Sequence[History], settings: Settings, prices: Prices) -> Simulation:
-    lean = with_values(settings, {"profile": "lean"})
-    return simulate(histories, lean, LEVERS, measured(histories, Assumptions()), prices)
-
-
-def advise(histories: Sequence[History], settings: Settings, prices: Prices) -> Advice:
+def advise(
+    histories: Sequence[History], settings: Settings, prices: Prices, shown: int | None = SHOWN
+) -> Advice:
     """A change that has already been made is not suggested."""
-    lean = under_lean(histories, settings, prices)
-    found = [
-        *_of_levers(histories, settings, prices),
-        _before_breaks(histories, lean, prices),
-    ]
+    lean = under_lean(histories, settings, prices, singly=False)
+    found = [*_of_levers(histories, settings, prices), _before_breaks(histories, lean, prices)]
+    return Advice(
+        suggestions=best(found, shown),
+        lean=lean.combined,
+        sessions=lean.sessions,
+        assumptions=lean.assumptions,
+    )
+
+
+def best(found: Iterable[Suggestion], shown: int | None = SHOWN) -> tuple[Suggestion, ...]:
     worthwhile = [suggestion for suggestion in found if suggestion.saving.mid >= WORTH_SAYING]
-    return Advice(tuple(sorted(worthwhile, key=lambda s: -s.saving.mid)[:SHOWN]), lean)
+    return tuple(sorted(worthwhile, key=lambda s: -s.saving.mid)[:shown])
 
 
 def _of_levers(
@@ -64,6 +58,7 @@ def _of_levers(
                 name=entry.lever.name,
                 title=entry.title,
                 command=entry.command,
+                risk=entry.lever.risk.value,
                 saving=entry.saving,
                 saving_usd=entry.saving_usd,
             )
@@ -81,7 +76,7 @@ def _before_breaks(histories: Sequence[History], lean: Simulation, prices: Price
         for before, after in pairwise(main_steps(trace.charges)):
             size, one_hour = before.usage.context, causes.for_an_hour(before.usage, one_hour)
             expired = causes.has_expired(after.at - before.at, after.model, one_hour, prices)
-            if size < causes.LONG_TOKENS or not expired:
+            if size < causes.LONG_TOKENS or not expired or not trace.counts(after):
                 continue
             if after.compacted or not causes.lost_tokens(after.usage, size):
                 continue
@@ -93,6 +88,7 @@ def _before_breaks(histories: Sequence[History], lean: Simulation, prices: Price
         name="cold_cache",
         title="Compact a long conversation in the agent before a break",
         command="/compact",
+        risk=Risk.CONTEXT.value,
         saving=Saving(*saved).share_of(lean.baseline.usd),
         saving_usd=Saving(*saved),
     )

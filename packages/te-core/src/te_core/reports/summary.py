@@ -20,7 +20,8 @@ def history_summary(ctx: Context) -> list[str]:
     totals = tables.totals(ctx.store, prices, "repo = ? AND host = ?", ctx.repo.key, ctx.host.name)
     if not totals.effective:
         return []
-    lean = under_lean([stored_history(ctx, stored_traces(ctx, prices))], ctx.settings, prices)
+    traces = stored_traces(ctx, prices)
+    lean = under_lean([stored_history(ctx, [*traces], [*traces.values()])], ctx.settings, prices)
     lines = [_spent(totals), *totals.caveats, *_saved(lean, ctx.settings)]
     return [*lines, "`te report` shows where it went", *prices.warnings]
 

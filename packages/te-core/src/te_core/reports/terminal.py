@@ -14,10 +14,10 @@ from rich.text import Text
 
 from te_core.accounting.simulation import Estimate, OnModel, Simulation
 from te_core.reports import view
+from te_core.reports.advice import Advice
 from te_core.reports.overview import Overview
 from te_core.reports.report import BY_TIME, Report
 from te_core.reports.selection import Selected
-from te_core.reports.suggestions import Advice
 from te_core.reports.text_table import plain_console, print_lines
 from te_core.reports.titles import title_of
 from te_core.text import dollars, one_line, percent
@@ -33,10 +33,11 @@ def print_overview(selected: Selected, report: Report, lead: Overview, more: str
     """One screen. `more` is the command that shows the rest."""
     console = plain_console()
     _print_lead(console, selected, lead, notes="")
-    estimate = f" ~ {dollars(report.totals.estimated)} of it is estimated." * bool(lead.mark)
+    estimate = f" {dollars(report.totals.estimated)} is estimated (~)." * bool(lead.mark)
     console.print()
     _aside(console, [f"At API list prices; a subscription bills otherwise.{estimate}"])
-    _aside(console, [*selected.notes, more])
+    for line in (*selected.notes, more):
+        _aside(console, [line])
 
 
 def print_report(selected: Selected, report: Report, advice: Advice, lead: Overview) -> None:
@@ -50,10 +51,12 @@ def print_report(selected: Selected, report: Report, advice: Advice, lead: Overv
             _print_group(console, group, view.group_rows(report, group), whole=False)
     if report.totals.effective:
         _print_shares(console, "By cause²", view.cause_rows(report))
-        _print_shares(console, "Overlapping those", view.overlap_rows(report))
+        _print_shares(console, "Counted in the above", view.overlap_rows(report))
         console.print("\nWhat would save most³", style="bold")
         for number, suggestion in enumerate(advice.suggestions, 1):
-            console.print(f"{number}. {suggestion.title}: {view.would_save(suggestion)}")
+            console.print(f"{number}. {suggestion.title}")
+            console.print(f"   {view.would_save(suggestion)}")
+            console.print(f"   {view.risk_of(suggestion)}", style="dim")
             console.print(f"   {suggestion.command}", style="cyan", soft_wrap=True)
         console.print(view.lean_line(advice.lean))
     _print_footnotes(console, view.footnotes(selected, report, advice), marks="¹²³")
@@ -97,6 +100,7 @@ def _print_lead(console: Console, selected: Selected, lead: Overview, notes: str
     if step := lead.next_step:
         console.print(Text.assemble((f"Best next step{notes[2:]}: ", "bold"), step.title))
         console.print(f"  would have saved {view.would_save(step)}, modelled")
+        console.print(f"  {view.risk_of(step)}", style="dim")
         console.print(f"  {step.command}", style="cyan", soft_wrap=True)
     else:
         console.print("No further change would have saved anything on these sessions.")

@@ -10,7 +10,7 @@ from attrs import asdict, evolve, field, frozen
 from te_core.accounting.assumptions import Assumptions
 from te_core.accounting.harm import Harm
 from te_core.accounting.history import History
-from te_core.accounting.lever import Lever, Risk
+from te_core.accounting.lever import Lever
 from te_core.accounting.pricing import Prices
 from te_core.accounting.simulation import Saving, measured, simulate
 from te_core.config import Settings, with_values
@@ -18,11 +18,6 @@ from te_core.hosts import Host
 from te_core.levers import LEVERS
 
 WORTH_SAYING = 0.0005
-RISKS = {
-    Risk.NONE: "Nothing that you use is lost.",
-    Risk.CONTEXT: "The model sees less, which can cost it detail.",
-    Risk.MODEL: "A cheaper model does some of the work, and can need more steps or do worse.",
-}
 
 
 @frozen(kw_only=True)

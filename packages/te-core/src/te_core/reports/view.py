@@ -4,25 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from attrs import evolve, frozen
+from attrs import frozen
 
 from te_core.accounting import causes
-from te_core.accounting.lever import Risk
+from te_core.accounting.lever import RISKS, Risk
 from te_core.accounting.pricing import Prices
 from te_core.accounting.records import CORRECT_IT, Totals
-from te_core.accounting.simulation import Saving, Simulation
+from te_core.accounting.simulation import Estimate, Saving, Simulation
+from te_core.reports.advice import Advice, Suggestion
 from te_core.reports.cuts import UNDATED
 from te_core.reports.report import CAUSES, NOT_ITEMISED, OVERLAPS, TOOL_RESULTS, Report, SessionCost
 from te_core.reports.selection import Selected
-from te_core.reports.suggestions import Advice, Suggestion
 from te_core.text import count, dollars, one_line, percent, plural
 
 PARTS_SHOWN = 5
 SMALLEST_PART = 0.001
 NAME_CHARS = 60
 CAUSES_NOTE = (
-    "What joins a conversation is carried: every later request pays for it again. The split is "
-    "estimated from the requests' sizes."
+    "Every request sends the whole conversation again, and pays for it. The split is estimated "
+    "from the requests' sizes."
+)
+UNMEASURED = (
+    "Less context or a cheaper model can cost the agent detail. The effect on task success has "
+    "not been measured."
 )
 FIGURES = ("Requests", "Input", "Cache read", "Cache write", "Output", "Cost")
 
@@ -105,19 +109,26 @@ def would_save(suggestion: Suggestion) -> str:
     return f"{dollars(suggestion.saving_usd.mid)}, {with_spread(suggestion.saving)}"
 
 
+def risk_of(suggestion: Suggestion) -> str:
+    return RISKS[Risk(suggestion.risk)]
+
+
 def footnotes(selected: Selected, report: Report, advice: Advice | None) -> list[str]:
     """On dollars; and with `advice`, on causes and on savings. Then on what is not covered."""
     notes = [" ".join(price_lines(report, selected.prices))]
     if advice:
-        more = "`te simulate --set profile=lean` says what is not modelled."
-        notes += [CAUSES_NOTE, " ".join([*method_lines(evolve(advice.lean, notes=())), more])]
+        method = (
+            f"Modelled by replaying {plural(advice.sessions, 'session')}. {advice.assumptions} "
+            f"{UNMEASURED} `te simulate --set profile=lean` says what is not modelled."
+        )
+        notes += [CAUSES_NOTE, method]
     return [*notes, *selected.notes]
 
 
-def lean_line(lean: Simulation) -> str:
-    if lean.combined.saving.mid <= 0:
+def lean_line(lean: Estimate) -> str:
+    if lean.saving.mid <= 0:
         return "The lean profile would have saved nothing on these sessions."
-    saving = f"{dollars(lean.combined.usd.mid)}, {with_spread(lean.combined.saving)}"
+    saving = f"{dollars(lean.usd.mid)}, {with_spread(lean.saving)}"
     return f"The lean profile, with every setting together, would have saved {saving}."
 
 
@@ -126,10 +137,7 @@ def method_lines(simulation: Simulation) -> list[str]:
     if any(estimate.compactions for estimate in simulation.levers.values()):
         lines.append(str(simulation.assumptions))
     if any(lever.risk is not Risk.NONE for lever in simulation.levers):
-        lines.append(
-            "Less context can cost the agent detail. The effect on task success has not been "
-            "measured."
-        )
+        lines.append(UNMEASURED)
     return [*lines, *simulation.notes]
 
 

@@ -185,6 +185,8 @@ def _read(
         return {key for (key,) in store.execute(sql, afresh, json.dumps(list(keys)))}
 
     for job, read in read_all(due, Prices.load(runtime.root), found.detail, progress, counted):
+        if read.warning and read.warning not in found.warnings:
+            found.warnings.append(read.warning)
         if read.problem:
             found.problems.append(read.problem)
         elif job.is_stored:

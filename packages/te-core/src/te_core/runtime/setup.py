@@ -24,7 +24,7 @@ _OWN_PATTERNS = (
     *(f"run/{name}" for name in ("*.lock", "*.alive", "worker-*.sock", "probe-*")),
     *("run/stopped", "run/stuck", "run/rebuild", "run/no-plugin-formats.json", "prices.json"),
     f"experiments/{_HEX * 12}*",
-    "experiments/explore-*",
+    *("experiments/explore-*", "advice.json"),
 )
 _OWN_FOLDERS = ("bin", "run", "repos", "hosts", "choices", "experiments", "")
 

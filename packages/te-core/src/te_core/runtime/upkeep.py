@@ -88,6 +88,7 @@ def forget(runtime: Runtime, repo: str, checkouts: Iterable[str] = ()) -> dict[s
     if kept := _switched_off(file):
         opt_outs.note_settings(runtime.root, file, file.stat().st_mtime)
     shutil.rmtree(runtime.root.repo(repo), ignore_errors=True)
+    runtime.root.advice.unlink(missing_ok=True)
     if kept:
         runtime.root.folder(file.parent)
         config.set_values(file, kept)

@@ -93,6 +93,7 @@ def listed(name: str) -> Row | None:
     )
 
 
+@cache
 def family(name: str) -> list[Row]:
     """The rows that share the first word of a canonical name."""
     first = names.parts(name).family

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
+from attrs import evolve
 
 from te_core.cli.app import App, json_option, pass_app, say, say_json
 from te_core.cli.selection import refuse_unread, select, selection_options, settings_of
@@ -15,11 +16,12 @@ from te_core.reports import documents
 from te_core.reports.reading import Detail
 from te_core.reports.report import CUTS, Report, build
 from te_core.reports.selection import Selected, Selection
-from te_core.text import dollars
+from te_core.text import dollars, plural
 
 if TYPE_CHECKING:
+    from te_core.config import Settings
+    from te_core.reports.advice import Advice
     from te_core.reports.overview import Overview
-    from te_core.reports.suggestions import Advice
 
 PAGE_ENDINGS = (".html", ".htm")
 
@@ -78,15 +80,18 @@ def command(
         found = select(app, paths, everywhere, Selection(since=since, until=until, detail=detail))
     report = build(found.sessions, found.prices, found.overhead, why=advised)
     if advised:
-        advice, lead = _advised(None if sample else app, found, report, everywhere)
+        advice, lead = _advised(app, found, report, everywhere, afresh=as_json)
     if page:
         from te_core.reports.page import render
 
         page.write_text(render(found, report, advice, lead), encoding="utf-8")
         say(f"wrote {app.show(page)}", err=as_json or as_csv or markdown)
     if as_json:
+        from te_core.reports.suggestions import under_lean
+
         warnings = [*found.prices.warnings, *found.warnings, *found.problems]
-        say_json(documents.report_json(report, advice, warnings, lead.periods))
+        lean = under_lean(found.histories, _settings(app, found, everywhere), found.prices)
+        say_json(documents.report_json(report, advice, lean, warnings, lead.periods))
     elif as_csv:
         click.echo(documents.report_csv(report, by), nl=False)
     elif markdown:
@@ -110,7 +115,10 @@ def command(
 def first_screen(app: App) -> None:
     from te_core.reports.terminal import print_overview
 
-    found = select(app, (), True, Selection())
+    found = select(app, (), True, Selection(), warn=False)
+    if warnings := [*found.prices.warnings, *found.warnings]:
+        said = f"{plural(len(warnings), 'warning')} about logs or prices: see `te report --all`"
+        found = evolve(found, notes=[*found.notes, f"{said}."])
     report = build(found.sessions, found.prices, found.overhead)
     if report.sessions:
         _, lead = _advised(app, found, report, everywhere=True)
@@ -125,21 +133,44 @@ def first_screen(app: App) -> None:
 
 
 def _advised(
-    app: App | None, found: Selected, report: Report, everywhere: bool
+    app: App, found: Selected, report: Report, everywhere: bool, afresh: bool = False
 ) -> tuple[Advice, Overview]:
-    """With no `app`, for a person who has set nothing."""
-    from te_core.config import Settings
-    from te_core.reports import scoping
+    from te_core.reports.advice import remembered
     from te_core.reports.overview import overview
     from te_core.reports.periods import today
-    from te_core.reports.suggestions import advise
-    from te_core.runtime import installed
+    from te_core.runtime import fingerprints, installed
 
-    settings = settings_of(app, everywhere) if app else Settings()
-    advice = advise(found.histories, settings, found.prices)
-    is_own = app and found.saved is not None  # named logs may be anybody's
-    if app and is_own and not installed.since(app.root):
-        advice = scoping.before_setup(advice, found, settings)
-    if everywhere:
-        advice = scoping.for_every_repository(advice)
+    settings = _settings(app, found, everywhere)
+    is_own = found.saved is not None  # named logs may be anybody's
+    set_up = installed.since(app.root)
+    not_set_up = {
+        host.name
+        for host in (history.host for history in found.histories if is_own)
+        if not set_up or (host.name not in set_up and host.is_present(app.env))
+    }
+
+    def work_out() -> Advice:
+        from te_core.reports.scoping import fitted_advice
+
+        return fitted_advice(
+            found.histories, settings, found.prices, everywhere=everywhere, not_set_up=not_set_up
+        )
+
+    if afresh or not is_own:
+        advice = work_out()
+    else:
+        each = sorted(
+            repr((h.host.name, h.version, h.pruned_now, h.settings, h.tool_state))
+            for h in found.histories
+        )
+        scope = (found.title, everywhere or app.repo.key, found.selection, sorted(not_set_up))
+        basis = (fingerprints.of_installation(), found.prices, settings, scope, each)
+        advice = remembered(app.root.advice, repr(basis), report.totals.requests, work_out)
     return advice, overview(found, report, advice, today())
+
+
+def _settings(app: App, found: Selected, everywhere: bool) -> Settings:
+    """The invented history is that of a person who has set nothing."""
+    from te_core.config import Settings
+
+    return Settings() if found.is_invented else settings_of(app, everywhere)

@@ -13,7 +13,7 @@ import click
 from attrs import astuple
 
 from te_core import placements
-from te_core.accounting.lever import AUTO, Lever
+from te_core.accounting.lever import AUTO, RISKS, Lever
 from te_core.cli.app import App, in_terminal, json_option, pass_app, say, say_json
 from te_core.cli.commands.config import set_
 from te_core.cli.selection import select, settings_of
@@ -21,7 +21,7 @@ from te_core.hosts import Host
 from te_core.levers import BY_KEY
 from te_core.reports.reading import Detail
 from te_core.reports.selection import Selection
-from te_core.reports.tuning import RISKS, Ranked, rank
+from te_core.reports.tuning import Ranked, rank
 from te_core.runtime import installed
 from te_core.text import dollars, percent, plural
 
