@@ -27,6 +27,11 @@ CORPUS = Path(os.environ.get("TE_TEST_CORPUS") or ROOT.parent / "shared/corpus")
 # One more than the cores, since a test of a real agent spends part of its time waiting.
 PARALLEL = (f"--numprocesses={min((os.cpu_count() or 1) + 1, 8)}", "--dist=worksteal")
 
+LIFE_CYCLE = (
+    *("pytest", "--noconftest", "-o", "markers=network", "-p", "no:cacheprovider"),
+    "tests/platforms/test_life_cycle.py",
+)
+
 
 def expose_pyenv_versions() -> None:
     """pyenv has a shim on PATH for each Python that it holds, but runs only the selected ones."""
@@ -105,6 +110,63 @@ def packaging(session: nox.Session) -> None:
     install(session, "test", *ADAPTERS, *EXAMPLES)
     session.install("uv", "pipx")
     session.run("pytest", "-m", "network", *session.posargs)
+
+
+@nox.session
+def platform(session: nox.Session) -> None:
+    """From installing to uninstalling, on this system, with no agent. It needs Node.js."""
+    session.install("pytest")
+    session.run(*LIFE_CYCLE, *session.posargs)
+
+
+@nox.session
+def wine(session: nox.Session) -> None:
+    """The same under Wine, with Python, PowerShell and Node.js for Windows. It needs micromamba."""
+    folder = Path(session.create_tmp()).absolute()
+    programs, wheels, listed = folder / "programs", folder / "wheels", folder / "wheels.txt"
+    if not (programs / "python.exe").exists():
+        # Python 3.12 aborts under Wine 8.
+        packages = ("python=3.11", "pip", "powershell", "nodejs=22")
+        source = ("--override-channels", "--channel=conda-forge", "--platform=win-64")
+        create = ("micromamba", "create", "--yes", "--quiet", f"--prefix={programs}", *source)
+        session.run_install(*create, *packages, external=True)
+    # pip would read the dependencies' markers as this system's, so uv makes the list.
+    session.install("pip", "uv")
+    listed.with_suffix(".in").write_text("hatchling\npytest\n")
+    needs = (str(CORE / "pyproject.toml"), str(listed.with_suffix(".in")))
+    version = "--python-version=3.11"
+    windows = ("--python-platform=windows", version)
+    session.run("uv", "pip", "compile", "-q", *needs, *windows, f"--output-file={listed}")
+    only = ("--platform=win_amd64", version, "--only-binary=:all:", "--no-deps")
+    session.run("pip", "download", "-q", *only, f"--dest={wheels}", f"--requirement={listed}")
+
+    def on_z(path: Path) -> str:
+        return "Z:" + str(path).replace("/", "\\")
+
+    env = {
+        "HOME": str(folder),
+        "LANG": "C.UTF-8",
+        "PATH": os.environ["PATH"],
+        "PIP_FIND_LINKS": on_z(wheels),
+        "PIP_NO_INDEX": "1",
+        "WINEDEBUG": "-all",
+        "WINEPATH": ";".join(on_z(programs / name) for name in ("", "Library/bin", "powershell")),
+        "WINEPREFIX": str(folder / "prefix"),
+    }
+
+    def run(*argv: str) -> None:
+        session.run(*argv, env=env, include_outer_env=False, external=True, silent=False)
+
+    python = ("wine", str(programs / "python.exe"), "-m")
+    try:
+        run("wine", "winecfg", "-v", "win10")
+        # Wine's own powershell.exe runs nothing, and would be taken for Windows PowerShell.
+        shutil.rmtree(folder / "prefix/drive_c/windows/system32/WindowsPowerShell", True)
+        run(*python, "ensurepip")
+        run(*python, "pip", "install", "-q", "pytest")
+        run(*python, *LIFE_CYCLE, *session.posargs)
+    finally:
+        subprocess.run(["wineserver", "--kill"], env=env)  # that of this prefix alone
 
 
 @nox.session

@@ -121,9 +121,10 @@ def stop_all(root: StateRoot) -> list[int]:
         with contextlib.suppress(OSError):
             os.kill(pid, signal.SIGTERM)
     deadline = time.monotonic() + 2
-    while (left := running_here(root)) and time.monotonic() < deadline:
+    # A process that is dying has no command line left, but still holds its lock.
+    while (running_here(root) or set(pids) & set(running(root))) and time.monotonic() < deadline:
         time.sleep(0.02)
-    for pid in left:
+    for pid in running_here(root):
         processes.end_tree(pid)
     return pids
 
