@@ -132,7 +132,9 @@ def wine(session: nox.Session) -> None:
         session.run_install(*create, *packages, external=True)
     # pip would read the dependencies' markers as this system's, so uv makes the list.
     session.install("pip", "uv")
-    listed.with_suffix(".in").write_text("hatchling\npytest\n")
+    # Newer builds of rpds-py need a library that Wine 8 lacks.
+    listed.with_suffix(".in").write_text("hatchling\npytest\nrpds-py<0.18.1\n")
+    shutil.rmtree(wheels, ignore_errors=True)
     needs = (str(CORE / "pyproject.toml"), str(listed.with_suffix(".in")))
     version = "--python-version=3.11"
     windows = ("--python-platform=windows", version)

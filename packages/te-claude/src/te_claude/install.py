@@ -8,8 +8,17 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from te_claude import paths
-from te_core import Environment, Finding, Launchers, Refusal, __version__, documents, hookimpl
+from te_claude import paths, statusline
+from te_core import (
+    Environment,
+    Finding,
+    Launchers,
+    Ownership,
+    Refusal,
+    __version__,
+    documents,
+    hookimpl,
+)
 from te_core.adapting import COMMANDS, markdown
 from te_core.logfiles import as_dict
 from te_core.safe_files import remove_own_file, write_own_file
@@ -37,7 +46,8 @@ def te_install(env: Environment, launchers: Launchers) -> list[Path]:
 
 
 @hookimpl
-def te_uninstall(env: Environment, launchers: Launchers) -> list[Path]:
+def te_uninstall(env: Environment, launchers: Launchers, ownership: Ownership) -> list[Path]:
+    statusline.recognise(env, launchers, ownership)  # for the core to take out
     folder = paths.plugin_folder(env)
     removed = [remove_own_file(folder / name) for name in _files(launchers)]
     for name in ("commands", "hooks", ".claude-plugin", "", ".."):

@@ -2,25 +2,49 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from te_claude import limits, paths
 from te_claude.usage import dollars
-from te_core import Entry, Environment, Launchers, SettingsFile, Vitals, hookimpl
-from te_core.logfiles import as_count, as_dict, seconds
+from te_core import (
+    Entry,
+    Environment,
+    Launchers,
+    Ownership,
+    Refusal,
+    SettingsFile,
+    Vitals,
+    documents,
+    hookimpl,
+)
+from te_core.logfiles import as_count, as_dict, as_text, seconds
 
 _SCHEMA = {"type": "object"}
+_WORDS = "statusline --host claude 2>/dev/null || true"
+_OURS = re.compile(rf"""(?:\S*/bin/te|'(?:[^']|'"'"')*/bin/te') {re.escape(_WORDS)}""")
 
 
 @hookimpl
 def te_status_line_setting(env: Environment, launchers: Launchers) -> tuple[SettingsFile, Entry]:
     """In the user's file, which a project's own status line overrides."""
     path = paths.config_folder(env) / "settings.json"
-    command = f"{shlex.quote(launchers.te.as_posix())} statusline --host claude 2>/dev/null || true"
+    command = f"{shlex.quote(launchers.te.as_posix())} {_WORDS}"
     entry = Entry(("statusLine",), {"type": "command", "command": command})
     return SettingsFile(path=path, format="json", schema=_SCHEMA), entry
+
+
+def recognise(env: Environment, launchers: Launchers, ownership: Ownership) -> None:
+    """Ours is known by its command, under whichever state root it was written."""
+    file, _ = te_status_line_setting(env, launchers)
+    with suppress(Refusal):
+        found = as_dict(documents.load(file.path, file.format).get("statusLine"))
+        if _OURS.fullmatch(as_text(found.get("command"))):
+            entry = Entry(("statusLine",), found)
+            ownership.recognise(file, entry, host="claude", purpose="statusline")
 
 
 @hookimpl

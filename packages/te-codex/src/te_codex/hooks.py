@@ -12,7 +12,7 @@ from attrs import frozen
 from te_codex import paths
 from te_core import Entry, Environment, Launchers, SettingsFile, documents
 from te_core.adapting import powershell_command
-from te_core.logfiles import Row, as_dict, as_list, canonical
+from te_core.logfiles import Row, as_dict, as_list, as_text, canonical
 
 HOLDING = "PreModelRequest"
 # Any change to a handler costs every user their trust in it.
@@ -26,8 +26,7 @@ TIMEOUTS = {
     HOLDING: 300,  # older versions pass over this event
 }
 _MATCHERS = {"PreToolUse": {"matcher": "apply_patch"}}
-# As any release writes it, for any system and state root.
-_OUR_COMMAND = re.compile(rf"te-hook\W{{1,4}}{paths.HOST}\W{{1,3}}(\w+)(?: \|\| |' }} catch)")
+_OUR_EVENTS = re.compile(rf"te-hook\W{{1,4}}{paths.HOST}\W{{1,3}}(\w+)")
 _GROUPS = {"type": "array", "items": {"type": "object"}}
 _SCHEMA = {"properties": {"hooks": {"type": "object", "additionalProperties": _GROUPS}}}
 
@@ -39,6 +38,8 @@ class Handler:
     """It holds the handler's position, so it changes when an earlier group is removed."""
     hash: str
     is_ours: bool
+    is_current: bool
+    """It is ours, and starts this state root's hook in this version's way."""
     group: Row
 
 
@@ -65,7 +66,7 @@ def entries(launchers: Launchers) -> dict[str, list[Entry]]:
 def lack_holding(env: Environment) -> bool:
     """Whether our hooks were installed by a release that did not hold requests."""
     text = (documents.read(file(env).path) or b"").decode(errors="replace")
-    events = _OUR_COMMAND.findall(text)
+    events = _OUR_EVENTS.findall(text)
     return "SessionStart" in events and HOLDING not in events
 
 
@@ -81,11 +82,20 @@ def handlers(path: Path, launchers: Launchers) -> list[Handler]:
                         event=event,
                         key=f"{path}:{label}:{position}:{index}",
                         hash=_hash(label, group, handler),
-                        is_ours=handler.get("command") == command(launchers, event),
+                        is_ours=_is_ours(as_text(handler.get("command"))),
+                        is_current=handler.get("command") == command(launchers, event),
                         group=group,
                     )
                 )
     return found
+
+
+def _is_ours(line: str) -> bool:
+    """Whether it is all as we write it, with nothing of the user's around it."""
+    start = r"""[^\s']*|'(?:[^']|'"'"')*|"[^"]*|try \{ & '.*"""
+    end = r"\|\| (?:true|exit 0)|\} catch \{\}; exit 0"
+    middle = rf"""te-hook['"]? '?{paths.HOST}'? '?\w+'? """
+    return bool(re.fullmatch(f"(?:{start}){middle}(?:{end})", line))
 
 
 def _hash(label: str, group: Row, handler: Row) -> str:

@@ -33,6 +33,7 @@ def te_install(env: Environment, launchers: Launchers, ownership: Ownership) -> 
     file = hooks.file(env)
     with _keeping_trust(env, launchers):
         ownership.apply(file, hooks.entries(launchers), host=paths.HOST, purpose=_PURPOSE)
+        _remove_unrecorded(file, [h for h in _of_any_root(env, launchers) if not h.is_current])
     skill = skills.command_files(paths.codex_home(env), launchers.te)
     ownership.apply_files(skill, host=paths.HOST, purpose=_PURPOSE, checkout=None)
     return [file.path, *skill]
@@ -60,10 +61,10 @@ def te_grant(env: Environment, launchers: Launchers, ownership: Ownership) -> li
 def te_uninstall(env: Environment, launchers: Launchers, ownership: Ownership) -> list[Path]:
     file, skill = hooks.file(env), skills.command_files(paths.codex_home(env), launchers.te)
     before = {path: documents.read(path) for path in (file.path, paths.user_config(env), *skill)}
-    trust.revoke(env, _ours(env, launchers), ownership)
+    trust.revoke(env, _of_any_root(env, launchers), ownership)
     with _keeping_trust(env, launchers):
         ownership.apply(file, {}, host=paths.HOST, purpose=_PURPOSE)
-        _remove_unrecorded(file, _ours(env, launchers))
+        _remove_unrecorded(file, _of_any_root(env, launchers))
     trust.put_back(env)
     ownership.apply_files({}, host=paths.HOST, purpose=_PURPOSE, checkout=None)
     for path in skill:
@@ -101,6 +102,10 @@ def _problem(env: Environment, launchers: Launchers) -> str:
 
 
 def _ours(env: Environment, launchers: Launchers) -> list[Handler]:
+    return [handler for handler in _of_any_root(env, launchers) if handler.is_current]
+
+
+def _of_any_root(env: Environment, launchers: Launchers) -> list[Handler]:
     return [h for h in hooks.handlers(hooks.file(env).path, launchers) if h.is_ours]
 
 

@@ -69,7 +69,7 @@ class Context:
     def ownership(self) -> Ownership:
         from te_core.ownership import Ownership
 
-        return Ownership(self.root.path)
+        return Ownership(self.root.path, self.repo.checkout)
 
     def command(self, arguments: str) -> str:
         """A `te` command as the model is told to run it: it works with `te` off `PATH`."""

@@ -73,7 +73,7 @@ def told_apart(labels: Mapping[str, str]) -> dict[str, str]:
 
 def main_checkout(checkout: Path) -> Path:
     """The working copy that `checkout` is a linked worktree of, or else `checkout` itself."""
-    git_dir = _git_dir(checkout)
+    git_dir = git_folder(checkout)
     shared = _read(git_dir / "commondir").strip() if git_dir else ""
     common = Path(os.path.realpath(git_dir / shared)) if git_dir and shared else None
     return common.parent if common and common.name == ".git" else checkout
@@ -117,13 +117,19 @@ def _find_checkout(directory: Path, env: Environment) -> tuple[Path, Path] | Non
     for folder in (directory, *directory.parents):
         if folder != directory and folder in stops:
             break
-        if git_dir := _git_dir(folder):
-            shared = _read(git_dir / "commondir").strip()
-            return folder, Path(os.path.realpath(git_dir / shared))
+        if common := shared_git_folder(folder):
+            return folder, common
     return None
 
 
-def _git_dir(folder: Path) -> Path | None:
+def shared_git_folder(checkout: Path) -> Path | None:
+    """The git folder that all worktrees of a repository share."""
+    own = git_folder(checkout)
+    return own and Path(os.path.realpath(own / _read(own / "commondir").strip()))
+
+
+def git_folder(folder: Path) -> Path | None:
+    """That of the working copy whose top is `folder`."""
     marker = folder / ".git"
     if os.path.isfile(marker / "HEAD"):
         return marker

@@ -48,11 +48,18 @@ def te_consent(env: Environment) -> str | None:
 
 @hookimpl
 def te_grant(env: Environment, ownership: Ownership) -> list[Path]:
-    file = SettingsFile(path=paths.home(env) / "settings.json", format="jsonc", schema=_SCHEMA)
+    file = _settings(env)
     flag = {PURPOSE: [Entry((_FLAGS, _FLAG), True)]}
     ownership.apply(file, flag, host=paths.HOST, purpose=PURPOSE)
     ownership.apply_files({note_path(env): _NOTE}, host=paths.HOST, purpose=PURPOSE, checkout=None)
     return [file.path]
+
+
+def recognise_flag(env: Environment, ownership: Ownership) -> None:
+    """The note outlives a state root, and with it the knowledge that the flag is ours."""
+    if note_path(env).is_file():
+        entry = Entry((_FLAGS, _FLAG), True)
+        ownership.recognise(_settings(env), entry, host=paths.HOST, purpose=PURPOSE)
 
 
 @hookimpl
@@ -61,6 +68,10 @@ def te_setting(lever: str, env: Environment) -> None:
         raise Refusal(f"your {_FLAGS}.{_FLAG} keeps Copilot CLI's extensions off.")
     if lever in LEVERS and not (_flag(env) and path(env).is_file()):
         raise Refusal("it needs our Copilot CLI extension: run `te setup`, and agree to it.")
+
+
+def _settings(env: Environment) -> SettingsFile:
+    return SettingsFile(path=paths.home(env) / "settings.json", format="jsonc", schema=_SCHEMA)
 
 
 def _flag(env: Environment) -> bool | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 import msgspec
-from attrs import Factory, asdict, define, frozen
+from attrs import Factory, asdict, define, evolve, frozen
 
 from te_core.documents import Scaffold, read
 from te_core.model import Entry, Refusal
@@ -49,6 +49,10 @@ class OwnedFile:
     """The real path of the file, if we created it."""
     claims: list[Claim] = Factory(list)
     scaffold: Scaffold = Factory(Scaffold)
+    stamp: int | None = None
+    """When the file had last changed, as its checkout's receipt was written. None without one."""
+    is_early: bool = True
+    """A release that wrote no receipts began this record, so a copied checkout may lack one."""
 
 
 @define(kw_only=True)
@@ -68,6 +72,8 @@ class Contents:
     folders: list[str] = Factory(list)
     """Those that we created. Several of our files may lie in one."""
     exclusions: list[Exclusion] = Factory(list)
+    lost: dict[str, Contents] = Factory(dict)
+    """By checkout: early records that could not be released, since it was gone. It may turn up."""
 
 
 def _location(path: Path) -> str:
@@ -77,7 +83,7 @@ def _location(path: Path) -> str:
 class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.contents = self._decode(read(path))
+        self.contents = decode(read(path), path)
 
     def find(self, path: Path) -> OwnedFile | None:
         name, location = str(path.absolute()), _location(path)
@@ -88,29 +94,52 @@ class Journal:
         """The file's record, which is begun if it has none."""
         found = self.find(path)
         if found is None:
-            found = OwnedFile(path=str(path.absolute()), location=_location(path), kind=kind)
+            name, location = str(path.absolute()), _location(path)
+            found = OwnedFile(path=name, location=location, kind=kind, is_early=False)
             self.contents.holdings.append(found)
         found.kind = kind
         if checkout:
             found.checkout = os.path.realpath(checkout)
         return found
 
+    def take_in(self, other: Contents) -> None:
+        """Add the records of another journal. Of a file that both hold claims on, ours stands."""
+        own = self.contents
+        for holding in other.holdings:
+            known = self.find(Path(holding.path))
+            if known is None:
+                own.holdings.append(holding)
+            elif not known.claims:
+                own.holdings[own.holdings.index(known)] = evolve(holding, is_early=known.is_early)
+        own.folders += [folder for folder in other.folders if folder not in own.folders]
+        for new in other.exclusions:
+            alike = (x for x in own.exclusions if (x.file, x.pattern) == (new.file, new.pattern))
+            if old := next(alike, None):
+                old.hides += [path for path in new.hides if path not in old.hides]
+            else:
+                own.exclusions.append(new)
+
     def save(self) -> None:
-        content = json.dumps(asdict(self.contents), separators=(",", ":")).encode()
+        content = encode(self.contents)
         remove_leftovers(self.path)
         if content != read(self.path):
             write_atomic(self.path, content)
 
-    def _decode(self, content: bytes | None) -> Contents:
-        if content is None:
-            return Contents(version=VERSION, holdings=[])
-        try:
-            data = json.loads(content)
-            if data["version"] > VERSION:
-                raise Refusal(f"{self.path} was written by a newer TokenEconomizer. Upgrade it.")
-            return msgspec.convert(data, Contents)
-        except (ValueError, TypeError, KeyError, RecursionError, msgspec.MsgspecError):
-            raise Damaged(f"{self.path}, the record of our settings entries, is damaged.") from None
+
+def encode(contents: Contents) -> bytes:
+    return json.dumps(asdict(contents), separators=(",", ":")).encode()
+
+
+def decode(content: bytes | None, path: Path) -> Contents:
+    if content is None:
+        return Contents(version=VERSION, holdings=[])
+    try:
+        data = json.loads(content)
+        if data["version"] > VERSION:
+            raise Refusal(f"{path} was written by a newer TokenEconomizer. Upgrade it.")
+        return msgspec.convert(data, Contents)
+    except (ValueError, TypeError, KeyError, RecursionError, msgspec.MsgspecError):
+        raise Damaged(f"{path}, the record of our settings entries, is damaged.") from None
 
 
 def set_aside(path: Path) -> Path:

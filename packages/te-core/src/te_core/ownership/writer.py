@@ -6,15 +6,19 @@ import json
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
-from te_core import documents
-from te_core.documents import values
+from attrs import evolve
+
+from te_core import documents, repos
+from te_core.documents import Scaffold, values
 from te_core.model import Entry, Refusal, SettingsFile
 from te_core.ownership import checkouts, settings, whole_files
 from te_core.ownership.claims import Applied, Goal, decide, recover
 from te_core.ownership.journal import Claim, Damaged, Journal, OwnedFile, set_aside
+from te_core.ownership.receipts import ReceiptedJournal
 from te_core.safe_files import locked, private_dir
 
 _LOCK_SECONDS = 20
@@ -23,8 +27,10 @@ _LOCK_SECONDS = 20
 class Ownership:
     """Writes our entries into other programs' files, and takes exactly those out again."""
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, checkout: Path | None = None) -> None:
+        """What `checkout` itself says is ours counts too, wherever and by whom it was written."""
         self._root = root
+        self._checkout = checkout
         self._journal = root / "ownership.json"
 
     def apply(
@@ -42,9 +48,9 @@ class Ownership:
         files are refused, though unwanted entries of ours still leave a tracked file.
         """
         goal = _goal(wanted, host, purpose)
-        if not goal.wanted and not self._journal.exists():
+        if not goal.wanted and self._is_blank():
             return Applied()
-        with self._writing(file.path) as journal:
+        with self._writing(file.path, checkout) as journal:
             if not goal.wanted and not journal.find(file.path):
                 return Applied()
             holding = journal.holding(file.path, file.format, checkout)
@@ -54,11 +60,11 @@ class Ownership:
         self, wanted: Mapping[Path, str], *, host: str, purpose: str, checkout: Path | None
     ) -> None:
         """Make the whole files of this host, purpose and checkout exactly `wanted`."""
-        if not wanted and not self._journal.exists():
+        if not wanted and self._is_blank():
             return
         claim = Claim(host=host, purpose=purpose, label="", entry=Entry((), None))
         scope = os.path.realpath(checkout) if checkout else None
-        with self._writing(next(iter(wanted), self._journal)) as journal:
+        with self._writing(next(iter(wanted), self._journal), checkout) as journal:
             for path, text in wanted.items():
                 whole_files.check(path, text, checkout)
             written = []
@@ -79,10 +85,11 @@ class Ownership:
         def picks(claim: Claim) -> bool:
             return host in (None, claim.host) and purpose in (None, claim.purpose)
 
-        if not self._journal.exists():
+        if self._is_blank():
             return []
         released, problems = [], []
         with self._writing(self._journal) as journal:
+            journal.visit_all()
             for holding in journal.contents.holdings:
                 path = Path(holding.path)
                 if holding.claims and not any(map(picks, holding.claims)):
@@ -98,6 +105,38 @@ class Ownership:
         if problems:
             raise Refusal("\n".join(["Our entries could not be taken out everywhere:", *problems]))
         return released
+
+    def adopt(self) -> None:
+        """Record what the checkout says is ours, so that it can be released from anywhere."""
+        if not (self.problem() or self._is_blank()):
+            with self._writing(self._journal):
+                pass
+
+    def recognise(self, file: SettingsFile, entry: Entry, *, host: str, purpose: str) -> None:
+        """Record an entry that shows by itself that it is ours, if the journal has lost it."""
+        with self._writing(file.path) as journal:
+            holding = journal.holding(file.path, file.format, None)
+            if all(claim.entry != entry for claim in holding.claims):
+                holding.claims.append(Claim(host=host, purpose=purpose, label=purpose, entry=entry))
+                around = [entry.path[:end] for end in range(1, len(entry.path))]
+                holding.scaffold = holding.scaffold.union(Scaffold(around))
+
+    def take_over(self, other: Ownership, host: str) -> None:
+        """Move the records of one host here from the journal of another state root."""
+        with self._writing(self._journal) as journal, other._writing(other._journal) as old:
+            held = old.contents.holdings
+            moving = [one for one in held if any(claim.host == host for claim in one.claims)]
+            journal.take_in(evolve(deepcopy(old.contents), holdings=moving))
+            journal.save()
+            old.contents.holdings = [one for one in held if one not in moving]
+
+    def missing_checkouts(self) -> list[Path]:
+        """Those that hold something of ours, and have been moved or deleted."""
+        journal = self._reading()
+        gone = filter(checkouts.is_abandoned, journal.contents.holdings if journal else ())
+        return sorted(
+            {Path(holding.checkout) for holding in gone if holding.checkout and holding.claims}
+        )
 
     def owned(self, path: Path, purpose: str) -> dict[str, tuple[Entry, ...]]:
         """What the journal says is ours, by label. The file itself is not read."""
@@ -150,23 +189,33 @@ class Ownership:
 
     def _reading(self) -> Journal | None:
         try:
-            return Journal(self._journal)
+            return self._opened()
         except Refusal:
             return None
+
+    def _opened(self, checkout: Path | None = None) -> ReceiptedJournal:
+        journal = ReceiptedJournal(self._journal)
+        for folder in filter(None, (self._checkout, checkout)):
+            journal.visit(folder)
+            journal.visit(repos.main_checkout(folder))
+        return journal
+
+    def _is_blank(self) -> bool:
+        return not self._journal.exists() and not self._opened().contents.holdings
 
     def _find(self, path: Path) -> OwnedFile | None:
         journal = self._reading()
         return journal.find(path) if journal else None
 
     @contextmanager
-    def _writing(self, subject: Path) -> Iterator[Journal]:
+    def _writing(self, subject: Path, checkout: Path | None = None) -> Iterator[ReceiptedJournal]:
         with _refusing(subject), locked(private_dir(self._root) / "ownership.lock", _LOCK_SECONDS):
             try:
-                journal = Journal(self._journal)
+                journal = self._opened(checkout)
             except Damaged as damage:
                 raise Refusal(
-                    f"{damage} It is now {set_aside(self._journal)}. Entries written before count"
-                    " as yours from here on, so remove any that you don't want. Then try again."
+                    f"{damage} It is now {set_aside(self._journal)}. Each checkout still knows"
+                    " its own entries, but `te uninstall` finds them only from there. Try again."
                 ) from None
             try:
                 yield journal

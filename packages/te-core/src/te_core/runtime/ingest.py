@@ -79,6 +79,8 @@ def reconcile(runtime: Runtime, ctx: Context, *, at_once: bool = False) -> None:
     if not ctx.settings.enabled:
         return
     exists = ctx.repo.checkout.is_dir()
+    with contextlib.suppress(Refusal):  # whatever needs to write will say why it cannot
+        ctx.ownership.adopt()
     for mechanism in runtime.mechanisms:
         if not exists and mechanism.name not in registry.NEED_NO_CHECKOUT:
             continue

@@ -17,7 +17,7 @@ from te_core.mechanisms.pruning import lists, probing
 from te_core.mechanisms.pruning.summary import preview_rows, setup_rows
 from te_core.model import Refusal
 from te_core.reports.summary import history_summary
-from te_core.runtime import history, ingest, launchers, rehearsal, setup
+from te_core.runtime import former_roots, history, ingest, launchers, rehearsal, setup
 from te_core.runtime.levers import planned_rows
 from te_core.runtime.services import Runtime
 from te_core.store import sessions
@@ -72,6 +72,7 @@ def _set_up(app: App, host: Host, yes: bool) -> int:
     def agree(question: str) -> bool:
         return yes or (sys.stdin.isatty() and click.confirm(question))
 
+    former_roots.take_over(app.root, host, app.env)
     registration = setup.register(app.root, host, app.env, agree)
     say_rows([("wrote", app.show(path)) for path in registration.files])
     if not registration.consented:
