@@ -9,6 +9,7 @@ import shutil
 import sqlite3
 import subprocess
 import sys
+import tempfile
 from contextlib import closing
 from pathlib import Path
 
@@ -50,19 +51,23 @@ class User:
         self.variables["PATH"] = os.pathsep.join(system)
         self.variables["USERPROFILE" if WINDOWS else "HOME"] = str(home)
 
-    def run(self, *argv, stdin="", status=0):
-        done = subprocess.run(
-            [shutil.which(argv[0]) or argv[0], *argv[1:]],
-            input=stdin.encode(),
-            capture_output=True,
-            cwd=self.work,
-            env=self.variables,
-            timeout=900,
-            # Under Wine, PowerShell does nothing without a console of its own.
-            creationflags=subprocess.CREATE_NO_WINDOW if WINDOWS else 0,
-        )
-        printed = done.stdout.decode(errors="replace")
-        assert done.returncode == status, printed + done.stderr.decode(errors="replace")
+    def run(self, *argv, stdin=""):
+        # Not a pipe: Wine's desktop, which PowerShell starts, would keep it open.
+        with tempfile.TemporaryFile() as errors:
+            done = subprocess.run(
+                [shutil.which(argv[0]) or argv[0], *argv[1:]],
+                input=stdin.encode(),
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                cwd=self.work,
+                env=self.variables,
+                timeout=900,
+                # Under Wine, PowerShell does nothing without a console of its own.
+                creationflags=subprocess.CREATE_NO_WINDOW if WINDOWS else 0,
+            )
+            errors.seek(0)
+            printed = done.stdout.decode(errors="replace")
+            assert done.returncode == 0, printed + errors.read().decode(errors="replace")
         return printed
 
     def hooks(self, file):
