@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from te_claude import paths, statusline
+from te_claude import paths, policy, statusline
 from te_core import (
     Environment,
     Finding,
@@ -60,7 +60,7 @@ def te_uninstall(env: Environment, launchers: Launchers, ownership: Ownership) -
 def te_doctor(env: Environment, launchers: Launchers, checkout: Path) -> list[Finding]:
     problem = next(_problems(env, launchers, checkout), "")
     text = problem or f"registered in {paths.plugin_folder(env)}"
-    return [Finding(topic="hooks", text=text, ok=not problem)]
+    return [Finding(topic="hooks", text=text, ok=not problem), *policy.findings(env, checkout)]
 
 
 def _problems(env: Environment, launchers: Launchers, checkout: Path) -> Iterator[str]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from te_codex import config, hooks, paths, skills, trust
+from te_codex import config, hooks, paths, policy, skills, trust
 from te_codex.hooks import Handler
 from te_core import (
     Entry,
@@ -75,13 +75,14 @@ def te_uninstall(env: Environment, launchers: Launchers, ownership: Ownership) -
 
 
 @hookimpl
-def te_doctor(env: Environment, launchers: Launchers) -> list[Finding]:
+def te_doctor(env: Environment, launchers: Launchers, checkout: Path) -> list[Finding]:
     try:
         problem = _problem(env, launchers)
     except Refusal as refusal:
         problem = str(refusal)
     healthy = f"installed and trusted in {tilde(hooks.file(env).path, env.home)}"
-    return [Finding(topic="hooks", text=problem or healthy, ok=not problem)]
+    own = Finding(topic="hooks", text=problem or healthy, ok=not problem)
+    return [own, *policy.findings(env, checkout)]
 
 
 def _problem(env: Environment, launchers: Launchers) -> str:

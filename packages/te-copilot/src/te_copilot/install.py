@@ -8,7 +8,7 @@ import shlex
 from contextlib import suppress
 from pathlib import Path
 
-from te_copilot import commands, events, extension, paths
+from te_copilot import commands, events, extension, paths, policy
 from te_copilot.paths import HOST
 from te_core import Environment, Finding, Launchers, Ownership, documents, hookimpl
 from te_core.adapting import COMMANDS, powershell_command
@@ -71,6 +71,7 @@ def te_doctor(env: Environment, launchers: Launchers, checkout: Path) -> list[Fi
     problem = _hook_problem(env, launchers, checkout)
     installed = f"installed in {tilde(paths.home(env) / paths.HOOKS, env.home)}"
     findings = [Finding(topic="hooks", text=problem or installed, ok=not problem)]
+    findings += policy.findings(env)
     for path in filter(_is_foreign, _skills(env)):
         text = f"/{path.parent.name} is a skill of yours, so use that command in a terminal"
         findings.append(Finding(topic="commands", text=text, ok=False))

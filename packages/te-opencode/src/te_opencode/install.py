@@ -12,7 +12,7 @@ from te_core import Environment, Finding, Launchers, Ownership, hookimpl
 from te_core.bridge import lever_scripts
 from te_core.safe_files import remove_own_file
 from te_core.text import tilde
-from te_opencode import paths
+from te_opencode import paths, policy
 
 HOST = "opencode"
 
@@ -45,6 +45,10 @@ def te_uninstall(env: Environment, ownership: Ownership) -> list[Path]:
 
 @hookimpl
 def te_doctor(env: Environment, launchers: Launchers) -> list[Finding]:
+    return [*_registration(env, launchers), *policy.findings(env)]
+
+
+def _registration(env: Environment, launchers: Launchers) -> list[Finding]:
     path = paths.bridge_file(env)
     shown = tilde(path, env.home)
     if not path.is_file():

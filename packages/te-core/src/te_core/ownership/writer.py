@@ -138,11 +138,14 @@ class Ownership:
             {Path(holding.checkout) for holding in gone if holding.checkout and holding.claims}
         )
 
+    def claims(self, path: Path) -> list[Claim]:
+        holding = self._find(path)
+        return holding.claims if holding and holding.kind != "whole" else []
+
     def owned(self, path: Path, purpose: str) -> dict[str, tuple[Entry, ...]]:
         """What the journal says is ours, by label. The file itself is not read."""
-        holding = self._find(path)
         found: dict[str, tuple[Entry, ...]] = {}
-        for claim in holding.claims if holding and holding.kind != "whole" else ():
+        for claim in self.claims(path):
             if claim.purpose == purpose:
                 found[claim.label] = (*found.get(claim.label, ()), claim.entry)
         return found
