@@ -27,7 +27,7 @@ def test_status_of_a_new_repository_has_its_fixed_wording_and_creates_nothing(bo
         " microskills 0 fact(s) injected at session start (0 sessions learned from)",
         " toolprune 0 sessions (0 prompts) observed, catalog: none yet; "
         "proposed tools: -; applied: -",
-        " loopguard envelope not learned yet (0 ended-green turns); "
+        " loopguard usual turn: not learned yet (from 0 good turns); "
         "0 redirect(s), 0 still-stuck notice(s) over 0 turns",
     ]
     assert not box.state.exists()

@@ -16,7 +16,7 @@ BLOCK = (
     "# environment facts learned from earlier sessions in this repository\n"
     "- `pytest …` fails here with command not found; `python -m pytest …` works."
 )
-NOTHING_YET = "(nothing injected yet: no fact has cleared its firing gate)\n"
+NOTHING_YET = "(nothing injected yet: no fact has been seen often enough)\n"
 
 
 class Forgetful(FakeAgent):

@@ -95,7 +95,7 @@ def test_the_learned_envelope_shows_in_status_and_in_the_thresholds(bench):
     for length in (10, 12, 14, 16, 18):
         bench.session(*[LOOK] * length)
 
-    assert "envelope 22 tool calls (5 ended-green turns)" in bench.te("status").stdout
+    assert "usual turn: 22 tool calls (from 5 good turns)" in bench.te("status").stdout
     assert thresholds_in_force(bench.ctx)["min_turns"] == 11
 
 

@@ -40,7 +40,7 @@ def test_thirteen_equal_failures_draw_one_redirect_and_then_one_notice(live):
     status = live.te_json("status")
     assert (status["redirects"], status["notices"]) == (1, 1)
     assert (
-        "envelope not learned yet (0 ended-green turns); "
+        "usual turn: not learned yet (from 0 good turns); "
         "1 redirect(s), 1 still-stuck notice(s) over 1 turns"
     ) in live.te("status").stdout
 

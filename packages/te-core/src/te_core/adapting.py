@@ -44,6 +44,8 @@ _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", 
 
 def token_count(value: object) -> int:
     """Read a provider's token count, which a gateway may have written as text: `"1200"`."""
+    if type(value) is int:
+        return value if 0 < value < 1e12 else 0
     return as_count(int(value) if isinstance(value, str) and _DIGITS.fullmatch(value) else value)
 
 

@@ -97,7 +97,7 @@ def _change(
     say(f"{app.show(path)}: {json.dumps(contents, ensure_ascii=False)}")
     say(
         "applies from the next hook call; "
-        "a new fact-size cap applies once the next session has been ingested"
+        "a new fact-size cap applies once the next session has been read"
     )
     notes: list[str] = []
     set_up = installed.since(app.root)

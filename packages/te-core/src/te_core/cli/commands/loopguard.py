@@ -92,11 +92,7 @@ def _print(host: Host, preset: str, replayed: Replayed) -> None:
         f"{replayed.sessions} session(s), {chosen.turns} turn(s), {chosen.calls} tool call(s) "
         f"({host.name}), replayed with no judge"
     )
-    say(
-        _COLUMNS.format(
-            "preset", "envelope", "redirected", "still stuck", "gate open", "judge calls"
-        )
-    )
+    say(_COLUMNS.format("preset", "usual", "redirected", "still stuck", "suspect", "judge calls"))
     for name, replay in replayed.presets.items():
         envelope = replay.limits.envelope
         turns = (replay.turns_with(act) for act in (Act.REDIRECT, Act.NOTICE, Act.ASK))
@@ -118,5 +114,5 @@ def _described(moment: Intervention) -> str:
     segment = moment.segment
     counts = f"{segment.failures} failure(s), {segment.repeats} repeat(s)"
     if moment.act is Act.ASK:
-        return f"gate opens; {counts}"
+        return f"suspect; {counts}"
     return f"{moment.act.value} ({moment.tag}); {counts}; at `{moment.action}`"

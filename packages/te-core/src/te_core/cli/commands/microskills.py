@@ -45,7 +45,7 @@ def show(app: App, as_json: bool) -> None:
             f"{settings.microskills_propose_every} sessions, through this agent"
         )
     else:
-        say(block.text or "(nothing injected yet: no fact has cleared its firing gate)")
+        say(block.text or "(nothing injected yet: no fact has been seen often enough)")
         if facts:
             say("\ntracked facts (counts are sessions):")
         for fact in facts:

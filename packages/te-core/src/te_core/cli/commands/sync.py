@@ -14,7 +14,7 @@ from te_core.store import is_corrupt
 @json_option
 @pass_app
 def command(app: App, worktrees: bool, as_json: bool) -> None:
-    """Ingest every finished session now, and apply whatever is due."""
+    """Learn from every finished session now, and apply whatever is due."""
     runtime = app.runtime(write=True)
     if worktrees:
         for ctx in (runtime.context(app.env, host, app.repo) for host in app.hosts):
@@ -30,4 +30,4 @@ def command(app: App, worktrees: bool, as_json: bool) -> None:
     if as_json:
         say_json({"folded": ingested})
     elif not worktrees:
-        say(f"{ingested} session(s) ingested")
+        say(f"{ingested} session(s) read")

@@ -99,7 +99,7 @@ class LoopGuard(Mechanism):
         envelope = limits_of(ctx.settings, usual).envelope
         learned = "not learned yet" if envelope is None else f"{envelope:.0f} tool calls"
         row = (
-            f"envelope {learned} ({usual.samples} ended-green turns); {redirects} redirect(s), "
+            f"usual turn: {learned} (from {usual.samples} good turns); {redirects} redirect(s), "
             f"{notices} still-stuck notice(s) over {ctx.store.value(sql, *where):.0f} turns"
         )
         return Status(rows=[(self.name, row)], data={"redirects": redirects, "notices": notices})
