@@ -68,7 +68,7 @@ treated and Path('app.py').write_text('new')
 """
     arms = lab.run()["arms"]
     assert [(arm["name"], arm["usd_per_pass"]) for arm in arms] == [("off", None), ("te", 1)]
-    assert lab.agent.prompts[0].endswith(message.rpartition("\n\n")[0])
+    assert lab.agent.prompts[0].rstrip().endswith(message.rpartition("\n\n")[0])
 
 
 def test_it_stops_at_the_number_asked_for_and_says_what_comes_next(lab):
@@ -77,6 +77,7 @@ def test_it_stops_at_the_number_asked_for_and_says_what_comes_next(lab):
     assert all(words in said for words in ("about $6.00", "needs 6 tasks", "te experiment "))
     written = documents.load(lab.bench.repo / "te-tasks.toml", "toml")
     assert (written["repo"], [t["tests_from"] for t in written["task"]]) == (".", ids[:0:-1])
+    assert "--model" in lab.bench.te("experiment", "--from-git", 2, "--model", "m", code=2).stderr
     assert "exists" in lab.bench.te("experiment", "--from-git", 2, code=1).stderr
     assert [task["id"] for task in make(lab, 2, "--id", ids[0])["tasks"]] == [ids[0][:10]]
 

@@ -118,6 +118,7 @@ def test_a_model_without_a_price_needs_a_cap_in_tokens(lab):
     lab.write(*["log(100, 'local-model')"] * 2)
     assert "--max-tokens" in lab.run()["stopped"]
     assert len(lab.run("--max-tokens", 250)["runs"]) == 3
+    assert "~$" in lab.bench.te("experiment", lab.file, "--yes").stdout
 
 
 def test_a_run_that_was_cut_short_counts_toward_the_cap_and_teaches_nothing(lab):

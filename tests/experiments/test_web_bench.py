@@ -102,3 +102,13 @@ def test_passes_are_compared_by_project_since_one_failure_decides_the_rest():
 
     assert compared("p").verdict.endswith("too few results to compare passes")
     assert compared("pqrstu").pass_change.mid == pytest.approx(-0.7)
+
+
+def test_a_project_is_built_before_its_tests_and_a_failed_build_is_the_error(lab):
+    (project(lab, "clock") / "package.json").write_text('{"scripts": {"build": "vite build"}}')
+    npm = lab.bench.home / "bin/npm"
+    npm.write_text('#!/bin/sh\n! ls "$EVAL_PROJECT_ROOT" | grep does-not-compile')
+    npm.chmod(0o755)
+    lab.agent.script = "log(1); Path('task-1').touch(); Path('does-not-compile').touch()"
+    assert [arm["passed"] for arm in lab.run()["arms"]] == [0, 0]
+    assert "does-not-compile" in lab.agent.prompts[1]

@@ -12,7 +12,7 @@ from attrs import evolve, frozen
 
 from te_core.experiments import clones, programs
 from te_core.experiments.tasks import Task
-from te_core.model import Environment, Finished
+from te_core.model import Environment, Finished, Refusal
 from te_core.secrets import mask
 from te_core.text import one_line, strip_ansi
 
@@ -88,7 +88,10 @@ class Miner:
         """Those named, or else the latest: each as a task that is yet to be proved, or why not."""
         which = ("--no-walk=unsorted",) if named else ("--no-merges", f"-{_RECENT_COMMITS}")
         log = ("log", "--no-show-signature", "--encoding=UTF-8", "-z", "--format=%H %P%n%B")
-        listed = self._git(*log, *which, "--end-of-options", *(named or ["HEAD"]), "--")
+        try:
+            listed = self._git(*log, *which, "--end-of-options", *(named or ["HEAD"]), "--")
+        except Refusal as refusal:
+            raise Refusal(f"cannot find the commits in {self.repo}: {refusal}") from None
         for entry in listed.split("\0")[:-1]:
             head, _, message = entry.partition("\n")
             commit, *parents = head.split()
@@ -140,7 +143,7 @@ class Miner:
             id=commit[:10],
             repo=str(self.repo),
             commit=parents[0],
-            prompt=_PREFACE + mask(message),
+            prompt=f"{_PREFACE}{mask(message)}\n",
             check=check,
             tests=tuple(tests),
             tests_from=commit,

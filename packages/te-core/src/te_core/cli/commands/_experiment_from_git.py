@@ -83,10 +83,11 @@ def write_tasks(
                 "dropped": [{"id": each.commit, "reason": each.why_not} for each in dropped],
             }
         )
-    say(f"Wrote {plural(len(tasks), 'task')} to {path}. In the arms {', '.join(arms)}:")
+    shown = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+    say(f"Wrote {plural(len(tasks), 'task')} to {shown}. In the arms {', '.join(arms)}:")
     say_plan(outlook(app, tasks, len(tasks) * len(arms), (), cap))
     say("Read the prompts: each must name what its tests rely on. Then:")
-    return say(f"  te experiment {shlex.quote(str(path))}")
+    return say(f"  te experiment {shlex.quote(shown)}")
 
 
 def _say_why_so_few(dropped: Sequence[Tried], *, gave_up: bool) -> None:

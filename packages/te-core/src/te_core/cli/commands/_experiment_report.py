@@ -37,6 +37,8 @@ class _ArmTotals:
     effective: float
     overhead: float
     usd: float | None
+    estimated: bool
+    """A model's price is not known."""
     timed_out: int
     agent_errors: int
 
@@ -58,9 +60,13 @@ class _ArmTotals:
             effective=round(cost.effective, 3),
             overhead=round(cost.overhead, 3),
             usd=cost.usd,
+            estimated=cost.unpriced,
             timed_out=sum(run.agent_exit is None for run in runs),
             agent_errors=sum(bool(run.agent_exit) for run in runs),
         )
+
+    def shown(self, usd: float | None) -> str:
+        return ("~" if self.estimated and usd is not None else "") + dollars(usd)
 
 
 @frozen(kw_only=True)
@@ -117,10 +123,10 @@ class Report:
             ("Arm", "$ a pass", "Passed", *rates, "Cost", "Effective", "Overhead"),
             [
                 (
-                    *(arm.name, dollars(arm.usd_per_pass)),
+                    *(arm.name, arm.shown(arm.usd_per_pass)),
                     f"{arm.passed} of {arm.graded}" if arm.graded else "-",
                     *map(_share, (arm.pass_at_1, arm.pass_at_2) if projects else [arm.pass_rate]),
-                    *(dollars(arm.usd), count(arm.effective), count(arm.overhead)),
+                    *(arm.shown(arm.usd), count(arm.effective), count(arm.overhead)),
                 )
                 for arm in arms
             ],
@@ -141,6 +147,8 @@ class Report:
                     f"exited with an error in {arm.agent_errors}. Those runs count."
                 )
         say("$ a pass is all that an arm cost, over the tasks that it passed.")
+        if any(arm.estimated for arm in arms):
+            say("~ marks an estimated price.")
         if any(found.saving for found in self._contrasts):
             say("Savings are net of overhead. Brackets hold paired 95% intervals.")
         say(f"Spent {spent_text(self.results.spent)}. Every run is in {self.file}.")

@@ -35,10 +35,14 @@ _SECONDS = click.FloatRange(0, MAX_SECONDS, min_open=True)
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 _TEST_COMMAND = "python -m pytest -q"
+_FOR_A_RUN = {"pairs": "--set", "file": "--results", "repos": "--repo", "reports": "--report"} | {
+    key: f"--{key.replace('_', '-')}"
+    for key in ("model", "max_usd", "max_tokens", "timeout", "mirrors", "predictions", "keep")
+}
 
 
 @click.command("experiment")
-@click.argument("path", metavar="TASKS", required=False, type=click.Path(path_type=Path))
+@click.argument("path", metavar="[TASKS]", required=False, type=click.Path(path_type=Path))
 @click.option(
     "--from-git",
     type=click.IntRange(1),
@@ -90,6 +94,8 @@ def command(app: App, /, path: Path | None, from_git: int | None, **options: Any
     if any(isinstance(value, float) and math.isnan(value) for value in options.values()):
         raise click.BadParameter("nan is not a limit")
     if from_git:
+        if given := [flag for key, flag in _FOR_A_RUN.items() if options[key]]:
+            raise click.UsageError(f"--from-git only writes tasks: give {given[0]} to run them")
         names = _listed(options["arms"] or "") or git_tasks.ARMS
         chosen = arms.choose(names, {}, app.host.info)
         with _ending_children():
