@@ -88,7 +88,7 @@ def test_web_bench_passes_with_the_reference_solution_and_fails_with_nothing(
     solution = web_bench / "projects" / project / "src"
     firsts = run_in_each_session(agent, f'test "$TE_DISABLE" || cp -R {solution}/. .')
     found = experiment(agent.box, web_bench, "--repo", project)
-    print(found["arms"], found["projects"], firsts[2].tail[-1500:])
+    print(found["arms"], found["projects"])
     failed = [run for run in found["runs"] if not run["passed"]]
     assert [(run["arm"], run["attempts"]) for run in failed] == [("off", 2)], failed
     assert [(p["arm"], p["tasks"], p["pass_at_1"], p["pass_at_2"]) for p in found["projects"]] == [
