@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -160,6 +161,13 @@ def say_json(document: object) -> None:
 def say_rows(rows: Sequence[tuple[str, str]]) -> None:
     for heading, content in rows:
         say(f"  {heading:<12} {content}")
+
+
+def working(description: str) -> AbstractContextManager[object]:
+    """Shows on stderr, if that is a terminal, that a slow step is under way."""
+    from rich.console import Console
+
+    return Console(stderr=True).status(description) if sys.stderr.isatty() else nullcontext()
 
 
 def progress(description: str) -> Callable[[Sequence[T]], Iterator[T]]:

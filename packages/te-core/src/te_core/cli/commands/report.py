@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 from attrs import evolve
 
-from te_core.cli.app import App, json_option, pass_app, say, say_json
+from te_core.cli.app import App, json_option, pass_app, say, say_json, working
 from te_core.cli.selection import refuse_unread, select, selection_options, settings_of
 from te_core.model import Refusal
 from te_core.reports import documents
@@ -152,9 +152,9 @@ def _advised(
     def work_out() -> Advice:
         from te_core.reports.scoping import fitted_advice
 
-        return fitted_advice(
-            found.histories, settings, found.prices, everywhere=everywhere, not_set_up=not_set_up
-        )
+        with working("Working out what would save most"):
+            given = (found.histories, settings, found.prices)
+            return fitted_advice(*given, everywhere=everywhere, not_set_up=not_set_up)
 
     if afresh or not is_own:
         advice = work_out()
