@@ -77,7 +77,7 @@ def test_results_shrink_and_keep_their_error_and_the_model_can_expand_them(agent
     ]
 
     again = agent.shell("python3 service.py 230 0")
-    resumed = agent.session("Once more", again, "Done.", resume=True)
+    resumed = agent.session("Once more", again, "Done.", resume=True, args=args)
     assert conversation(resumed)[0].cached >= conversation(run)[-1].tokens - 50
     assert "te left out" in resumed.last.tail
 
