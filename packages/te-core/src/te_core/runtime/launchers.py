@@ -82,6 +82,7 @@ def remove(root: StateRoot) -> None:
 
 
 def _shebang(python: str, flag: str) -> str:
+    python = Path(python).as_posix()  # Python would read Windows' `\U` below as an escape
     line = f"#!{python} {flag}\n"
     if len(os.fsencode(line)) <= _MAX_SHEBANG and not any(c.isspace() for c in python):
         return line
