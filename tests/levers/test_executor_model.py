@@ -195,6 +195,21 @@ def test_after_short_sessions_only_a_cold_cache_makes_it_pay(edited):
     assert ask(edited, size=100_000)[0] == SONNET
 
 
+def test_a_logged_write_does_not_shorten_a_cache_that_lasts_half_an_hour(edited):
+    own, cheaper = "gpt-6.3-astra", "gpt-6.1-sol"
+    for _ in range(3):
+        edited.session(edit("a.py"), shell("ls"))
+    edited.set(executor_model=cheaper)
+    edited.start()
+    edited.prompt()
+    ask(edited, own)
+    edited.call(edit("a.py"))
+    edited.now += 360
+    assert ask(edited, own, size=100_000)[0] == own
+    edited.now += 2000
+    assert ask(edited, own, size=100_000)[0] == cheaper
+
+
 def test_a_held_out_session_keeps_its_model(edited):
     edited.set(holdout=1)
     begin(edited)

@@ -169,7 +169,7 @@ def _executor(
     failed = ctx.load(_FAILED)
     if not state.handed and model == failed.executor and abs(ctx.now - failed.ended) < _REST:
         return ""
-    life = reading.cache_seconds or prices.cache_seconds(state.own)
+    life = max(reading.cache_seconds, prices.cache_seconds(state.own))
     moment = Moment(
         own=state.own,
         executor=model,
