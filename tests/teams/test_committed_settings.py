@@ -39,6 +39,8 @@ def test_it_ranks_above_the_defaults_and_below_all_that_the_person_sets(bench):
         'microskills = "distiller"',
         'loopguard_aggr = "aggressive"',
         '"loopguard.min_turns" = 1',
+        'executor_model = "auto"',
+        'subagent_model = "haiku"',
         "keep_warm = true",
         "playbooks = true",
         "compact = true",
