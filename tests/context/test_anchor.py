@@ -74,7 +74,7 @@ def test_the_anchor_holds_the_task_the_files_the_last_check_and_the_turns(anchor
 def test_it_is_on_while_a_budget_is_and_stores_no_text_otherwise(by_file, values, on):
     by_file.set(**values)
     work(by_file)
-    assert ("cart" in stored(by_file)) is on
+    assert ("cart.py" in stored(by_file)) is on
     assert bool(compact(by_file)) is on
 
 

@@ -61,9 +61,9 @@ def test_the_judge_sees_actions_and_neither_the_prompt_nor_any_contents(warm):
     judged(warm, PRODUCTIVE)
 
     prompt = warm.agent.questions[0].prompt
-    for shown in ("a.py", "read b.py", "grep needle", "KeyError]", "failed, before the last edit"):
+    for shown in ("a.py", "read b.py", "grep <value", "KeyError]", "failed, before the last edit"):
         assert shown in prompt
-    for hidden in ("_body", "elephant", "y" * 90, "test_one"):
+    for hidden in ("_body", "needle", "elephant", "y" * 90, "test_one"):
         assert hidden not in prompt
 
 

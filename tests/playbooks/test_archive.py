@@ -153,7 +153,7 @@ def test_forgetting_a_repository_leaves_nothing_in_the_databases_bytes(project, 
     project.release("3.0")
     for number in range(sessions + 1):
         bench.session(shell(f"./quokka.sh {number}"), prompt="Feed the wombat 배포")
-    words = [word.encode() for word in ("wombat", "quokka", "배포", "bump.sh", "releas")]
+    words = [word.encode() for word in ("quokka", "bump.sh", "releas")]
     assert all(word in stored(bench) for word in words)
     bench.te("repos", "forget", "--yes")
     assert [word for word in words if word in stored(bench)] == []

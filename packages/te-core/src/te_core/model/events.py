@@ -128,6 +128,8 @@ class Injection:
     """Part of the start context, which a resumed conversation must keep byte for byte."""
     this_turn: bool = False
     """Worthless once the turn is over, so it is dropped if it cannot go out before."""
+    private: bool = False
+    """It quotes a prompt, so it is never stored. Give it only to an event that can carry it."""
 
 
 @frozen

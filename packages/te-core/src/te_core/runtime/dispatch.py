@@ -68,7 +68,8 @@ def _once(ctx: Context, key: str, apply: Callable[[], Answer]) -> Answer:
         if earlier := ctx.store.rows("SELECT answer FROM events WHERE id = ?", key):
             return (earlier[0][0] and from_json(earlier[0][0], Answer)) or NOTHING
         answer = apply()
-        stored = None if answer == NOTHING else to_json(answer)
+        kept = evolve(answer, injections=tuple(i for i in answer.injections if not i.private))
+        stored = None if kept == NOTHING else to_json(kept)
         ctx.store.execute("INSERT INTO events VALUES (?, ?, ?)", key, ctx.now, stored)
     return answer
 

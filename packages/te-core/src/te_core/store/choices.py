@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Callable
 from pathlib import Path
 
 from attrs import frozen
@@ -33,6 +34,11 @@ class Choices:
         """The values of a repository's records whose key starts with `prefix`."""
         own = (r for r in map(_read, self.folder.glob("*.json")) if r.get("repo") == repo)
         return [record.get("value", "") for record in own if record["key"].startswith(prefix)]
+
+    def rewrite(self, prefix: str, change: Callable[[str], str]) -> None:
+        for record in map(_read, self.folder.glob("*.json")):
+            if record.get("key", "").startswith(prefix):
+                self.put(record["key"], record.get("repo"), change(record.get("value", "")))
 
     def drop(self, key: str) -> None:
         self._file(key).unlink(missing_ok=True)

@@ -57,6 +57,10 @@ class Store:
             db.execute("PRAGMA secure_delete = FAST")
             db.execute(f"PRAGMA journal_size_limit = {_WAL_KEPT_BYTES}")
             migrate(db)
+            if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'holds_old_text'").fetchall():
+                from te_core.store.masking import erase_old_text
+
+                erase_old_text(db, Choices(path.with_name(FOLDER)))
         except BaseException:
             db.close()
             raise

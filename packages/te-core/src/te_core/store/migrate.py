@@ -33,6 +33,9 @@ def migrate(connection: sqlite3.Connection, folder: Path = MIGRATIONS) -> None:
     refuse_newer(connection, target)
     if version_of(connection) == target:
         return
+    from te_core.store.masking import add_functions  # slow to import
+
+    add_functions(connection)
     connection.execute("BEGIN IMMEDIATE")
     with connection:
         # Asked again under the lock, since another process may have got there first.

@@ -8,13 +8,14 @@ from statistics import median
 from typing import IO, Any
 
 import click
-from attrs import asdict
+from attrs import asdict, evolve
 
 from te_core.cli.app import App, json_option, pass_app, say, say_json, say_rows
 from te_core.context import Context
 from te_core.mechanisms.playbooks import messages, track_record
+from te_core.mechanisms.playbooks.logged import LoggedPrompts
 from te_core.mechanisms.playbooks.offering import as_here, library_of
-from te_core.mechanisms.playbooks.records import Playbook, State
+from te_core.mechanisms.playbooks.records import Evidence, Playbook, State
 from te_core.model import Refusal
 from te_core.text import count, one_line, tokens
 
@@ -201,13 +202,21 @@ def _document(ctx: Context, playbook: Playbook) -> dict[str, Any]:
         "checks": [step.text for step in playbook.steps if step.check],
         "unverified": [step.text for step in playbook.steps if not step.runs],
         "tokens": tokens(messages.for_model(playbook)),
-        "evidence": [asdict(turn) for turn in playbook.evidence],
+        "evidence": [asdict(turn) for turn in _evidence(ctx, playbook)],
         "uses": [asdict(use) for use in library_of(ctx).uses(playbook)],
     }
 
 
+def _evidence(ctx: Context, playbook: Playbook) -> list[Evidence]:
+    logged = LoggedPrompts(ctx)
+    return [
+        evolve(turn, prompt=turn.prompt or one_line(logged.of(turn.session, turn.turn), 100))
+        for turn in playbook.evidence
+    ]
+
+
 def _say_evidence(ctx: Context, playbook: Playbook) -> None:
-    evidence, uses = playbook.evidence, library_of(ctx).uses(playbook)
+    evidence, uses = _evidence(ctx, playbook), library_of(ctx).uses(playbook)
     say(f"\ntrigger: {', '.join(playbook.trigger)}\nlearned from {len(evidence)} green turns:")
     for turn in evidence:
         day = time.strftime("%Y-%m-%d", time.localtime(turn.at))

@@ -7,6 +7,7 @@ from attrs import asdict
 
 from te_core.cli.app import App, json_option, pass_app, say, say_json
 from te_core.mechanisms.playbooks import archive
+from te_core.mechanisms.playbooks.logged import LoggedPrompts
 from te_core.mechanisms.playbooks.offering import kept_since
 
 
@@ -24,7 +25,8 @@ def command(app: App, query: tuple[str, ...], limit: int, tokens: int, as_json: 
     """Search the prompts, commands and outcomes of this repository's earlier sessions."""
     ctx, text = app.context(), " ".join(query)
     since = kept_since(ctx.now, ctx.settings.archive_days)
-    excerpts = archive.within(archive.search(ctx.store, ctx.repo.key, text, since, limit), tokens)
+    best = archive.search(ctx.store, ctx.repo.key, text, since, limit, LoggedPrompts(ctx).of)
+    excerpts = archive.within(best, tokens)
     if as_json:
         found = [asdict(excerpt) for excerpt in excerpts]
         say_json({"query": text, "tokens": archive.size(excerpts), "excerpts": found})

@@ -33,10 +33,14 @@ class TurnNote:
 
 @frozen(kw_only=True)
 class Notes:
-    """All text in it is masked, and on one line."""
+    """All text in it is masked, and on one line. Only `storable` notes are stored."""
 
-    whole: bool = False
-    """It goes back to the session's beginning."""
+    since: float = 0
+    """When the conversation was last cleared."""
+    origin: str = ""
+    """The id of the session that it was first forked from."""
+    due: bool = False
+    """A compaction has not been answered yet."""
     task: str = ""
     turns: tuple[TurnNote, ...] = ()
     files: tuple[str, ...] = ()
@@ -92,6 +96,12 @@ def _named(call: Call, top: str) -> set[str]:
     return {name for name in names - names_in(top) if " " not in name}
 
 
+def storable(notes: Notes) -> Notes:
+    """Without what may hold a password: prompts, names, and the last check's words."""
+    turns = tuple(evolve(turn, prompt="") for turn in notes.turns)
+    return evolve(notes, task="", turns=turns, names=(), check=notes.check.partition(":")[0])
+
+
 def with_point(notes: Notes, text: str) -> Notes:
     point = safe_line(text, POINT_CHARS)
     if not point:
@@ -144,7 +154,8 @@ def _summary(turn: TurnNote, room: int) -> str:
     facts = [f"{turn.calls} call(s)"]
     facts += [f"{turn.edits} edit(s)"] if turn.edits else []
     facts += [f"check {turn.check}"] if turn.check else []
-    return f'- "{_cut(turn.prompt, room, head=True)}": {", ".join(facts)}'
+    said = f'"{_cut(turn.prompt, room, head=True)}": ' if turn.prompt else ""
+    return f"- {said}{', '.join(facts)}"
 
 
 def _newest(items: Sequence[str], separator: str, room: int) -> str:

@@ -16,6 +16,7 @@ from te_core.model import (
     NOTHING,
     Answer,
     Call,
+    Channel,
     Event,
     EventKind,
     Injection,
@@ -23,7 +24,7 @@ from te_core.model import (
     Refusal,
     Source,
 )
-from te_core.store import Scope, StoredValue
+from te_core.store import Scope, SessionRecord, StoredValue, sessions
 
 KIND = "anchor"
 NOTES = StoredValue("context.notes", Notes, Scope.SESSION)
@@ -38,14 +39,18 @@ def is_on(settings: Settings) -> bool:
 
 
 def note(ctx: Context, event: Event) -> None:
+    """What hooks note stands in for a log that cannot be read."""
+    notes = earlier = ctx.load(NOTES)
     if event.kind is EventKind.CALL and event.call:
-        ctx.save(NOTES, anchor.with_call(ctx.load(NOTES), event.call, str(ctx.repo.checkout)))
+        notes = anchor.with_call(notes, event.call, str(ctx.repo.checkout))
     elif event.kind is EventKind.PROMPT:
-        ctx.save(NOTES, anchor.with_prompt(ctx.load(NOTES), event.prompt))
+        notes = anchor.with_prompt(notes, event.prompt)
     elif event.kind is EventKind.START and event.source is Source.CLEAR:
-        ctx.save(NOTES, Notes(whole=True))
-    elif event.kind is EventKind.START and event.source is Source.NEW:
-        ctx.save(NOTES, evolve(ctx.load(NOTES), whole=True))  # its first prompt may be in already
+        notes = Notes(since=ctx.now)
+    elif event.kind is EventKind.START and event.source is Source.COMPACT:
+        notes = evolve(notes, due=True)
+    if notes != earlier:
+        ctx.save(NOTES, anchor.storable(notes))
 
 
 def add_point(ctx: Context, text: str) -> None:
@@ -53,34 +58,37 @@ def add_point(ctx: Context, text: str) -> None:
         ctx.save(NOTES, anchor.with_point(ctx.load(NOTES), text))
 
 
-def after_compaction(ctx: Context) -> Answer:
-    """No lock may be held."""
-    notes = ctx.load(NOTES)
-    if not notes.whole and (logged := _from_log(ctx)):
-        with ctx.store.transaction():
-            notes = evolve(logged, points=ctx.load(NOTES).points)
-            ctx.save(NOTES, notes)
-    text = anchor.render(notes)
-    return Answer(injections=(Injection(KIND, text),)) if text else NOTHING
-
-
-def _from_log(ctx: Context) -> Notes | None:
-    """For a session that began before the anchor was on, or as a copy of another."""
+def after_compaction(ctx: Context, event: Event) -> Answer:
+    """The anchor, at the first event since a compaction that can carry it. No lock may be held."""
     assert ctx.session is not None
-    notes = Notes(whole=True)
+    is_own = Channel.MODEL in event.channels and not (event.call and event.call.agent)
+    if not is_own or not (noted := ctx.load(NOTES)).due:
+        return NOTHING
+    ctx.require_own_process()
+    deadline = time.monotonic() + _READING_SECONDS
+    notes = _from_log(ctx, ctx.session, noted, deadline)
+    if first := sessions.find(ctx.store, ctx.host.name, noted.origin):
+        # Not every agent copies the conversation into a fork's log.
+        notes = evolve(notes, task=_from_log(ctx, first, noted, deadline).task or notes.task)
+    with ctx.store.transaction():
+        ctx.save(NOTES, evolve(ctx.load(NOTES), due=False))
+    text = anchor.render(notes)
+    return Answer(injections=(Injection(KIND, text, private=True),)) if text else NOTHING
+
+
+def _from_log(ctx: Context, session: SessionRecord, noted: Notes, deadline: float) -> Notes:
+    notes = Notes(points=noted.points)
     with suppress(Refusal, OSError):
-        log = ctx.host.locate(ctx.env, ctx.session.session_id, ctx.session.log_path)
-        if log is None:
-            return None
-        ctx.require_own_process()
-        deadline = time.monotonic() + _READING_SECONDS
-        for part in read_batches(ctx.host, log, {}):
-            if time.monotonic() > deadline:
-                return None
+        log = ctx.host.locate(ctx.env, session.session_id, session.log_path)
+        for part in read_batches(ctx.host, log, {}) if log else ():
             for step in part.session.steps:
+                if step.at and step.at < noted.since:
+                    continue
                 if isinstance(step, Prompt):
                     notes = anchor.with_prompt(notes, step.text)
                 elif isinstance(step, Call) and not step.agent:
                     notes = anchor.with_call(notes, step, str(ctx.repo.checkout))
-        return notes if notes.task else None
-    return None
+                if time.monotonic() > deadline:
+                    return evolve(noted, task=notes.task)
+    files = tuple(dict.fromkeys((*(f for f in noted.files if f not in notes.files), *notes.files)))
+    return evolve(notes, files=files) if notes.turns else noted

@@ -47,8 +47,7 @@ class Governor(Mechanism):
         if event.kind is EventKind.CALL and event.call:
             for point in checkpoints.points_in(event.call):
                 anchoring.add_point(ctx, point)
-        compacted = event.kind is EventKind.START and event.source is Source.COMPACT
-        return anchoring.after_compaction(ctx) if compacted else NOTHING
+        return anchoring.after_compaction(ctx, event)
 
     def on_start_plan(self, ctx: Context) -> Plan:
         settings, host = ctx.settings, ctx.host
@@ -85,5 +84,6 @@ class Governor(Mechanism):
 def _inherit(ctx: Context, parent_id: str) -> None:
     """A fork has its parent's task."""
     parent = sessions.find(ctx.store, ctx.host.name, parent_id)
-    if parent and anchoring.is_on(ctx.settings) and not ctx.load(anchoring.NOTES).task:
-        ctx.save(anchoring.NOTES, evolve(ctx, session=parent).load(anchoring.NOTES))
+    if parent and anchoring.is_on(ctx.settings) and not ctx.load(anchoring.NOTES).origin:
+        notes = evolve(ctx, session=parent).load(anchoring.NOTES)
+        ctx.save(anchoring.NOTES, evolve(notes, origin=notes.origin or parent_id))

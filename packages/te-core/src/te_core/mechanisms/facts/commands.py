@@ -7,6 +7,7 @@ import re
 from attrs import frozen
 
 from te_core.calls import EnvError, Reading, environment_error, is_scratch, tests_ran
+from te_core.harmless import Keeper
 from te_core.mechanisms.facts import vetting
 from te_core.mechanisms.facts.records import Form
 from te_core.model import Call
@@ -66,6 +67,9 @@ def form_of(cmd: SimpleCommand) -> Form | None:
         directory = ""
     if directory and not vetting.is_token(directory):
         return None
+    words = cmd.spelling.split()
+    if Keeper(trusting=True).words(words, cmd, cmd.spelling) != words:
+        return None  # a flag before its subcommand has a value that may be a password
     if _VERSIONED_FOLDER.search(text):
         return None  # it is gone after the next upgrade
     if any(is_scratch(word) for word in text.split() if is_absolute(word)):

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from attrs import evolve
 
 from te_core.calls import Reading, cd_failed, read_call
+from te_core.harmless import Keeper, readable
 from te_core.mechanisms.facts.commands import read_run
 from te_core.mechanisms.facts.records import Digest, Evidence, Saw, Sighting, condensed
 from te_core.mechanisms.facts.rules import RULES, hosts
@@ -36,7 +37,7 @@ def observe(batch: Session, top: str) -> Evidence:
             sightings += _fetched(call)
             continue
         reading = read_call(call, top)
-        digest = _joined(digest, _digest(reading))
+        digest = _joined(digest, _digest(reading, Keeper(top)))
         written.update(map(_stem, reading.edits))
         if reading.pieces and not cd_failed(call.output):
             outcome = read_run(call, reading)
@@ -86,16 +87,16 @@ def _flags(batch: Session) -> Iterator[str]:
             yield flag
 
 
-def _digest(reading: Reading) -> Digest:
+def _digest(reading: Reading, keeper: Keeper) -> Digest:
     running = [cmd for cmd in reading.pieces if cmd.words and role(cmd) is Role.RUN]
-    checks = tuple(_shape(cmd) for cmd in running if cmd.is_check)
-    commands = tuple(_shape(cmd) for cmd in running if not cmd.is_check)
+    checks = tuple(_shape(cmd, keeper) for cmd in running if cmd.is_check)
+    commands = tuple(_shape(cmd, keeper) for cmd in running if not cmd.is_check)
     failures: tuple[str, ...] = ()
     # Without an error line of its own, a failure is described by its command, heredoc and all.
     if reading.failed and running:
         own = not reading.error_line.startswith(("exit status ", "failed: "))
-        error = one_line(reading.error_line, ERROR_CHARS) if own else "no error line"
-        failures = ((checks or commands)[-1] + ERROR_MARK + error,)
+        error = keeper.error(reading.error_line, reading.pieces) if own else "no error line"
+        failures = ((checks or commands)[-1] + ERROR_MARK + one_line(error, ERROR_CHARS),)
     verdict = "passed" if reading.passed else "failed"
     return Digest(
         edited=tuple(one_line(mask(p), SHAPE_CHARS) for p in reading.edits if not is_absolute(p)),
@@ -106,13 +107,14 @@ def _digest(reading: Reading) -> Digest:
     )
 
 
-def _shape(cmd: SimpleCommand) -> str:
-    """A command with its short arguments. Quoted text may be a file's contents or a prompt's."""
+def _shape(cmd: SimpleCommand, keeper: Keeper) -> str:
+    """A command with its harmless arguments. Quoted text may be a file's contents or a prompt's."""
     shown = [word if len(word) <= 40 and len(word.split()) == 1 else "…" for word in cmd.words]
     names = [f"{name}=…" for name, _ in cmd.assignments]
     # Masked before it is cut, since half a secret is not recognised.
     if mask(cmd.text) != cmd.text:
         shown = [*mask(cmd.spelling).split(), "…"]
+    shown = [readable(word) for word in keeper.words(shown, cmd)]
     move = f"cd {cmd.directory} && " if cmd.directory else ""
     return one_line(mask(move + " ".join((*names, *shown))), SHAPE_CHARS)
 

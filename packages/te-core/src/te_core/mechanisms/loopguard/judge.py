@@ -8,6 +8,7 @@ from te_core import modelcalls
 from te_core.accounting import tables
 from te_core.accounting.pricing import Prices
 from te_core.context import Context
+from te_core.harmless import DIGEST
 from te_core.mechanisms.loopguard.watch import Check, TurnState, Verdict
 from te_core.secrets import mask
 from te_core.text import printable
@@ -65,7 +66,7 @@ def briefing(watch: TurnState, envelope: float) -> str:
             f"  files edited: {segment.files}; most edits to one file: {segment.churn}",
             f"Last test run: {_CHECKS[watch.check]}" + (", before the last edit" if stale else ""),
             "Latest calls, oldest first:",
-            *(f"- {action}" for action in watch.actions),
+            *(f"- {DIGEST.sub(_as_unnamed, action)}" for action in watch.actions),
         ]
     )
 
@@ -89,3 +90,7 @@ def _usable(redirect: str) -> str:
     """The judge's own words, or nothing if the template must stand in for them."""
     text = " ".join(printable(redirect).split())
     return "" if len(text) > MAX_REDIRECT or re.search(_GIVES_UP, text) else mask(text)
+
+
+def _as_unnamed(stand_in: re.Match[str]) -> str:
+    return f"<value {stand_in[0][-4:]}>"

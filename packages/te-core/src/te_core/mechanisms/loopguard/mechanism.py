@@ -10,6 +10,7 @@ from attrs import evolve
 
 from te_core import modelcalls
 from te_core.context import Context
+from te_core.harmless import readable
 from te_core.mechanism import Job, Mechanism, Status
 from te_core.mechanisms.loopguard import history, judge, replay
 from te_core.mechanisms.loopguard.deciding import Act, Decision, Rule, decide
@@ -182,7 +183,8 @@ def redirect(decision: Decision, seen: ObservedCall) -> str:
         text = decision.verdict.redirect
     elif decision.rule is Rule.EXACT_LOOP:
         text = (
-            f"The same call (`{seen.action}`) has failed in the same way {decision.streak} times "
+            f"The same call (`{readable(seen.action)}`) has failed in the same way "
+            f"{decision.streak} times "
             f"with nothing changed in between, so running it again will not help. {_LADDER}"
         )
     else:

@@ -9,6 +9,7 @@ from collections.abc import Collection
 from attrs import frozen
 
 from te_core.calls import Reading, read_call
+from te_core.harmless import Keeper
 from te_core.model import Call, ToolKind
 from te_core.secrets import mask
 from te_core.shell import relative_path
@@ -32,7 +33,7 @@ class ObservedCall:
     identity: str = ""
     """A hash that is equal for equal calls."""
     action: str = ""
-    """The command, or the tool with its pattern and files."""
+    """The command, or the tool with its pattern and files. Unknown values have stand-ins."""
     signature: str = ""
     """A hash that is equal for equal failures. Empty for a success, and for any wait."""
     cause: str = ""
@@ -76,10 +77,10 @@ def _digest(*parts: str) -> str:
 
 
 def _action(call: Call, reading: Reading, top: str) -> str:
+    keeper = Keeper(top)
     if call.kind is ToolKind.SHELL and reading.pieces:
         # From the commands, which leave out a heredoc's body: that is a file's contents.
-        first, *rest = reading.pieces[:12]
-        return " ".join([first.text, *(f"{cmd.operator} {cmd.text}" for cmd in rest)])
-    target = call.command if call.kind in (ToolKind.SEARCH, ToolKind.FETCH) else ""
+        return " ".join(f"{cmd.operator} {keeper.command(cmd)}" for cmd in reading.pieces[:12])
+    target = keeper.value(call.command) if call.kind in (ToolKind.SEARCH, ToolKind.FETCH) else ""
     paths = (relative_path(path, top, call.cwd) for path in call.paths[:4])
     return " ".join(filter(None, (call.tool, target, *paths)))

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from attrs import evolve, frozen
 
+from te_core.harmless import readable, stand_in
 from te_core.mechanisms.playbooks import prompts
 from te_core.mechanisms.playbooks.records import Run
 from te_core.mechanisms.playbooks.turns import Entry
@@ -25,7 +26,8 @@ MAX_WORDS = 16
 _LINES = 5
 _PROMPT_CHARS = 200
 _SEARCH = (
-    "SELECT archive.id, at, host, archive.prompt, archive.body, green FROM archive_words "
+    "SELECT session, archive.turn, at, host, archive.prompt, archive.body, green "
+    "FROM archive_words "
     "JOIN archive ON archive.id = archive_words.rowid JOIN sessions ON sessions.id = session "
     "WHERE archive_words MATCH ? AND repo = ? AND stored >= ? "
     "ORDER BY bm25(archive_words, 2, 1), at DESC LIMIT ?"
@@ -42,7 +44,8 @@ def add(store: Store, session: int, entry: Entry, now: float) -> None:
     """Store a turn, in the place of an earlier reading of it."""
     key = (session, entry.run.turn)
     stored = store.value("SELECT stored FROM archive WHERE session = ? AND turn = ?", *key) or now
-    run = evolve(entry.run, stored=stored)
+    prompt = store.value("SELECT prompt FROM archive WHERE session = ? AND turn = ?", *key)
+    run = evolve(entry.run, stored=stored, prompt=prompt or "")
     edited = [_EDITED + ", ".join(run.files)] if run.files else []
     body = "\n".join([*entry.lines, *edited])
     store.execute("DELETE FROM archive WHERE session = ? AND turn = ?", *key)
@@ -51,14 +54,16 @@ def add(store: Store, session: int, entry: Entry, now: float) -> None:
         *(*key, run.at, stored, run.prompt, body, run.green, run.minable, to_json(run)),
     ).lastrowid
     sql = "INSERT INTO archive_words (rowid, prompt, body) VALUES (?, ?, ?)"
-    store.execute(sql, row, searchable(run.prompt), searchable(body))
+    store.execute(sql, row, entry.index, searchable(body))
 
 
 def last_of(store: Store, session: int) -> Entry | None:
-    sql = "SELECT run, body FROM archive WHERE session = ? ORDER BY id DESC LIMIT 1"
-    for text, body in store.rows(sql, session):
+    sql = "SELECT id, run, body FROM archive WHERE session = ? ORDER BY id DESC LIMIT 1"
+    for id, text, body in store.rows(sql, session):
         if run := from_json(text, Run):
-            return Entry(run, tuple(line for line in body.split("\n") if line.startswith("$ ")))
+            lines = tuple(line for line in body.split("\n") if line.startswith("$ "))
+            index = store.value("SELECT prompt FROM archive_words WHERE rowid = ?", id)
+            return Entry(run, lines, index or "")
     return None
 
 
@@ -97,32 +102,49 @@ class Excerpt:
 
     @property
     def text(self) -> str:
-        heading = f"{self.date} {self.host}{'' if self.green else ', ended red'}: {self.prompt}"
+        said = self.prompt or "(its log is gone)"
+        heading = f"{self.date} {self.host}{'' if self.green else ', ended red'}: {said}"
         return "\n  ".join([heading, *self.lines])
 
 
-def search(store: Store, repo: str, query: str, since: float, limit: int) -> list[Excerpt]:
+def search(
+    store: Store,
+    repo: str,
+    query: str,
+    since: float,
+    limit: int,
+    prompt_of: Callable[[int, str], str] = lambda session, turn: "",
+) -> list[Excerpt]:
     """Find the turns with every word of `query`, or failing that with any, best first."""
     words = prompts.split(query[:2000])
     words = [word for word in words if not prompts.is_filler(word)] or words
-    stems = list(dict.fromkeys(prompts.stem(word[:60]) for word in words))[:MAX_WORDS]
+    stems = {prompts.stem(word[:60]): word for word in words[:MAX_WORDS]}
     if not stems:
         raise Refusal("the query has no word to search for")
-    # Only letters and digits get between the quotes, so nothing is read as FTS syntax.
-    phrases = [f'"{searchable(stem)}"' + "*" * (len(stem) > 2 or _is_wide(stem)) for stem in stems]
+    phrases = [_phrase(stem, word) for stem, word in stems.items()]
     rows = store.rows(_SEARCH, " AND ".join(phrases), repo, since, limit * 4)
     rows = rows or store.rows(_SEARCH, " OR ".join(phrases), repo, since, limit * 4)
     found: dict[tuple[str, tuple[str, ...]], Excerpt] = {}
-    for _, at, host, prompt, body, green in rows:
+    for session, turn, at, host, prompt, body, green in rows:
         excerpt = Excerpt(
             date=time.strftime("%Y-%m-%d", time.localtime(at)),
             host=host,
             green=bool(green),
-            prompt=_around(prompt, stems),
-            lines=_best_lines(body.splitlines(), stems),
+            prompt=_around(prompt or prompt_of(session, turn), list(stems)),
+            lines=_best_lines(readable(body).splitlines(), list(stems)),
         )
         found.setdefault((excerpt.prompt, excerpt.lines), excerpt)
-    return list(found.values())[:limit]
+        if len(found) == limit:
+            break
+    return list(found.values())
+
+
+def _phrase(stem: str, word: str) -> str:
+    """Only letters and digits get between the quotes, so nothing is read as FTS syntax."""
+    plain = f'"{searchable(stem)}"' + "*" * (len(stem) > 2 or _is_wide(stem))
+    in_prompt = " ".join(prompts.indexed(stem if prompts.is_dense(stem) else word))
+    as_value = f' OR "{stand_in(word)}"' if word.isalpha() else ""
+    return f'({plain} OR "{in_prompt}"{as_value})'
 
 
 def within(excerpts: Sequence[Excerpt], cap: int) -> list[Excerpt]:

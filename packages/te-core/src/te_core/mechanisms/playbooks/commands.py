@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator, Sequence
 
 from te_core.calls import is_scratch
+from te_core.harmless import stand_in
+from te_core.mechanisms.playbooks import prompts
 from te_core.mechanisms.playbooks.records import Command, Kind, Result
 from te_core.mechanisms.playbooks.spelling import has_inline_code, move, spell, writes_text
 from te_core.secrets import mask
@@ -92,7 +94,9 @@ def _command(
     script = _script(main, top)
     rest = [word for word in main.arguments if not script or program_name(word) != _base(script)]
     verb = rest[0] if rest and _VERB.fullmatch(rest[0]) and mask(main.text) == main.text else ""
-    key = [script or main.program, main.subcommand]
+    spelled = {word.strip("'\"") for word in words}
+    verb, subcommand = (w if w in spelled else w and stand_in(w) for w in (verb, main.subcommand))
+    key = [script or main.program, subcommand]
     if main.program in ("gh", "glab") or main.subcommand == "compose":
         key, verb = [*key, verb], ""
     elif main.subcommand or main.program in _PREPARING or role(main) is not Role.RUN:
@@ -113,6 +117,7 @@ def _command(
         and word not in key
         and (program_name(word) not in form or word in rest)
     )
+    given = [*(w for p in line for w in p.arguments if w[:1] != "-" or "=" in w), main.directory]
     throwaway = bool(script) and is_scratch(script)
     return Command(
         words=tuple(words),
@@ -124,6 +129,7 @@ def _command(
         result=result,
         script="" if is_absolute(script) else mask(script)[:200],
         opaque=any(p.looped or not p.words for p in line),
+        terms=prompts.digests(prompts.terms(prompts.split(" ".join(given)[:2000])[:100])),
     )
 
 

@@ -9,6 +9,7 @@ from statistics import median_low
 
 from attrs import evolve
 
+from te_core.harmless import readable
 from te_core.mechanisms.playbooks.alignment import Column, head
 from te_core.mechanisms.playbooks.messages import MAX_NAME, fits
 from te_core.mechanisms.playbooks.records import (
@@ -47,7 +48,9 @@ def draft(
                 at=run.at,
                 stored=run.stored,
                 host=run.host,
-                prompt=one_line(run.prompt, 100),
+                prompt="" if run.terms else one_line(run.prompt, 100),
+                session=run.session,
+                turn=run.turn,
                 requests=run.requests,
                 cost=round(run.cost),
             )
@@ -121,7 +124,7 @@ def _dead_ends(
         for text, error in given_up.items():
             errors.setdefault(text, parameters.abstract(error.removeprefix(NOT_RUN), turn))
     return tuple(
-        f"`{text}`" + (f" ({one_line(errors[text], 70)})" if errors[text] else "")
+        f"`{readable(text)}`" + (f" ({one_line(errors[text], 70)})" if errors[text] else "")
         for text, count in counts.most_common()
         if count >= len(runs) / 3 and text not in fine and len(text) <= 100
     )[:MAX_DEAD_ENDS]

@@ -13,6 +13,7 @@ from te_core.accounting.pricing import Prices
 from te_core.context import Context
 from te_core.mechanisms.playbooks import archive, messages, mining, prompts, track_record, turns
 from te_core.mechanisms.playbooks.library import Library
+from te_core.mechanisms.playbooks.logged import LoggedPrompts
 from te_core.mechanisms.playbooks.offering import GIVEN, kept_since, library_of, suspend
 from te_core.mechanisms.playbooks.records import Playbook, Run, State
 from te_core.mechanisms.playbooks.turns import Entry
@@ -79,7 +80,10 @@ def learn(ctx: Context, entries: Sequence[Entry]) -> None:
 def _at_hand(library: Library, run: Run, given: Sequence[str]) -> list[Playbook]:
     """The approved playbooks that the model had for this turn."""
     found = [library.find(name) for name in run.shown]
-    if given and (id := library.best_match(prompts.keywords(run.prompt).keys())) in given:
+    known = {term for p in library.approved() for term in prompts.terms(p.trigger)} if given else ()
+    plain = dict(zip(prompts.digests(known), known, strict=True))
+    terms = {plain.get(term, term) for term in prompts.terms_of(run)}
+    if given and (id := library.best_match(terms)) in given:
         found.append(library.by_id(str(id)))
     approved = (p for p in found if p and p.state is State.APPROVED)
     return list({p.id: p for p in approved if run.at >= p.since}.values())
@@ -99,7 +103,7 @@ def reconcile(ctx: Context, may_ask: bool) -> None:
     stopped = [playbook for playbook in known if playbook.state is State.SUSPENDED]
     runs = archive.minable(ctx.store, ctx.repo.key)
     runs = [run for run in runs if not any(_is_outdated(run, playbook) for playbook in stopped)]
-    drafts = [verdict.playbook for verdict in mining.mine(runs) if verdict.playbook]
+    drafts = [v.playbook for v in mining.mine(runs, LoggedPrompts(ctx).of) if v.playbook]
     if may_ask:
         new = [at for at, draft in enumerate(drafts) if _known_as(draft, known) is None]
         for at in new[:MAX_NAMED]:
@@ -115,7 +119,8 @@ def _is_outdated(run: Run, playbook: Playbook) -> bool:
     """Whether a turn did the work of `playbook` before its suspension, and so no longer counts."""
     if run.at >= playbook.since or set(playbook.learned).isdisjoint(c.key for c in run.commands):
         return False
-    return prompts.matches(prompts.terms(playbook.trigger), prompts.keywords(run.prompt).keys())
+    trigger = set(prompts.digests(prompts.terms(playbook.trigger)))
+    return prompts.matches(trigger, prompts.terms_of(run))
 
 
 def _propose(library: Library, drafts: Sequence[Playbook], now: float) -> None:
@@ -186,8 +191,8 @@ def _expire_evidence(library: Library, since: float) -> None:
             and len(old) == len(playbook.evidence)
         ):
             library.delete(playbook)
-        elif any(turn.prompt for turn in old):
-            kept = (evolve(turn, prompt="") if turn in old else turn for turn in playbook.evidence)
+        elif any(turn.prompt or turn.session for turn in old):
+            kept = (evolve(t, prompt="", session=0) if t in old else t for t in playbook.evidence)
             library.save(evolve(playbook, evidence=tuple(kept)))
 
 

@@ -70,8 +70,8 @@ class Playbooks(Mechanism):
         if "playbooks" not in keys or not _is_on(ctx):
             return ()
         return (
-            f"prompts, commands and outcomes are now kept for {ctx.settings.archive_days} days, "
-            "with secrets masked",
+            f"commands and outcomes are now kept for {ctx.settings.archive_days} days, with only "
+            "their harmless values",
         )
 
     def tidy(self, ctx: Context) -> None:

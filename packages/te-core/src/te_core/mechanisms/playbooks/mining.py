@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Callable, Iterator, Sequence, Set
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from te_core.mechanisms.playbooks import prompts
 from te_core.mechanisms.playbooks.alignment import Column, align, head, worked
@@ -40,7 +40,9 @@ class Verdict:
     flaw: str = ""
 
 
-def mine(runs: Sequence[Run]) -> Iterator[Verdict]:
+def mine(
+    runs: Sequence[Run], prompt_of: Callable[[int, str], str] = lambda session, turn: ""
+) -> Iterator[Verdict]:
     """Look for procedures in `runs`, which are green turns, newest first."""
     turns = [turn for run in runs if (turn := _turn(run)).keys and turn.terms]
     by_key: dict[str, list[int]] = defaultdict(list)
@@ -55,7 +57,7 @@ def mine(runs: Sequence[Run]) -> Iterator[Verdict]:
         near = sorted({other for key in seed.keys for other in by_key[key]} - taken)
         group = [other for other in near if _belong_together(seed, turns[other])]
         if len(group) >= MIN_TURNS:
-            verdict = _judge([turns[other] for other in group[:MAX_TURNS]])
+            verdict = _judge([turns[other] for other in group[:MAX_TURNS]], prompt_of)
             (taken if verdict.playbook else judged).update(group)
             yield verdict
 
@@ -73,8 +75,10 @@ def _turn(run: Run) -> _Turn:
         run,
         commands,
         next(filter(None, keys), frozenset()) | {c.key for c in commands if c.script},
-        frozenset(prompts.keywords(run.prompt)),
-        prompts.terms(prompts.split(operands)[:100]),
+        prompts.terms_of(run),
+        frozenset(prompts.digests(prompts.terms(prompts.split(operands)[:100]))).union(
+            *(command.terms for command in commands)
+        ),
     )
 
 
@@ -87,7 +91,7 @@ def _belong_together(one: _Turn, other: _Turn) -> bool:
     return prompts.are_similar(mine, theirs)
 
 
-def _judge(turns: Sequence[_Turn]) -> Verdict:
+def _judge(turns: Sequence[_Turn], prompt_of: Callable[[int, str], str]) -> Verdict:
     runs = [turn.run for turn in turns]
     columns = align([turn.commands for turn in turns])
     usual = [column for column in columns if _is_usual(column, len(turns))]
@@ -100,10 +104,11 @@ def _judge(turns: Sequence[_Turn]) -> Verdict:
         return Verdict(runs, flaw="a step's result was never seen")
     if _leaves_out_work(columns, usual, len(turns)):
         return Verdict(runs, flaw="most of the work differs from turn to turn")
-    playbook = draft(runs, _with_every_check(columns, usual), _trigger(turns))
+    runs = [evolve(run, prompt=run.prompt or prompt_of(run.session, run.turn)) for run in runs]
+    playbook = draft(runs, _with_every_check(columns, usual), _trigger(turns, runs))
     if playbook is None:
         return Verdict(runs, flaw="too long")
-    trigger = prompts.terms(playbook.trigger)
+    trigger = set(prompts.digests(prompts.terms(playbook.trigger)))
     if sum(prompts.matches(trigger, turn.terms) for turn in turns) < len(turns) / 2:
         return Verdict(runs, flaw="the prompts have too little in common")
     if len(playbook.parameters) > MAX_PARAMETERS:
@@ -165,11 +170,11 @@ def _edits_are_routine(runs: Sequence[Run], playbook: Playbook) -> bool:
     return len(routine) >= max(MIN_TURNS, len({run.session for run in runs}) * 2 / 3)
 
 
-def _trigger(turns: Sequence[_Turn]) -> tuple[str, ...]:
+def _trigger(turns: Sequence[_Turn], runs: Sequence[Run]) -> tuple[str, ...]:
     counts = Counter(term for turn in turns for term in turn.terms)
     words: dict[str, str] = {}
-    for turn in turns:
-        for term, word in prompts.keywords(turn.run.prompt).items():
-            if counts[term] >= len(turns) * 2 / 3:
+    for run in runs:
+        for term, word in prompts.keywords(run.prompt).items():
+            if counts[prompts.digests([term])[0]] >= len(turns) * 2 / 3:
                 words.setdefault(term, word)
     return tuple(words.values())

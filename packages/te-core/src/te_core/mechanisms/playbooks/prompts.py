@@ -6,6 +6,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Set
 
+from te_core.harmless import digest
+from te_core.mechanisms.playbooks.records import Run
 from te_core.shell.runners import names
 
 GIST_CHARS = 600
@@ -102,6 +104,20 @@ def keywords(text: str) -> dict[str, str]:
 def terms(words: Iterable[str]) -> frozenset[str]:
     """The terms of a playbook's trigger."""
     return frozenset(term for word in words for term in keywords(word))
+
+
+def digests(terms: Iterable[str]) -> tuple[str, ...]:
+    """Terms as they are stored."""
+    return tuple(term if term == QUESTION else digest(term) for term in terms)
+
+
+def terms_of(run: Run) -> frozenset[str]:
+    return frozenset(run.terms or digests(keywords(run.prompt)))
+
+
+def indexed(word: str) -> list[str]:
+    """The digests under which a prompt's word is found."""
+    return list(digests(pairs(word) if is_dense(word) else [_term(word)]))
 
 
 def are_similar(one: Set[str], other: Set[str]) -> bool:

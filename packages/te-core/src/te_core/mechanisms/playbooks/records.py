@@ -6,8 +6,7 @@ from enum import Enum
 
 from attrs import frozen
 
-HIDDEN = "…"
-"""Stands for a word that is not stored: a long text, a script, or a file's content."""
+from te_core.harmless import HIDDEN as HIDDEN
 
 
 class Kind(str, Enum):
@@ -46,6 +45,8 @@ class Command:
     opaque: bool = False
     """`words` would not run it again: it was in a loop, or too long to be read."""
     edits_before: int = 0
+    terms: tuple[str, ...] = ()
+    """Those of its prompt's terms that are among its arguments."""
 
     @property
     def text(self) -> str:
@@ -67,6 +68,9 @@ class Run:
     """When it first entered the archive."""
     host: str
     prompt: str
+    """Not stored, but read from the log. Only turns from format 1 keep one, masked."""
+    terms: tuple[str, ...] = ()
+    """The digests of the prompt's terms."""
     commands: tuple[Command, ...] = ()
     files: tuple[str, ...] = ()
     edits: int = 0
@@ -131,8 +135,11 @@ class Evidence:
     stored: float
     host: str
     prompt: str
+    """As in `Run`."""
     requests: int
     cost: float
+    session: int = 0
+    turn: str = ""
 
 
 @frozen(kw_only=True)

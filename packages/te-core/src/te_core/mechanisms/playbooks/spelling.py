@@ -1,4 +1,4 @@
-"""Spell a command as it may be stored: masked, portable, and with no file's content."""
+"""Spell a command as it may be stored: portable, and with only its harmless values."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 import shlex
 
 from te_core.calls import is_scratch
+from te_core.harmless import Keeper
 from te_core.mechanisms.playbooks.records import HIDDEN
 from te_core.secrets import MASK, mask
 from te_core.shell import Intent, Role, SimpleCommand, relative_path, role, written_files
@@ -41,6 +42,10 @@ def has_inline_code(cmd: SimpleCommand) -> bool:
 
 def spell(cmd: SimpleCommand, top: str, *, feeds: bool = False) -> list[str]:
     """Spell a command's words and redirects. `feeds` says that it is piped into a program."""
+    return Keeper(top).words(_spelled(cmd, top, feeds), cmd)
+
+
+def _spelled(cmd: SimpleCommand, top: str, feeds: bool) -> list[str]:
     if cmd.program in _PRINTERS and feeds and len(cmd.arguments) == 1:
         answer = cmd.arguments[0]
         return [cmd.program, answer if answer.isalpha() and len(answer) <= 3 else HIDDEN]

@@ -10,11 +10,13 @@ from difflib import SequenceMatcher
 
 from attrs import define, field
 
+from te_core.harmless import DIGEST, stand_in
 from te_core.mechanisms.playbooks.alignment import Column, likeness
 from te_core.mechanisms.playbooks.records import HIDDEN, Command
 
 PLACEHOLDER = re.compile(r"<([a-z][a-z0-9_]{0,30}(?:\.\.\.)?)>")
 _BARE = re.compile(r"[\w./:@%+=,-]+")
+_SPELLED = re.compile(r"[^\W_]+")
 _HEAD = re.compile(r"[\w.-]+=")
 _SHORT_OPTIONS = {"-m": "message", "-b": "branch", "-o": "output", "cd": "folder"}
 _CODE_OPTIONS = ("-c", "-e", "--eval")
@@ -43,6 +45,9 @@ class Parameters:
         named = {v[turn]: name for name, v in self.known.items() if len(v.get(turn, "")) > 1}
         if not named:
             return text
+        # A value may be spelled out in one place, as in a file's name, and hidden in another.
+        text = _SPELLED.sub(lambda m: stand_in(m[0]) if stand_in(m[0]) in named else m[0], text)
+        named |= {stand_in(value): name for value, name in named.items()}
         values = "|".join(map(re.escape, sorted(named, key=len, reverse=True)))
         pattern = rf"(?:(?<![^\W_])|(?<=\bv)(?=\d))(?:{values})(?![^\W_])"
         return re.sub(pattern, lambda found: f"<{named[found[0]]}>", text)
@@ -63,6 +68,22 @@ class Parameters:
         prefix, suffix = self._affixes(values)
         values = {t: value[len(prefix) : len(value) - len(suffix)] for t, value in values.items()}
         return head + prefix + self._add(_name(label, values, False), values) + suffix
+
+    def named(self, words: Sequence[str]) -> str:
+        """A step. A value that never varied, but was not stored, is a parameter too."""
+        named = []
+        for before, word in zip(("", *words), words, strict=False):
+            label = found[0] if (found := _HEAD.match(word)) else before
+            parts = re.split(f"({DIGEST.pattern}|{HIDDEN})", word)
+            parts[1::2] = [self._constant(value, label) for value in parts[1::2]]
+            named.append("".join(parts))
+        return " ".join(named)
+
+    def _constant(self, value: str, label: str) -> str:
+        for name, values in self.known.items():
+            if value != HIDDEN and set(values.values()) == {value}:
+                return f"<{name}>"
+        return self._add(_name(label, {0: value}, False), {-1: value})
 
     def _affixes(self, values: Values) -> tuple[str, str]:
         """The start and the end that all values share, unless the prompts spell them out."""
@@ -110,7 +131,7 @@ def generalise(columns: Sequence[Column], prompts: Sequence[str]) -> tuple[list[
         for at in column[base].operands if len(column) == 1 else ():
             if words[at] == column[base].words[at]:
                 words[at] = parameters.abstract(words[at], base)
-    return [" ".join(filter(None, words)) for words in steps], parameters
+    return [parameters.named(list(filter(None, words))) for words in steps], parameters
 
 
 def could_be(template: str, text: str) -> bool:

@@ -9,6 +9,7 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from statistics import median
 
+from te_core.harmless import stand_in
 from te_core.mechanisms.playbooks.records import Command, Playbook, Result, Run, Use
 from te_core.text import one_line
 
@@ -50,9 +51,13 @@ def _step_of(playbook: Playbook, command: Command) -> int | None:
     alike = {
         at: SequenceMatcher(None, step.text.split(), command.text.split()).ratio()
         for at, step in enumerate(playbook.steps)
-        if step.key == command.key and step.verb in ("", command.verb)
+        if step.key == command.key and _is_verb(step.verb, command.verb)
     }
     return max(alike, key=alike.__getitem__, default=None)
+
+
+def _is_verb(own: str, stored: str) -> bool:
+    return not own or stored in (own, stand_in(own))
 
 
 def green_uses(uses: Sequence[Use]) -> int:

@@ -2,25 +2,24 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 from attrs import evolve, frozen
 
 from te_core.accounting.pricing import Prices
 from te_core.calls import Reading, ended_green, environment_error, read_call
-from te_core.mechanisms.playbooks import prompts
+from te_core.harmless import DIGEST, Keeper, plain_words
+from te_core.mechanisms.playbooks import logged, prompts
 from te_core.mechanisms.playbooks.commands import commands_in
 from te_core.mechanisms.playbooks.records import HIDDEN, NOT_RUN, Command, Result, Run
 from te_core.mechanisms.playbooks.spelling import has_inline_code, spell, writes_text
 from te_core.model import Call, Turn
-from te_core.secrets import mask
+from te_core.secrets import MASK, mask
 from te_core.shell import Role, SimpleCommand, is_absolute, role
 from te_core.store import SessionRecord
 from te_core.text import one_line
 
-MAX_PROMPT = 2000
 MAX_COMMANDS = 60
 MAX_FILES = 40
 MAX_LINES = 60
@@ -34,22 +33,25 @@ class Entry:
     run: Run
     lines: tuple[str, ...] = ()
     """Each command with its outcome."""
+    index: str = ""
+    """The digests by which a search finds its prompt."""
 
 
 def begin(turn: Turn, session: SessionRecord) -> Entry | None:
     """The empty entry of a turn, if its prompt is in this stretch of the log."""
     if (prompt := turn.prompt) is None:
         return None
-    identity = f"{prompt.id or (prompt.at, prompt.text)}".encode(errors="replace")
+    said = plain_words(logged.gist_of(prompt), wary=False).replace(MASK, "")
     return Entry(
         Run(
             session=session.id,
-            turn=hashlib.sha256(identity).hexdigest()[:16],
+            turn=logged.turn_of(prompt),
             at=prompt.at or session.last_active,
             host=session.host,
-            # Masked first, while a key still has its lines.
-            prompt=one_line(prompts.gist(mask(prompt.text[:50_000])), MAX_PROMPT),
-        )
+            prompt=plain_words(said),
+            terms=prompts.digests(prompts.keywords(said)),
+        ),
+        index=" ".join(digest for word in prompts.split(said) for digest in prompts.indexed(word)),
     )
 
 
@@ -66,7 +68,7 @@ def extend(entry: Entry, turn: Turn, top: str, cwd: str, prices: Prices) -> Entr
         # The lines of a PowerShell here-string would be taken for commands.
         legible = "@'\n" not in call.command and '@"\n' not in call.command
         if reading.pieces and legible and not (call.refused or call.running):
-            error = _error(call, reading)
+            error = _error(call, reading, top)
             commands += (evolve(c, edits_before=edits) for c in _ran(reading, error, top))
             shown += _shown(reading.pieces)
             if not any(cmd.program == "te" for cmd in reading.pieces):
@@ -75,7 +77,7 @@ def extend(entry: Entry, turn: Turn, top: str, cwd: str, prices: Prices) -> Entr
         files |= dict.fromkeys(one_line(mask(p), 200) for p in reading.edits if not is_absolute(p))
     run = evolve(
         run,
-        commands=_with_values_marked(commands[-MAX_COMMANDS:], run.prompt),
+        commands=_with_values_marked(commands[-MAX_COMMANDS:], prompts.terms_of(run)),
         files=tuple(files)[:MAX_FILES],
         edits=edits,
         requests=run.requests + sum(request.count for request in turn.requests),
@@ -85,7 +87,7 @@ def extend(entry: Entry, turn: Turn, top: str, cwd: str, prices: Prices) -> Entr
         clipped=run.clipped or len(commands) > MAX_COMMANDS,
         shown=tuple(dict.fromkeys(shown))[:5],
     )
-    return Entry(run, tuple(reversed(dict.fromkeys(reversed(lines))))[-MAX_LINES:])
+    return Entry(run, tuple(reversed(dict.fromkeys(reversed(lines))))[-MAX_LINES:], entry.index)
 
 
 def _ran(reading: Reading, error: str, top: str) -> Iterator[Command]:
@@ -99,14 +101,15 @@ def _ran(reading: Reading, error: str, top: str) -> Iterator[Command]:
             yield evolve(command, result=Result.SUSPECT, error=error)
 
 
-def _error(call: Call, reading: Reading) -> str:
+def _error(call: Call, reading: Reading, top: str) -> str:
     """The line that says why it failed, unless that may be a line of a file or of a script."""
     if not reading.failed:
         return ""
     blocked = call.exit_code in (126, 127) or environment_error(reading.pieces, call.output)
     # With no output, the line would only repeat the command as it was written.
     withheld = not call.output.strip() or any(map(_may_show_a_file, reading.pieces))
-    return (NOT_RUN if blocked else "") + ("" if withheld else one_line(reading.error_line, 120))
+    line = "" if withheld else Keeper(top).error(reading.error_line, reading.pieces)
+    return (NOT_RUN if blocked else "") + one_line(line, 120)
 
 
 def _may_show_a_file(cmd: SimpleCommand) -> bool:
@@ -134,15 +137,16 @@ def _shown(cmds: Sequence[SimpleCommand]) -> Iterator[str]:
             yield from (mask(name)[:60] for name in cmd.arguments[2:3])
 
 
-def _with_values_marked(commands: Sequence[Command], prompt: str) -> tuple[Command, ...]:
+def _with_values_marked(commands: Sequence[Command], said: Set[str]) -> tuple[Command, ...]:
     """Mark as possible values the words that the prompt names, or several programs are given."""
-    said = set(prompts.split(prompt))
     given = Counter(
         word for _, word in {(c.key, c.words[at]) for c in commands for at in c.operands}
     )
-    return tuple(
-        evolve(c, verb_varies=True)
-        if c.verb and (said.issuperset(prompts.split(c.verb)) or given[c.verb] > 1)
-        else c
-        for c in commands
-    )
+    marked = []
+    for command in commands:
+        named, verb = tuple(term for term in command.terms if term in said), command.verb
+        own = set(prompts.digests(prompts.keywords(verb)))
+        is_named = bool(named) if DIGEST.fullmatch(verb) else bool(own) and own <= said
+        varies = command.verb_varies or bool(verb and (is_named or given[verb] > 1))
+        marked.append(evolve(command, terms=named, verb_varies=varies))
+    return tuple(marked)

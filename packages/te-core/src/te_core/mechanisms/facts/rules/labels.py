@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from te_core.calls import argument_mistake
+from te_core.harmless import Keeper
 from te_core.mechanisms.facts import vetting
 from te_core.mechanisms.facts.commands import ShellRun, form_of
 from te_core.mechanisms.facts.records import Fact, Kind, Saw, Sighting, Verdict, fact_id
@@ -27,7 +28,14 @@ def observe(run: ShellRun) -> Iterator[Sighting]:
         saw = Saw.LABEL_FAILED
     else:
         return
-    labels = [word.removeprefix("./") for word in checks[0].arguments]
+    given = checks[0].arguments
+    kept = Keeper(trusting=True).words(given, checks[0], context=form.text)
+    labels = [
+        word.removeprefix("./")
+        for before, word, own in zip(("", *given), given, kept, strict=False)
+        # One word after a flag may be its value, and so a password.
+        if word == own and not (before[:1] == "-" and word.isalnum())
+    ]
     for label in list(filter(_LABEL.fullmatch, labels))[:_MAX_LABELS]:
         # Beside a label that loads, the runner reports one that does not as one more error.
         unloaded = run.tests_ran and "_FailedTest" in run.call.output

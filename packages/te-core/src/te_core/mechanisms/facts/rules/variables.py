@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from te_core.calls.output import inspected, lines_with
+from te_core.harmless import Keeper
 from te_core.mechanisms.facts import vetting
 from te_core.mechanisms.facts.commands import ShellRun, form_of, variables
 from te_core.mechanisms.facts.records import Fact, Kind, Saw, Sighting, Verdict, fact_id
@@ -125,4 +126,5 @@ def _is_name(name: str) -> bool:
 def _storable(name: str, value: str) -> str:
     """`value`, or nothing if a fact may say only that the variable is needed."""
     safe = vetting.is_token(value) and not looks_secret(name, value)
+    safe = safe and Keeper(trusting=True).line(f"{name}={value}") == f"{name}={value}"
     return value if safe and not _REDIRECTING.fullmatch(name) else ""
