@@ -60,7 +60,8 @@ def test_every_command_flag_and_setting_that_a_page_names_exists(page):
         used = {word.strip("[]").split("=")[0] for word in rest if word.strip("[").startswith("--")}
         assert name == "run" or used <= flags, line
         for key in re.findall(r" ([a-z_.]+)=", line) if name in ("config set", "simulate") else ():
-            config.keys.reader_of(key)
+            if (name, key) != ("simulate", "model"):  # which is no setting
+                config.keys.reader_of(key)
 
 
 @each_page
