@@ -1,7 +1,6 @@
 """What is registered for Windows and for Homebrew's Python, tried on any POSIX system."""
 
 import json
-import subprocess
 import sys
 from pathlib import Path
 
@@ -61,6 +60,5 @@ def test_the_hook_outlasts_a_homebrew_upgrade_of_python(box, monkeypatch):
     link.unlink()
     link.symlink_to(new)
 
-    hook = box.state / "bin/te-hook"
-    done = subprocess.run([hook], input="", capture_output=True, text=True, env={"TE_DISABLE": "1"})
+    done = box.hook("claude", "Stop", {}, env={"TE_SIDECALL": "1"})
     assert (done.returncode, json.loads(done.stdout)) == (0, {})
