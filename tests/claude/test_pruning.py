@@ -20,17 +20,27 @@ def prune(agent, **how):
     return run.first
 
 
-def test_a_subagent_returns_when_a_slash_commands_file_names_it(agent):
+def test_a_subagent_returns_when_a_slash_command_names_it_or_a_particle_follows(agent):
     box = agent.box
-    box.write(
-        ".claude/agents/db-reviewer.md",
-        f"---\nname: db-reviewer\ndescription: {'SQL ' * 40}\n---\n",
-    )
+    prompts = {
+        "db-reviewer": "/db:check",
+        "api-reviewer": "api-reviewer로 변경 사항을 검토해 줘",
+        "ui-reviewer": "ui-reviewerで変更をレビューして",
+    }
+    for name in prompts:
+        box.write(
+            f".claude/agents/{name}.md", f"---\nname: {name}\ndescription: {'SQL ' * 40}\n---\n"
+        )
+    agent.add_mcp_server("slack")
     box.write(".claude/commands/db/check.md", "\ufeffUse db-reviewer on the changes.\r\n")
     prune(agent)
-    assert "Agent(db-reviewer)" in (box.repo / SETTINGS).read_text()
-    agent.session("/db:check", "Done.")
-    assert "db-reviewer" not in (box.repo / SETTINGS).read_text()
+    for name, prompt in prompts.items():
+        assert f"Agent({name})" in (box.repo / SETTINGS).read_text()
+        agent.session(f"{prompt} and leave some slack", "Done.")
+        assert name not in (box.repo / SETTINGS).read_text()
+    after = agent.hello().text
+    assert all(name in after for name in prompts)
+    assert "mcp__slack" not in after
 
 
 def test_servers_with_a_dot_or_a_space_go_with_their_instructions(agent):

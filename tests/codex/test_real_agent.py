@@ -21,9 +21,9 @@ STAND_IN = """#!{python}
 import json, sys
 from attrs import asdict
 from te_codex import plugin
-from te_core.api import Answer, Injection, Log, Notice
+from te_core.api import Answer, Environment, Injection, Log, Notice
 name, payload = sys.argv[2], json.load(sys.stdin)
-events = plugin.te_decode(name, payload)
+events = plugin.te_decode(name, payload, Environment.current())
 last = plugin.te_last_request(Log(session_id="", path=payload["transcript_path"]))
 with open(sys.argv[0] + ".seen", "a") as seen:
     for event in events:

@@ -111,6 +111,43 @@ def test_deny_rules_become_deferrals_and_lean_may_still_deny(agent):
 
 
 @on_claude
+@pytest.mark.thorough
+def test_after_an_upgrade_deny_rules_stay_until_setup_has_added_the_code_that_defers(agent):
+    box, module = agent.box, agent.box.home / ".claude/skills/tokeneconomizer/hooks"
+    set_up(agent, "defer=off")
+    for file in module.glob("*.ts"):
+        file.unlink()
+    old = "// Written by TokenEconomizer.\nexport const register = on => {}"
+    box.write(module / "register.ts", old)
+    work(agent)
+    box.te("config", "unset", "defer")
+    assert "Workflow" not in work(agent).first.text
+    assert "`te setup` adds it" in box.te("status").stdout
+    assert credited(agent) == {"pruning"}
+
+    box.te("setup", "--yes")
+    assert not (box.repo / SETTINGS).exists()
+    first = agent.hello()
+    assert ("Workflow" in first.tool_names, "\nWorkflow\n" in first.text) == (False, True)
+    assert "`te setup` adds it" not in box.te("status").stdout
+
+
+@on_claude
+@pytest.mark.thorough
+def test_whatever_goes_wrong_with_the_plan_every_tool_is_sent_whole(agent):
+    whole = agent.hello().tools
+    agent.box.te("setup", "--yes")
+    hook = agent.box.state / "bin/te-hook"
+    odd_plans = ('{"plan": {"deferred": 7}}', '{"plan": {"deferred": ["ToolSearch"]}}', '{"plan')
+    for fault in ("exit 2", "exec sleep 100", *(f"echo '{plan}'" for plan in odd_plans), None):
+        hook.write_text(f'#!/bin/sh\ncat >/dev/null\n[ "$2" = Plan ] || exit 0\n{fault}\n')
+        if fault is None:
+            hook.unlink()
+        run = agent.session("Run it.", agent.shell("echo $((6 * 7))"), "Done.")
+        assert (run.first.tools, "42" in run.last.tail) == (whole, True), fault
+
+
+@on_claude
 @pytest.mark.parametrize(
     "switch", [("ENABLE_TOOL_SEARCH", "false"), ("CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS", "1")]
 )

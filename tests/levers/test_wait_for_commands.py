@@ -9,6 +9,7 @@ import psutil
 import pytest
 
 from rig.exchange import Call
+from safety.harm import eventually, spoil_header, worker
 from support.scenarios import Scenario
 from te_core.shell.waiting import longest_wait
 
@@ -129,6 +130,47 @@ def test_a_hold_lasts_until_its_own_command_ends_and_keeps_no_other_hook_waiting
     assert not (box.state / "errors.log").exists()
 
 
+def test_a_hold_ends_at_its_cap_though_the_worker_and_the_log_have_gone(box):
+    log = CodexLog(box, '{cmd: "./slow.sh"}')
+    log.poll()
+    box.run(log.hook[0], "codex", "SessionStart", stdin=log.payload)
+    pid = worker(box)
+    started = datetime.fromtimestamp(time.time() - 50, timezone.utc).isoformat()
+    log.path.write_text(re.sub(r'(?<="timestamp":")[^"]+', started, log.path.read_text()))
+    with box.start(*log.hook) as hook:
+        hook.stdin.write(log.payload.encode())
+        hook.stdin.close()
+        with pytest.raises(subprocess.TimeoutExpired):
+            hook.wait(3)
+        psutil.Process(pid).kill()
+        log.path.unlink()
+        assert (hook.wait(40), hook.stdout.read()) == (0, b"{}")
+
+
+def test_with_a_broken_database_a_hold_still_ends_with_its_command(box):
+    log, box.expect_errors = CodexLog(box), True
+    log.poll()
+    spoil_header(box.state / "te.db")
+    with box.start(*log.hook) as hook:
+        hook.stdin.write(log.payload.encode())
+        hook.stdin.close()
+        eventually(lambda: list(box.state.glob("te.db.corrupt-*")))
+        log.end("7")
+        assert (hook.wait(30), hook.stdout.read()) == (0, b"{}")
+
+
+@pytest.mark.parametrize("fault", ["no log", "binary log"])
+def test_a_hook_that_cannot_tell_what_runs_holds_nothing(box, fault):
+    log, box.expect_errors = CodexLog(box), True
+    log.poll()
+    if fault == "no log":
+        log.path.unlink()
+    else:
+        log.path.write_bytes(bytes(range(256)) * 100)
+    done = box.run(*log.hook, stdin=log.payload, timeout=30)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "{}", "")
+
+
 @pytest.mark.parametrize(
     "case", ["unpolled", "typed", "ended", "message", "terminal", "server", "off", "shadow"]
 )
@@ -187,6 +229,7 @@ def test_a_45_second_command_takes_few_requests(agent):
     agent.box.write("slow.sh", "sleep 45; echo finished")
     run = agent.session("Work.", policy=polling(agent, "sh slow.sh"))
     assert "finished" in run.last.tail
+    print(f"{agent.name}: {len(run.requests)} requests")
     if not agent.version.startswith("0.153."):  # it has no event to hold
         assert len(run.requests) <= {"codex": 4, "copilot": 2}[agent.name]
 
@@ -200,6 +243,18 @@ def test_a_dev_server_is_handed_back_as_soon_as_ever(agent):
     polls = 2 if agent.name == "codex" else 0
     run = agent.session("Work.", policy=polling(agent, "npm run dev", polls))
     assert re.search(r"session_id|still running", run.last.tail)
+
+
+@BOTH
+@pytest.mark.thorough
+def test_with_a_broken_or_missing_hook_a_slow_command_still_runs_to_its_end(agent):
+    agent.box.te("--host", agent.name, "setup", "--yes")
+    hook = agent.box.state / "bin/te-hook"
+    for spoil in (lambda: hook.write_text("#!/bin/sh\necho '{\"dec'\nexit 2\n"), hook.unlink):
+        spoil()
+        seconds = 17 if agent.name == "codex" else 1  # past Codex's first poll
+        run = agent.session("Work.", policy=polling(agent, f"sleep {seconds}; echo $((6 * 7))x"))
+        assert "42x" in run.last.tail
 
 
 @pytest.mark.agent("codex")

@@ -18,3 +18,12 @@ def test_servers_with_a_dot_or_a_space_are_really_pruned(agent):
     agent.box.te("sync")
     assert set(SERVER.findall(before.text)) == {"docs", "tracker"}
     assert not SERVER.findall(agent.hello().text)
+
+
+@pytest.mark.thorough
+@pytest.mark.agent("pi")
+def test_an_agent_that_refuses_such_names_has_nothing_to_prune(agent):
+    for name in ("my.docs", "my tracker", "plain"):
+        agent.add_mcp_server(name)
+    sent = agent.session("Run it.", agent.shell("sleep 2"), "Done.").last.text
+    assert ("mcp__plain" in sent, SERVER.findall(sent)) == (True, [])

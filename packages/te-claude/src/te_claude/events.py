@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -16,7 +15,7 @@ from te_claude.models import offered
 from te_claude.paths import PLUGIN
 from te_claude.records import NOT_A_PROMPT
 from te_core import Call, Channel, Environment, Event, EventKind, PastResult, Source, hookimpl
-from te_core.adapting import typed_words
+from te_core.adapting import text_of_files, typed_words
 from te_core.bridge import model_choice
 from te_core.logfiles import as_count, as_dict, as_list, as_text, block_text, canonical
 
@@ -104,12 +103,10 @@ def _command_text(prompt: str, cwd: Path, env: Environment) -> str:
     command = _SLASH_COMMAND.match(prompt)
     if command is None:
         return ""
-    name, texts = command[1].replace(":", "/"), []
-    for folder in (paths.config_folder(env), *paths.project_folders(cwd)):
-        for file in (folder / f"commands/{name}.md", folder / f"skills/{name}/SKILL.md"):
-            with contextlib.suppress(OSError):
-                texts.append(file.read_text("utf-8", "replace") if file.is_file() else "")
-    return "\n".join(filter(None, texts))
+    name = command[1].replace(":", "/")
+    folders = (paths.config_folder(env), *paths.project_folders(cwd))
+    files = (f"commands/{name}.md", f"skills/{name}/SKILL.md")
+    return text_of_files(folder / file for folder in folders for file in files)
 
 
 def _calls(name: str, payload: Mapping[str, Any], agent: str) -> list[Call]:

@@ -36,6 +36,7 @@ _OWN_VARIABLES = (
     "DISABLE_COMPACT",
 )
 MIN_BUDGET = _WINDOWS[0] - _COMPACTION_MARGIN
+_BY_MODULE = ("defer", "clear_when_cold", "keep_warm", "subagent_model", "executor_model")
 _SAFE_NAME = re.compile(r"[A-Za-z0-9][\w:.-]*", re.ASCII)
 _STRINGS = {"type": "array", "items": {"type": "string"}}
 # One invalid value voids the whole file, the user's own deny rules included.
@@ -84,7 +85,15 @@ def te_setting(lever: str, value: Any, env: Environment, checkout: Path) -> list
         return request_settings.cache_lifetime(env, checkout, value)
     if lever == "side_requests":
         return request_settings.side_requests(env, checkout)
+    if lever in _BY_MODULE and _has_first_module(env):
+        raise Refusal("its code for Claude Code is new, and `te setup` adds it.")
     return _budget(env, checkout, value) if lever == "context_budget" else None
+
+
+def _has_first_module(env: Environment) -> bool:
+    """Whether the installed module is the first release's, which asks for no plan."""
+    folder = paths.plugin_folder(env) / "hooks"
+    return (folder / "hooks.json").is_file() and not (folder / "core.ts").is_file()
 
 
 def _budget(env: Environment, checkout: Path, budget: int) -> list[Entry]:

@@ -13,7 +13,7 @@ from attrs import evolve
 from te_codex import calls, logs, polls, tail
 from te_codex.hooks import HOLDING
 from te_codex.logs import Header
-from te_codex.skills import COMMAND_SKILL
+from te_codex.skills import COMMAND_SKILL, text_of_named
 from te_core import Call, Channel, Environment, Event, EventKind, Source, ToolKind, hookimpl
 from te_core.adapting import COMMANDS
 from te_core.logfiles import as_dict, as_text, block_text, canonical
@@ -33,7 +33,7 @@ def te_shell_session(env: Environment) -> str | None:
 
 
 @hookimpl
-def te_decode(name: str, payload: Mapping[str, Any]) -> list[Event]:
+def te_decode(name: str, payload: Mapping[str, Any], env: Environment) -> list[Event]:
     header = header_of(payload)
     event = Event(
         kind=EventKind.CALL,
@@ -63,7 +63,8 @@ def te_decode(name: str, payload: Mapping[str, Any]) -> list[Event]:
         prompt = as_text(payload.get("prompt"))
         if argv := _arguments(prompt):
             return [evolve(event, kind=EventKind.COMMAND, argv=argv, channels=frozenset())]
-        return [evolve(event, kind=EventKind.PROMPT, prompt=prompt)]
+        called = text_of_named(prompt, env, env.cwd / event.cwd)
+        return [evolve(event, kind=EventKind.PROMPT, prompt=prompt, expansion=called)]
     if name == "Stop":
         return [evolve(event, kind=EventKind.STOP, channels=frozenset({Channel.PERSON}))]
     if name == "SessionEnd":

@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+import re
 import shlex
 from pathlib import Path
 
 from te_codex import paths
 from te_core import Environment, Research, documents, hookimpl
-from te_core.adapting import markdown
+from te_core.adapting import markdown, text_of_files
 from te_core.safe_files import is_ours
 
 COMMAND_SKILL = "tokeneconomizer"
 
+_CALLED = re.compile(r"\$([a-z][\w-]{0,63})", re.ASCII)
+_MAX_CALLED = 20
 _COMMAND_DESCRIPTION = "Run a TokenEconomizer command: status, report, session, limits, config"
 _COMMAND_BODY = """\
 If TokenEconomizer's output is already in this turn, show it unchanged and run nothing.
@@ -44,6 +47,14 @@ def te_research_files(checkout: Path, research: Research) -> dict[Path, str]:
     front_matter = {"name": research.skill_name, "description": research.skill_description}
     text = markdown(front_matter, research.skill_body)
     return {checkout / ".codex" / "skills" / research.skill_name / "SKILL.md": text}
+
+
+def text_of_named(prompt: str, env: Environment, cwd: Path) -> str:
+    """What the skills say that a prompt calls as `$name`."""
+    names = sorted(set(_CALLED.findall(prompt)) - {COMMAND_SKILL})[:_MAX_CALLED]
+    tops = (cwd, *cwd.parents) if names else ()
+    folders = {folder for top in tops for folder in paths.skill_folders(env, top)}
+    return text_of_files(folder / name / "SKILL.md" for folder in folders for name in names)
 
 
 def has_listed_skills(env: Environment, checkout: Path) -> bool:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import re
+from pathlib import Path
 
-from te_core.adapting import COMMANDS, typed_words
+from te_copilot import paths
+from te_core import Environment
+from te_core.adapting import COMMANDS, text_of_files, typed_words
 
 PREFIX = "te-"
 _EXPANDED = re.compile(r'The user explicitly invoked the "(/[^"\s]{1,200})" skill\.')
@@ -26,6 +29,17 @@ def as_typed(prompt: str) -> str:
         return prompt
     arguments = prompt.partition("\nARGUMENTS: ")[2].rpartition("\n</skill-context>")[0]
     return f"{expanded[1]} {arguments}".strip()
+
+
+def expansion(prompt: str, env: Environment, cwd: Path) -> str:
+    """What the skill that a prompt runs says. A headless session shows hooks only its name."""
+    if _EXPANDED.match(prompt):
+        return prompt
+    if not (slash := _SLASH.match(prompt)):
+        return ""
+    own = (top / name for top in (cwd, *cwd.parents) for name in (".github", ".agents", ".claude"))
+    roots = (paths.home(env), env.home / ".agents", *own)
+    return text_of_files(root / "skills" / slash[1] / "SKILL.md" for root in roots)
 
 
 def skills_invoked(typed: str) -> tuple[str, ...]:

@@ -60,7 +60,7 @@ def te_decode(name: str, payload: Payload, env: Environment) -> list[Event]:
     if is_call:
         return [_call(event, payload, failed=name == FAILURE, agent=agent)]
     if name == PROMPT:
-        return _prompt(event, as_text(payload.get("prompt")))
+        return _prompt(event, as_text(payload.get("prompt")), env)
     if name == START:
         return [_start(event, payload, env)]
     if name == COMPACT:
@@ -130,12 +130,13 @@ def _call(event: Event, payload: Payload, *, failed: bool, agent: str) -> Event:
     )
 
 
-def _prompt(event: Event, prompt: str) -> list[Event]:
+def _prompt(event: Event, prompt: str, env: Environment) -> list[Event]:
     if prompt.startswith("<system_notification>"):  # Copilot's own, when background work ends
         return []
     typed = commands.as_typed(prompt)
     if argv := commands.argv(typed):
         return [evolve(event, kind=EventKind.COMMAND, argv=argv, channels=_PERSON)]
+    event = evolve(event, expansion=commands.expansion(prompt, env, env.cwd / event.cwd))
     return [evolve(event, kind=EventKind.PROMPT, prompt=typed, channels=_BOTH)]
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from te_core.logfiles import as_count
@@ -70,6 +71,15 @@ def typed_words(line: str) -> tuple[str, ...]:
         return tuple(shlex.split(line))
     except ValueError:  # an apostrophe in free text, as in `checkpoint it's the cache`
         return tuple(line.split())
+
+
+def text_of_files(files: Iterable[Path]) -> str:
+    """What those of `files` that can be read say, for `Event.expansion`."""
+    texts = []
+    for file in files:
+        with contextlib.suppress(OSError):
+            texts.append(file.read_text("utf-8-sig", "replace") if file.is_file() else "")
+    return "\n".join(filter(None, texts))
 
 
 def patched_files(patch: str) -> tuple[str, ...]:

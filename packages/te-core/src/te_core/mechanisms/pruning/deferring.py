@@ -35,8 +35,9 @@ _STATE = StoredValue(KEY, _State, Scope.REPO_HOST)
 
 
 def is_on(ctx: Context) -> bool:
-    wanted = ctx.settings.defer == "on" and not placements.why_withdrawn(ctx, KEY)
-    return wanted and ctx.host.info.deferral is not None
+    if ctx.settings.defer != "on" or ctx.host.info.deferral is None:
+        return False
+    return not placements.why_withdrawn(ctx, KEY) and placements.goes_by_plan(ctx, KEY, "on")
 
 
 def works(ctx: Context) -> bool:
@@ -93,7 +94,8 @@ def due(ctx: Context) -> set[str]:
 
 def reconcile(ctx: Context) -> None:
     if ctx.host.info.deferral:
-        names = tuple(sorted(due(ctx)))
+        names, value = tuple(sorted(due(ctx))), "on" if ctx.settings.defer == "on" else None
+        placements.attempt(ctx, KEY, lambda: placements.write_value(ctx, KEY, value))
         with ctx.store.transaction():
             ctx.save(_STATE, evolve(ctx.load(_STATE), due=names))
 
