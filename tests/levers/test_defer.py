@@ -128,7 +128,7 @@ def test_after_an_upgrade_deny_rules_stay_until_setup_has_added_the_code_that_de
     box.te("setup", "--yes")
     assert not (box.repo / SETTINGS).exists()
     first = agent.hello()
-    assert ("Workflow" in first.tool_names, "\nWorkflow\n" in first.text) == (False, True)
+    assert ("Workflow" in first.tool_names, "\\nWorkflow\\n" in first.text) == (False, True)
     assert "`te setup` adds it" not in box.te("status").stdout
 
 
