@@ -78,7 +78,10 @@ def test_results_shrink_and_keep_their_error_and_the_model_can_expand_them(agent
 
     again = agent.shell("python3 service.py 230 0")
     resumed = agent.session("Once more", again, "Done.", resume=True, args=args)
-    assert conversation(resumed)[0].cached >= conversation(run)[-1].tokens - 50
+    last, first = conversation(run)[-1], conversation(resumed)[0]
+    assert first.tokens < last.tokens + 500
+    if agent.name != "copilot":  # whose resumed history is as short, but not the same throughout
+        assert first.cached >= last.tokens - 50
     assert "te left out" in resumed.last.tail
 
 
