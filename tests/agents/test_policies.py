@@ -79,6 +79,8 @@ def test_a_policy_that_stops_our_hooks_is_named(agent):
 @pytest.mark.thorough
 @pytest.mark.agent(*POLICIES)
 def test_each_policy_is_named_if_and_only_if_it_stops_them(agent):
+    if agent.name == "opencode" and agent.version.startswith("1."):
+        pytest.skip("these policies came with opencode 2")
     assert list(disagreements(agent, POLICIES[agent.name])) == []
 
 

@@ -35,7 +35,10 @@ def _against_the_folder(policies: list[Policy]) -> Iterator[Finding]:
     blocked = setting(policies, "blockedMarketplaces")
     enabled = setting(policies, "enabledPlugins", f"{paths.PLUGIN}@skills-dir")
     for found, stops in (
-        (locked, locked.value is True or "skills" in as_list(locked.value)),
+        (
+            locked,
+            locked.value is True or any(x in ("skills", "hooks") for x in as_list(locked.value)),
+        ),
         (allowed, isinstance(allowed.value, list) and not names_it(allowed.value)),
         (blocked, names_it(blocked.value)),
         (enabled, enabled.value is False),

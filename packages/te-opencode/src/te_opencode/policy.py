@@ -10,6 +10,8 @@ from te_core.logfiles import as_dict, as_list, as_text
 from te_core.managed import HOOKS, Setting
 from te_opencode import paths
 
+_EFFECT = f"{HOOKS} of opencode 2"
+
 
 def findings(env: Environment) -> Iterator[Finding]:
     folder = managed.folder(
@@ -20,12 +22,15 @@ def findings(env: Environment) -> Iterator[Finding]:
     )
     files = managed.in_files([folder / "opencode.jsonc", folder / "opencode.json"], "jsonc")
     for policy in (*managed.in_preferences("ai.opencode.managed"), *files):
+        for entry in map(as_text, as_list(policy.settings.get("plugins"))):
+            if entry in ("-te", "-*"):
+                yield Setting(f"plugins ({entry})", policy.source).finding(_EFFECT)
         older = as_dict(policy.settings.get("experimental")).get("policies")
         rules = map(as_dict, as_list(older) + as_list(policy.settings.get("policies")))
         for rule in reversed(list(rules)):  # the last that matches decides
             if _covers(rule, paths.bridge_file(env).as_posix()):
                 if rule.get("effect") == "deny":
-                    yield Setting(f"policies ({rule['action']})", policy.source).finding(HOOKS)
+                    yield Setting(f"policies ({rule['action']})", policy.source).finding(_EFFECT)
                 return
 
 
