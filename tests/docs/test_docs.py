@@ -61,7 +61,7 @@ def test_every_command_flag_and_setting_that_a_page_names_exists(page):
         assert name == "run" or used <= flags, line
         for key in re.findall(r" ([a-z_.]+)=", line) if name in ("config set", "simulate") else ():
             if (name, key) != ("simulate", "model"):  # which is no setting
-                config.keys.reader_of(key)
+                assert (name, key) == ("simulate", "model") or config.keys.reader_of(key)
 
 
 @each_page
@@ -100,7 +100,7 @@ def test_the_settings_page_has_every_key_with_its_defaults():
 
 
 def test_the_agents_table_is_what_the_adapters_declare():
-    rows = table("docs/agents.md")
+    rows = [row for row in table("docs/agents.md") if len(row) > 2]
     names, versions, features = rows[2], rows[3], rows[4:]
     assert {row[1] for row in features} == {capability.value for capability in Capability}
     hosts = [host for host in Plugins().hosts() if host.name in names]

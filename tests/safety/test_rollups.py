@@ -11,7 +11,7 @@ from te_core.store import rollups
 
 DAY = 86400
 DROPPED = {"turns", "messages", "replacements", "slots", "meters", "charges", "turn_costs"}
-DROPPED |= {"damage", "starts"}
+DROPPED |= {"damage", "starts", "limit_readings"}
 
 
 class DatedAgent(FullAgent):
