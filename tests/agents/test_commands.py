@@ -34,6 +34,8 @@ def test_an_agent_with_a_list_of_commands_takes_all_of_them(name, tmp_path):
 @pytest.mark.agent("claude")
 @pytest.mark.thorough
 def test_a_command_leaves_nothing_in_the_input_box_or_the_conversation(agent, box, model):
+    if agent.version == "2.1.300":
+        pytest.skip("it puts a blocked command back in the input box")
     box.te("setup", "--yes")
     model.policy = lambda request: "Finished-now."
     with ClaudeTerminal(box) as terminal:

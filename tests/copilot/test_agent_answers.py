@@ -28,7 +28,7 @@ for event in plugin.te_decode(name, payload, env):
         saved = event.full_output_path
         whole = pathlib.Path(saved).read_text() if saved else event.call.output
         answer += Answer(replacement="ENDS-IN " + whole.split()[-1])
-    if event.call and not event.call.agent:
+    if word == "CALL" and not event.call.agent:
         log = plugin.te_locate(env, event.session_id, event.log_path)
         with open(env.home / "gauge", "a") as file:
             print(plugin.te_last_request(log).usage.context, file=file)

@@ -204,6 +204,7 @@ def test_only_what_the_person_asked_the_model_is_a_prompt(host, home):
 def test_a_damaged_log_and_store_give_what_is_left(host, home):
     path = home.add("1.0.102/fix", store=False)
     kinds = {row["type"] for row in home.sample("1.0.102/fix")} - {"user.message", "session.start"}
+    kinds = sorted(kinds, reverse=True)  # a call's start comes before its end
     odd = [json.dumps({"type": k, "data": d, "id": [1]}) for k in kinds for d in (None, [], "x")]
     path.write_text("{torn\n" + path.read_text() + "\n".join(odd) + '\n{"type":"user.mes\0\0\0')
     home.store.write_text("not a database")

@@ -121,7 +121,7 @@ class _Conversation:
         kind, data = row.get("type"), as_dict(row.get("data"))
         agent = as_text(row.get("agentId"))
         name = as_text(row.get("id")) or f"{self._session_id}:{kind}:{at}"
-        if kind == "tool.execution_start":
+        if kind == "tool.execution_start" and data:
             self._started[agent, as_text(data.get("toolCallId"))] = data | {"at": at}
         elif kind == "tool.execution_complete":
             start = self._started.pop((agent, as_text(data.get("toolCallId"))), None)

@@ -1,5 +1,5 @@
 // Answers our slash commands. Where this does not, the `UserPromptExpansion` hook does, by blocking
-// the command, and newer versions then put it back in the input box.
+// the command, which Claude Code then puts back in the input box.
 
 import { ask } from './core.ts'
 
