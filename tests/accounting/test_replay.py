@@ -164,6 +164,12 @@ def test_a_lever_that_the_agent_lacks_or_the_logs_cannot_size_saves_nothing_and_
     assert len(found.notes) == sum(lever.setting(LEAN) is not None for lever in LEVERS)
 
 
+def test_an_agent_gets_one_note_however_many_repositories_it_has():
+    each = [history(Talk().work(5, 2000).trace(0.3), cut=cut) for cut in (None, 5000, None)]
+    [note] = simulate(each, LEAN, [BY_KEY["toolprune"]], USUAL).notes
+    assert note.startswith("No tool sizes are known for some ")
+
+
 def test_a_budget_below_the_agents_minimum_is_replayed_at_the_minimum():
     own = history(Talk().work(50, 2000).trace(), host=host_with(min_budget=65_000))
     settings = with_values(Settings(), {"context_budget": 40_000})

@@ -77,9 +77,10 @@ def test_an_experiment_recovers_a_scripted_saving_and_drop_in_passes(agent):
 def test_the_saving_stated_for_a_session_is_what_it_cost_less_than_an_untreated_one(agent):
     def cost():
         agent.model.requests.clear()
-        steps = [agent.shell(f"bin/pytest -v -k case{n}") for n in range(3)]
+        steps = [agent.shell(f"bin/pytest -v --maxfail={n + 1}") for n in range(3)]
         return served(agent.session("Work.", *steps, "Done.").requests)
 
+    agent.box.te("config", "set", "defer=off")
     with_tests(agent)
     untreated = cost()
     agent.box.te("config", "set", "compact=on")

@@ -131,6 +131,15 @@ class History:
         return lever.choose(earlier, saving, self.host.info)
 
 
+def pooled(histories: Sequence[History]) -> History:
+    """One agent's histories as one, to describe them. Nothing should be chosen from it."""
+    return evolve(
+        histories[0],
+        traces=[trace for history in histories for trace in history.traces],
+        cuts=lambda *given: [cut for history in histories for cut in history.cuts(*given)],
+    )
+
+
 def stored_traces(ctx: Context, prices: Prices, requests: float = float("inf")) -> dict[int, Trace]:
     """This repository's and agent's newest sessions that hold `requests`, by their row's id."""
     sql = f"SELECT id FROM sessions WHERE repo = ? AND host = ? {NEWEST_FIRST}"

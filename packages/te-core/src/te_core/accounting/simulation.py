@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,7 @@ from attrs import astuple, evolve, frozen
 
 from te_core.accounting.assumptions import Assumptions
 from te_core.accounting.harm import Harm
-from te_core.accounting.history import History
+from te_core.accounting.history import History, pooled
 from te_core.accounting.lever import Lever
 from te_core.accounting.pricing import Cost, Prices
 from te_core.accounting.records import Charges
@@ -103,6 +104,7 @@ def simulate(
     """
     cases: list[_Case] = []
     notes: list[str] = []
+    tried: dict[tuple[str, Lever], list[tuple[History, Sequence[Any]]]] = defaultdict(list)
     for history in histories:
         replay = history.replay(prices, settings, assumptions)
         own = [_Case(trace, replay, {}) for trace in history.traces]
@@ -111,11 +113,15 @@ def simulate(
                 notes.append(why)
                 continue
             values = lever.values(history, replay)
-            notes += lever.notes(history, values, replay)
+            tried[history.host.name, lever].append((history, values))
             for case, value in zip(own, values, strict=True):
                 if value:
                     case.values[lever] = value
         cases += own
+    for (_, lever), parts in tried.items():  # once for an agent, whatever its repositories
+        whole = pooled([history for history, _ in parts])
+        values = [value for _, own_values in parts for value in own_values]
+        notes += lever.notes(whole, values, whole.replay(prices, settings, assumptions))
     baseline = sum((case.trace.cost for case in cases), Cost())
     moved = [lever for lever in levers if any(lever in case.values for case in cases)]
     alone = {lever: _estimate(cases, [lever], baseline) for lever in moved if singly}

@@ -49,8 +49,7 @@ class Pruning(Lever):
         if None in values:
             yield (
                 f"No tool sizes are known for {'some' if any(values) else 'these'} {title} "
-                "sessions, so no pruning is modelled for them. `te simulate --tools FILE` assumes "
-                "those that `te hello --json` gave, and `--prefix-cut N` a cut of N tokens."
+                "sessions, so no pruning is modelled (see `te simulate --tools` or `--prefix-cut`)."
             )
         if missed := [cut.missed for cut in self.cuts(history, replay) if cut and cut.missed]:
             names = one_line(", ".join(sorted({name for own in missed for name in own})), 80)
