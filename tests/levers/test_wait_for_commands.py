@@ -242,7 +242,9 @@ def test_a_dev_server_is_handed_back_as_soon_as_ever(agent):
     agent.box.write("package.json", json.dumps({"scripts": {"dev": "sleep 55"}}))
     polls = 2 if agent.name == "codex" else 0
     run = agent.session("Work.", policy=polling(agent, "npm run dev", polls))
-    assert re.search(r"session_id|still running", run.last.tail)
+    # Before a headless Copilot exits, it waits for the command and sends its result too.
+    last = run.last if polls else [request for request in run.requests if request.tools][1]
+    assert re.search(r"session_id|still running", last.tail)
 
 
 @BOTH
