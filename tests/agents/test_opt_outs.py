@@ -32,4 +32,6 @@ def test_a_session_under_te_disable_is_not_imported(agent, box):
 def test_nor_does_a_fork_or_a_resume_bring_it_in(agent):
     work(agent, "wombat", resume=True)
     work(agent, "wombat", fork=True)
-    assert recalled(agent) == {"wombat"}
+    # opencode 1.x dates a prompt before any hook sees it, so the first one counts as off too.
+    too_early = agent.name == "opencode" and not agent.is_2x
+    assert recalled(agent) == (set() if too_early else {"wombat"})

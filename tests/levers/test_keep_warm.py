@@ -46,7 +46,7 @@ def away(agent, minutes):
 
 
 class ShortBreaks(Scenario):
-    setting = "keep_warm=on"
+    setting, too_old = "keep_warm=on", ("2.1.300",)
 
     def prepare(self, agent):
         agent.take_break(0)
@@ -97,6 +97,8 @@ def test_a_small_context_and_a_slow_tool_get_no_pings():
 @pytest.mark.agent("claude", "pi")
 @pytest.mark.thorough
 def test_pings_are_capped_never_late_and_shown_as_a_loss_also_after_a_resume(agent):
+    if agent.version in SCENARIO.too_old:
+        pytest.skip("it cannot repeat a conversation in a ping")
     box, model = agent.box, agent.model
     SCENARIO.prepare(agent)
     box.te("--host", agent.name, "setup", "--yes")

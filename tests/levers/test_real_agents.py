@@ -11,6 +11,8 @@ POINTS = 0.05
 @pytest.mark.parametrize("lever", LEVERS, ids=lambda lever: lever.name)
 def test_the_predicted_and_the_credited_saving_are_the_measured_one(agent, lever):
     box, scenario = agent.box, scenario_of(lever)
+    if agent.version in scenario.too_old:
+        pytest.skip("this version does not allow the lever")
 
     def session():
         agent.model.requests.clear()  # a cold cache

@@ -19,6 +19,8 @@ class Scenario:
     """For `te simulate`: what the scripted model does otherwise than a real one is assumed to."""
     quick = ()
     """The agents on which it is part of the default test run."""
+    too_old = ()
+    """The tested versions that do not allow the lever."""
     logged = True
     """False where no log shows what the lever saves. Then nothing may be credited."""
 
