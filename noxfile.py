@@ -157,7 +157,8 @@ def wine(session: nox.Session) -> None:
     }
 
     def run(*argv: str) -> None:
-        session.run(*argv, env=env, include_outer_env=False, external=True, silent=False)
+        # Through a pipe: under Wine, Python does not start when its output goes to a file.
+        print(session.run(*argv, env=env, include_outer_env=False, external=True, silent=True))
 
     python = ("wine", str(programs / "python.exe"), "-m")
     try:
