@@ -20,6 +20,7 @@ from te_core.config import Settings, with_values
 from te_core.levers import LEVERS
 
 OPUS, SONNET = "claude-opus-5-6", "claude-sonnet-5-6"
+HAIKUS = ("claude-haiku-5-5", "claude-haiku-4-5")
 FAILING = shell("pytest", "FAILED test_a.py::test_a\n1 failed in 0.1s", 1)
 
 
@@ -221,7 +222,7 @@ def session(after_edit, at=0):
     return talk.request().result(50, ToolKind.EDIT, paths=("a.py",)).work(after_edit, 1000, 300)
 
 
-def simulated(*talks, style=None, **values):
+def simulated(*talks, style=None, models=(), **values):
     """`talks` are the oldest first."""
     top, traces = Path("/repo"), []
     note = partial(with_marks, partial(note_call, checkout=top, saved_chars=None), top)
@@ -231,8 +232,8 @@ def simulated(*talks, style=None, **values):
     styles = (style or CompactionStyle(),)
     host = host_with(levers=frozenset({"executor_model"}), compaction_styles=styles)
     settings = with_values(Settings(), {"executor_model": "auto", "toolprune": "off", **values})
-    found = simulate([History(host=host, traces=traces)], settings, LEVERS, Assumptions(), Prices())
-    return found.combined.usd
+    history = History(host=host, traces=traces, models=models)
+    return simulate([history], settings, LEVERS, Assumptions(), Prices()).combined.usd
 
 
 def test_the_replay_charges_the_new_cache_and_the_extra_steps():
@@ -245,6 +246,13 @@ def test_the_replay_charges_the_new_cache_and_the_extra_steps():
     assert ranged.high == pytest.approx(expected)
     assert ranged.mid == pytest.approx(expected - 0.2 * (expected + rewriting))
     assert ranged.low < ranged.mid
+
+
+def test_the_replay_hands_over_only_to_a_model_that_the_agent_has():
+    unknown = simulated(session(60)).mid
+    assert simulated(session(60), models=(OPUS,)).mid == 0
+    assert simulated(session(60), models=(OPUS, SONNET)).mid == unknown > 0
+    assert simulated(session(60), models=("another-providers",)).mid == unknown
 
 
 def test_the_replay_knows_only_earlier_sessions_and_not_how_this_one_ends():
@@ -290,7 +298,7 @@ def test_the_agent_hands_over_keeps_that_on_resume_and_hands_back(agent):
 @pytest.mark.agent("claude", "pi", "opencode")
 def test_a_model_that_does_not_answer_leaves_the_session_whole(agent):
     turn_on(agent)
-    agent.model.unknown_models = {SONNET, "claude-sonnet-5-5", "claude-haiku-5-5"}
+    agent.model.unknown_models = {SONNET, "claude-sonnet-5-5", *HAIKUS}
     run = agent.session("Go.", *first_edit(agent), agent.shell("touch reached"), "Done.")
     assert len(set(models(run))) == 1
     assert (agent.box.repo / "reached").exists()

@@ -54,6 +54,9 @@ class ShortBreaks(Scenario):
             with agent.box.edit_json(agent.folder / "models.json") as models:
                 quick = {MODEL: {"promptCache": {"short": 12}}}
                 models["providers"]["anthropic"]["modelOverrides"] = quick
+            if agent.version in ("0.99.1", "1.3.0"):  # the default of later versions
+                with agent.box.edit_json(agent.folder / "settings.json") as settings:
+                    settings["cacheWarming"] = "idle"
 
     def play(self, agent):
         before = len(agent.model.requests)

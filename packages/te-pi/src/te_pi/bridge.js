@@ -135,6 +135,10 @@ function lastUsage(ctx) {
   return branch.findLast((row) => row.type === "compaction" || finished(row.message))?.message?.usage;
 }
 
+const modelsBeside = (ctx, model) =>
+  ctx.modelRegistry.getAvailable().filter((other) => other.provider === model?.provider);
+const windowsOf = (models) => Object.fromEntries(models.map((m) => [m.id, m.contextWindow]));
+
 // Each file in `levers/` follows this one and calls `lever` with its key. `attach` gets `pi`, `on`,
 // `ask`, `tell`, `show` and `value()`, the session's setting or undefined. Its handlers run last.
 const levers = new Map();
@@ -225,7 +229,9 @@ function connect(pi) {
   on("session_start", async ({ reason }, ctx) => {
     const header = ctx.sessionManager.getHeader();
     const last = ctx.sessionManager.getEntries().findLast((row) => row.type === "message");
-    const answer = await ask("session_start", { reason, header, last_message: last?.timestamp }, ctx);
+    const offered = windowsOf(modelsBeside(ctx, ctx.model));
+    const fields = { reason, header, last_message: last?.timestamp, offered };
+    const answer = await ask("session_start", fields, ctx);
     ({ plan = {}, skill, masking } = answer);
     tell(answer, { deliverAs: "nextTurn" });
     if (plan.gauge_tool) offerGauge();

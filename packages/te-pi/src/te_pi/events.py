@@ -44,7 +44,8 @@ def te_decode(name: str, payload: Mapping[str, Any]) -> list[Event]:
     match name:
         case "session_start":
             source, parent = _origin(payload)
-            return [event(kind=EventKind.START, channels=BOTH, source=source, parent_id=parent)]
+            start = event(kind=EventKind.START, channels=BOTH, source=source, parent_id=parent)
+            return [evolve(start, choice=model_choice(payload)) if "offered" in payload else start]
         case "session_compact":
             return [event(kind=EventKind.START, channels=BOTH, source=Source.COMPACT)]
         case "before_agent_start":

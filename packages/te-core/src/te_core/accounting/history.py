@@ -18,13 +18,23 @@ from te_core.config import Settings
 from te_core.context import Context
 from te_core.hosts import Host
 from te_core.model import Catalog, HostInfo
-from te_core.store import Store
+from te_core.store import Scope, Store, StoredValue
 
 # `auto` goes by the newest sessions: they show today's habits, and choosing stays quick.
 RECENT_REQUESTS = 5000
 NEWEST_FIRST = "ORDER BY last_active DESC, id DESC"
 _REWORK_STEP = 10_000
 _PREFIX_SESSIONS = 5
+
+
+@frozen
+class Models:
+    """The ids that the agent last listed for the provider in use."""
+
+    ids: tuple[str, ...] = ()
+
+
+MODELS = StoredValue("accounting.models", Models, Scope.HOST)
 
 
 class Cut(NamedTuple):
@@ -65,6 +75,8 @@ class History:
     """Pruning or deferral is applied already."""
     settings: Settings | None = None
     """Those of its repository, where that is known."""
+    models: tuple[str, ...] = ()
+    """Those that the agent has, where that is known."""
     tool_state: tuple[object, ...] = ()
     """It changes with the tools on offer, and with those that the person keeps."""
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from te_core.accounting import cheaper
 from te_core.accounting.compaction import AN_HOUR
-from te_core.accounting.history import History
+from te_core.accounting.history import MODELS, History, Models
 from te_core.accounting.lever import AUTO, Lever, Risk
 from te_core.accounting.progress import Progress
 from te_core.accounting.records import Charge, Charges, main_steps
@@ -36,6 +36,8 @@ class Terms(NamedTuple):
     """The setting."""
     stretch: int
     """The requests that the cheaper model is expected to make, once it has taken over."""
+    offered: tuple[str, ...] = ()
+    """The agent's models, where they are known."""
 
 
 class ExecutorModel(Lever):
@@ -64,7 +66,8 @@ class ExecutorModel(Lever):
 
     def values(self, history: History, replay: Replay) -> Sequence[Terms]:
         setting = self.setting(replay.settings)
-        return [Terms(setting, history.choice(self, replay, trace)) for trace in history.traces]
+        stretches = (history.choice(self, replay, trace) for trace in history.traces)
+        return [Terms(setting, stretch, history.models) for stretch in stretches]
 
     def wanted(self, ctx: Context) -> Any:
         return self.setting(ctx.settings)
@@ -81,6 +84,9 @@ class ExecutorModel(Lever):
         return each_conversation(charges, lambda c: _kept(c, value, replay), subagents=False)
 
     def on_event(self, ctx: Context, event: Event) -> Answer:
+        listed = Models(tuple(event.choice.offered or ()) if event.choice else ())
+        if listed.ids and listed != ctx.load(MODELS):
+            ctx.save(MODELS, listed)
         if ctx.session is None or not ctx.treated or self.unavailable(ctx.host.info):
             return NOTHING
         return handover.follow(ctx, event, self.setting(ctx.settings))
@@ -100,7 +106,8 @@ def _handed(conversation: Charges, terms: Terms, replay: Replay) -> Charges:
     prices, style = replay.prices, replay.host.info.compaction_style(replay.version)
     steps = main_steps(conversation)
     own = steps[0].model if steps else ""
-    if not (executor := cheaper.model_for(terms.model, own, PRICE_SHARE, None, prices)):
+    offered = terms.offered if own in terms.offered else None  # else another provider's
+    if not (executor := cheaper.model_for(terms.model, own, PRICE_SHARE, offered, prices)):
         return conversation
     usual = Usage.total(step.usage for step in steps)
     progress, last, handed, hourly, picked = Progress(), steps[0], False, False, False

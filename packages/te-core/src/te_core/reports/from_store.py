@@ -13,7 +13,7 @@ from attrs import evolve, frozen
 from te_core import damage
 from te_core.accounting import accounts, tables
 from te_core.accounting.accounts import Scope
-from te_core.accounting.history import NEWEST_FIRST, Cut, History, latest_version, ran_with
+from te_core.accounting.history import MODELS, NEWEST_FIRST, Cut, History, latest_version, ran_with
 from te_core.accounting.pricing import Prices
 from te_core.accounting.records import Charges, Spending
 from te_core.accounting.replay import Trace
@@ -165,6 +165,7 @@ def stored_history(ctx: Context, rows: Sequence[int], traces: Sequence[Trace]) -
         cuts=cuts,
         pruned_now=any(had[:1]) or bool(lists.applied(ctx)),
         settings=ctx.settings,
+        models=ctx.load(MODELS).ids,
         tool_state=(pruning.catalog_of(ctx).tokens, *sorted(lists.marks(ctx).kept)),
     )
 

@@ -24,8 +24,8 @@ lever("executor_model", ({ pi, on, ask, value }) => {
   async function route(ctx, fields = {}) {
     if (!value()) return;
     const selected = own?.model ?? ctx.model;
-    const models = ctx.modelRegistry.getAvailable().filter((m) => m.provider === selected.provider);
-    const offered = Object.fromEntries(models.map((m) => [m.id, m.contextWindow]));
+    const models = modelsBeside(ctx, selected);
+    const offered = windowsOf(models);
     const { route: chosen } = await ask("model", { ...fields, selected: selected.id, offered }, ctx);
     const [next, home] = [chosen?.model, chosen?.own].map((id) => models.find((m) => m.id === id));
     if (!next || !home) return restore();

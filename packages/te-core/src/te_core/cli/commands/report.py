@@ -160,7 +160,7 @@ def _advised(
         advice = work_out()
     else:
         each = sorted(
-            repr((h.host.name, h.version, h.pruned_now, h.settings, h.tool_state))
+            repr((h.host.name, h.version, h.pruned_now, h.settings, h.models, h.tool_state))
             for h in found.histories
         )
         scope = (found.title, everywhere or app.repo.key, found.selection, sorted(not_set_up))
