@@ -8,7 +8,7 @@ from te_core.model import Usage
 
 
 class Interactive(Scenario):
-    setting = "fast_tier=off"
+    setting, too_old = "fast_tier=off", ("0.153.0",)
 
     def prepare(self, agent):
         agent.configure(model="gpt-6-sol")
@@ -66,6 +66,19 @@ def test_a_session_stays_off_the_fast_tier_when_it_is_resumed(agent):
     resumed = max(agent.model.requests, key=lambda request: request.tokens)
     assert "All-is-done." in resumed.text
     assert resumed.body.get("service_tier") != "priority"
+
+
+@pytest.mark.thorough
+@pytest.mark.agent("codex")
+def test_only_a_version_that_picks_the_tier_earns_credit(agent):
+    SCENARIO.prepare(agent)
+    agent.box.te("setup", "--yes")
+    (untreated,) = SCENARIO.play(agent)
+    SCENARIO.turn_on(agent)
+    SCENARIO.play(agent)
+    agent.box.te("sync")
+    credited = [line["name"] for line in agent.box.te_json("savings")["mechanisms"]]
+    assert ("fast_tier" in credited) == (untreated.body.get("service_tier") == "priority")
 
 
 def test_notify_says_once_what_it_cost_and_off_writes_the_setting(box):

@@ -7,6 +7,7 @@ from support.scenarios import NOISE, Scenario
 
 class LongResults(Scenario):
     setting, quick = "tool_output_limit=1000", ("codex",)
+    unlogged_in = ("0.153.0",)
     commands = tuple(NOISE.format(n=n) for n in range(10, 16))
 
 

@@ -36,6 +36,9 @@ def test_the_predicted_and_the_credited_saving_are_the_measured_one(agent, lever
         assert credited == 0 <= predicted <= measured + POINTS / 10
         assert measured > 0
         return
+    if agent.version in scenario.unlogged_in:
+        assert (predicted, credited) == (pytest.approx(measured, abs=POINTS), 0)
+        return
     assert lever.name in [line["name"] for line in savings["mechanisms"]]
     assert measured > POINTS
     assert (predicted, credited) == pytest.approx((measured, measured), abs=POINTS)

@@ -21,6 +21,8 @@ class Scenario:
     """The agents on which it is part of the default test run."""
     too_old = ()
     """The tested versions that do not allow the lever."""
+    unlogged_in = ()
+    """The tested versions whose logs do not show what the lever saves."""
     logged = True
     """False where no log shows what the lever saves. Then nothing may be credited."""
 

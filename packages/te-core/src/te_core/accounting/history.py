@@ -32,6 +32,8 @@ class Models:
     """The ids that the agent last listed for the provider in use."""
 
     ids: tuple[str, ...] = ()
+    version: str | None = None
+    """That of the agent, if it had to be asked for them."""
 
 
 MODELS = StoredValue("accounting.models", Models, Scope.HOST)
@@ -99,6 +101,7 @@ class History:
         return Replay(
             host=self.host,
             version=self.version,
+            models=self.models,
             prices=prices,
             settings=settings,
             assumptions=assumptions,

@@ -57,7 +57,7 @@ class Lever:
     uncertain = False
     """Its effect depends on `Replay.outlook`, so its saving has a range."""
     listens_while_off = False
-    """`on_event` is called even while its setting is off."""
+    """`on_event` and `after_ingest` are called even while its setting is off."""
     own_mechanism = False
     """A mechanism puts it into force, so it has no entries and is in no plan."""
 

@@ -81,6 +81,7 @@ class Replay:
 
     host: Host
     version: str = ""
+    models: tuple[str, ...] = ()
     prices: Prices
     settings: Settings
     assumptions: Assumptions
@@ -89,6 +90,10 @@ class Replay:
 
     def pick(self, best: T, middle: T, worst: T) -> T:
         return (best, middle, worst)[self.outlook]
+
+    def models_beside(self, own: str) -> tuple[str, ...] | None:
+        """Those that the agent has from the provider of `own`, or None if they are unknown."""
+        return self.models if own in self.models else None
 
 
 class Walk:

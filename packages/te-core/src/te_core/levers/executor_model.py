@@ -36,8 +36,6 @@ class Terms(NamedTuple):
     """The setting."""
     stretch: int
     """The requests that the cheaper model is expected to make, once it has taken over."""
-    offered: tuple[str, ...] = ()
-    """The agent's models, where they are known."""
 
 
 class ExecutorModel(Lever):
@@ -66,8 +64,7 @@ class ExecutorModel(Lever):
 
     def values(self, history: History, replay: Replay) -> Sequence[Terms]:
         setting = self.setting(replay.settings)
-        stretches = (history.choice(self, replay, trace) for trace in history.traces)
-        return [Terms(setting, stretch, history.models) for stretch in stretches]
+        return [Terms(setting, history.choice(self, replay, trace)) for trace in history.traces]
 
     def wanted(self, ctx: Context) -> Any:
         return self.setting(ctx.settings)
@@ -106,7 +103,7 @@ def _handed(conversation: Charges, terms: Terms, replay: Replay) -> Charges:
     prices, style = replay.prices, replay.host.info.compaction_style(replay.version)
     steps = main_steps(conversation)
     own = steps[0].model if steps else ""
-    offered = terms.offered if own in terms.offered else None  # else another provider's
+    offered = replay.models_beside(own)
     if not (executor := cheaper.model_for(terms.model, own, PRICE_SHARE, offered, prices)):
         return conversation
     usual = Usage.total(step.usage for step in steps)

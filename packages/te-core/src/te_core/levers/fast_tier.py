@@ -46,7 +46,7 @@ class FastTier(Lever):
         return _at_usual_speed(charges, replay.host.info) if value == OFF else charges
 
     def undo(self, charges: Charges, value: str, replay: Replay) -> Charges:
-        models = replay.host.info.fast_models if value == OFF else ()
+        models = replay.host.info.picks_fast_for(replay.version) if value == OFF else ()
         return [
             replace(c, tier=FAST) if c.model in models and c.thread == MAIN and not c.tier else c
             for c in charges

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from te_core.accounting import cheaper, starts
-from te_core.accounting.history import History
+from te_core.accounting.history import MODELS, History, Models, latest_version
 from te_core.accounting.lever import AUTO, CHOSEN, Lever, Risk
 from te_core.accounting.pricing import Prices
 from te_core.accounting.records import MAIN, Charge, Charges, main_steps
@@ -31,7 +31,7 @@ class SubagentModel(Lever):
 
     key = Key("subagent_model", model_name, standard="off", frugal=AUTO)
     name, risk, on = "subagent_model", Risk.MODEL, AUTO
-    uncertain = True
+    uncertain = listens_while_off = True
 
     def title(self, values: Sequence[str]) -> str:
         return f"Run subagents that read on {'a cheap model' if values[0] == AUTO else values[0]}"
@@ -76,7 +76,8 @@ class SubagentModel(Lever):
             # On another model than its parent's, it had one named for it.
             if not _reads(conversation, replay.host.info) or own != _parent(charges, conversation):
                 return conversation
-            if not (model := cheaper.model_for(value, own, PRICE_SHARE, None, replay.prices)):
+            offered = replay.models_beside(own)
+            if not (model := cheaper.model_for(value, own, PRICE_SHARE, offered, replay.prices)):
                 return conversation
             replayed: list[Charge] = []
             before = 0
@@ -98,8 +99,15 @@ class SubagentModel(Lever):
 
         return each_conversation(charges, inheriting)
 
+    def after_ingest(self, ctx: Context) -> None:
+        """An agent that does not list its models in events is asked once for each version."""
+        if self.unavailable(ctx.host.info) or ctx.host.info.reading_subagents:
+            return
+        if (version := latest_version(ctx)) != ctx.load(MODELS).version:
+            ctx.save(MODELS, Models(tuple(ctx.host.models(ctx.env)), version))
+
     def on_event(self, ctx: Context, event: Event) -> Answer:
-        if ctx.session is None or not ctx.treated:
+        if ctx.session is None or not ctx.treated or self.setting(ctx.settings) is None:
             return NOTHING
         if event.kind is EventKind.START and (used := ctx.load(_USED).model):
             starts.correct(ctx, self.name, used)

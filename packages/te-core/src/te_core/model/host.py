@@ -99,6 +99,8 @@ class HostInfo:
     """Names a sign-in that hooks cannot use, and ends in what to do: "After `agent login`"."""
     fast_models: tuple[str, ...] = ()
     """Those on which an interactive session takes the priority tier without being asked."""
+    fast_since: tuple[int, ...] = ()
+    """The first version that is known to do so."""
     reading_subagents: tuple[str, ...] = ()
     """The kinds of subagent that only search and read. It sends `MODEL` as one starts."""
     min_budget: int = 0
@@ -113,6 +115,11 @@ class HostInfo:
 
     def has_lever(self, key: str) -> bool:
         return key in self.levers or _AS_CAPABILITY.get(key) in self.capabilities
+
+    def picks_fast_for(self, version: str = "") -> tuple[str, ...]:
+        """The `fast_models` of one version. An unknown one is taken to be the newest."""
+        numbers = _numbers(version)
+        return self.fast_models if not numbers or self.fast_since <= numbers else ()
 
     def compaction_style(self, version: str = "") -> CompactionStyle:
         """An unknown version is taken to be the newest."""

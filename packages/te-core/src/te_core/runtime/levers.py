@@ -33,12 +33,7 @@ class Levers(Mechanism):
     def on_event(self, ctx: Context, event: Event) -> Answer:
         if starts.is_start(ctx, event):
             starts.note(ctx, event, {lever.name: _started_with(ctx, lever) for lever in LEVERS})
-        listening = (
-            lever
-            for lever in _PLACED
-            if lever.listens_while_off or lever.setting(ctx.settings) is not None
-        )
-        answers = (lever.on_event(ctx, event) for lever in listening)
+        answers = (lever.on_event(ctx, event) for lever in _listening(ctx))
         return sum((answer for answer in answers if answer is not NOTHING), NOTHING)
 
     def after_event(self, ctx: Context, event: Event) -> Answer:
@@ -60,7 +55,7 @@ class Levers(Mechanism):
             ctx.save(CHOSEN, _chosen(ctx, automatic))
         if not ctx.settings.shadow:
             _write(ctx)
-            for lever in _switched_on(ctx):
+            for lever in _listening(ctx):
                 lever.after_ingest(ctx)
             write_new_worktrees(ctx)
 
@@ -121,6 +116,10 @@ def planned_rows(ctx: Context) -> list[tuple[str, str]]:
 
 def _switched_on(ctx: Context) -> list[Lever]:
     return [lever for lever in _PLACED if lever.setting(ctx.settings) is not None]
+
+
+def _listening(ctx: Context) -> list[Lever]:
+    return [x for x in _PLACED if x.listens_while_off or x.setting(ctx.settings) is not None]
 
 
 def _problems(ctx: Context) -> dict[str, str]:
