@@ -17,6 +17,10 @@ def test_a_budget_compacts_across_a_resume_and_uninstall_restores_the_settings(a
     box.te("setup", "--yes")
     assert "agree to it" not in box.te("status").stdout
     first = play(agent, *calls[:3])
+    # As on a busy machine, the prompt begins before the extension can change anything.
+    extension = agent.folder / "extensions/tokeneconomizer/extension.mjs"
+    late = "await new Promise((done) => setTimeout(done, 3000)); await lower()"
+    extension.write_text(extension.read_text().replace("await lower()", late))
     policy = agent.script(*calls[3:], "Done.")
     resumed = agent.session("Go on.", policy=policy, resume=True)
     assert not after_compactions(agent, first)
@@ -25,6 +29,14 @@ def test_a_budget_compacts_across_a_resume_and_uninstall_restores_the_settings(a
     box.te("uninstall")
     assert (agent.folder / "settings.json").read_text() == own
     assert not (agent.folder / "extensions").exists()
+
+
+def test_a_model_with_a_lower_limit_of_its_own_keeps_it(agent):
+    agent.box.env["COPILOT_PROVIDER_MAX_PROMPT_TOKENS"] = "56000"
+    agent.box.te("setup", "--yes")
+    agent.box.te("config", "set", "context_budget=120000")
+    agent.hello()
+    assert after_compactions(agent, play(agent, *large_calls(agent, 14)))
 
 
 def test_a_broken_hook_leaves_the_session_as_it_is(agent):

@@ -31,6 +31,7 @@ def te_install(env: Environment, launchers: Launchers, ownership: Ownership) -> 
 @hookimpl
 def te_uninstall(env: Environment, ownership: Ownership) -> list[Path]:
     extension.recognise_flag(env, ownership)
+    remove_own_file(extension.limit_path(env))  # first, so that its folder can go
     changed = ownership.release(HOST, extension.PURPOSE) + ownership.release(HOST, _PURPOSE)
     # The journal may have gone with the state root, but the files still say whose they are.
     inside = (extension.note_path(env), extension.path(env))

@@ -27,6 +27,11 @@ def note_path(env: Environment) -> Path:
     return path(env).with_name("flag.txt")
 
 
+def limit_path(env: Environment) -> Path:
+    """Here the extension keeps the smallest limit of any model that it has seen."""
+    return path(env).with_name("limit.txt")
+
+
 def text(launchers: Launchers) -> str:
     """Its parts, joined into one module."""
     own = Path(__file__).parent

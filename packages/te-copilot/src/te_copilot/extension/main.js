@@ -2,12 +2,13 @@
 // It asks `te-hook` for the session's plan, and gives each lever that is on its value.
 // Whatever fails here leaves Copilot as it would be without us.
 import { execFile } from "node:child_process"
-import { existsSync, readFileSync } from "node:fs"
+import { existsSync, readFileSync, writeFileSync } from "node:fs"
 import { joinSession } from "@github/copilot-sdk/extension"
 
 const [PROGRAM, ...WORDS] = __HOOK__
 const WAIT_MS = 5000
-// By settings key: `async (session, value) => {}`. Each file of `levers/` adds its own.
+// By settings key: `joining(value)` gives options for `joinSession`, and `joined(session, value)`
+// follows that. Each file of `levers/` adds its own.
 const levers = {}
 
 const safe =
@@ -38,10 +39,11 @@ const ask = safe(async (name, fields = {}) => {
 async function main() {
   // Copilot holds its first request only until we have joined, so the slow work comes before.
   const [answer, hidden] = await Promise.all([ask("extensionLoad"), safe(toolsToHide)()])
-  const session = await joinSession({})
-  const settings = Object.entries(answer?.plan?.settings ?? {})
+  const settings = Object.entries(answer?.plan?.settings ?? {}).filter(([key]) => key in levers)
+  const options = await Promise.all(settings.map(([key, value]) => safe(levers[key].joining)(value)))
+  const session = await joinSession(Object.assign({}, ...options))
   await Promise.all([
     hidden && safe(() => session.rpc.options.update({ excludedTools: hidden }))(),
-    ...settings.map(([key, value]) => key in levers && safe(levers[key])(session, value)),
+    ...settings.map(([key, value]) => safe(levers[key].joined)(session, value)),
   ])
 }
