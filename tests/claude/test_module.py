@@ -1,7 +1,6 @@
 """The code that runs inside Claude Code."""
 
 import json
-import shutil
 
 import pytest
 
@@ -39,5 +38,5 @@ def test_a_session_keeps_its_plan_and_one_that_is_held_out_or_cannot_ask_has_non
     agent.box.te("config", "set", "defer=on", "holdout=1")
     assert not plan()["deferred"]
     agent.box.te("worker", "stop")
-    shutil.rmtree(agent.box.state)
+    agent.box.state.rename(agent.box.root / "gone")  # at once: the last hook may still be writing
     assert plan() == {}

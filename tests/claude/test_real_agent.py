@@ -109,5 +109,5 @@ def test_commands_call_no_model_and_the_agent_works_once_te_is_gone(agent):
     assert '{"toolprune_evidence": 20}' in run.process.stdout
 
     box.te("worker", "stop")
-    shutil.rmtree(box.state)
+    box.state.rename(box.root / "gone")  # at once: the last hook may still be writing
     assert "ran-42" in shell_session(agent).last.tail

@@ -15,6 +15,10 @@ class LongSession(Scenario):
     setting, commands = "context_budget=80000", tuple(NOISE.format(n=n) for n in range(10, 54))
     options = ("--rework=0", f"--summary={SUMMARY_TOKENS}")
 
+    def prepare(self, agent):
+        if agent.name == "opencode":
+            agent.avoid_an_odd_model()
+
     def turn_on(self, agent):
         super().turn_on(agent)
         if agent.name == "copilot":  # its very first prompt under a budget may run without it

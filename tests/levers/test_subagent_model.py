@@ -18,6 +18,8 @@ class Exploring(Scenario):
     setting, quick = "subagent_model=auto", ("claude", "codex")
 
     def prepare(self, agent):
+        if agent.name == "opencode":
+            agent.avoid_an_odd_model()
         agent.model.strict_cache = True
         agent.box.te("config", "set", "extra_steps=0")
 
@@ -47,6 +49,8 @@ def test_the_replay_moves_only_readers_that_inherit_their_model(role, model, is_
 
 
 def turn_on(agent, value="auto"):
+    if agent.name == "opencode":
+        agent.avoid_an_odd_model()
     agent.box.te("--host", agent.name, "setup", "--yes")
     return agent.box.te("--host", agent.name, "config", "set", f"subagent_model={value}").stdout
 

@@ -65,6 +65,12 @@ class Opencode(Agent):
         """2.x refuses a summary without the headings of its template."""
         return f"## Objective\n- {text}\n\n## Next Move\n1. Go on." if self.is_2x else text
 
+    def avoid_an_odd_model(self) -> None:
+        """1.18 gives Sonnet 4.5 five times its API's window, and lists no model far cheaper."""
+        if self.version.startswith("1.18."):
+            with self.box.edit_json(self.folder / "opencode.json") as config:
+                config["model"] = "anthropic/claude-opus-4-5"
+
     def configure_mcp_server(self, name: str, command: str, args: list[str]) -> None:
         with self.box.edit_json(self.folder / "opencode.json") as config:
             config.setdefault("mcp", {})[name] = {"type": "local", "command": [command, *args]}

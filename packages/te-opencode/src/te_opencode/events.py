@@ -42,6 +42,7 @@ def te_decode(name: str, payload: Payload, env: Environment) -> list[Event]:
         version=as_text(payload.get("version")),
         model=as_text(payload.get("model")),
         context_tokens=used.context + used.output or None,
+        choice=bridge.model_choice(payload) if "offered" in payload else None,
     )
     match name:
         case "load":

@@ -75,8 +75,12 @@ function ask(event, payload, limit = HOOK_MS) {
     .catch(() => ({}))
 }
 
-// What both lines keep about a folder's sessions. `host` has `info(id)`, a session's record, and
-// `show(id, text)`, which tells the person.
+// The window of each of one provider's models, by id.
+const windowsOf = (models, provider) =>
+  Object.fromEntries(models.filter((m) => m.providerID === provider).map((m) => [m.id, m.limit.context]))
+
+// What both lines keep about a folder's sessions. `host` has `info(id)`, a session's record,
+// `show(id, text)`, which tells the person, and `models()`.
 function tracker(base, host) {
   const known = new Map()
 
@@ -109,6 +113,10 @@ function tracker(base, host) {
     const own = session === root ? { tokens: root.tokens } : { agent: session.agent || "subagent" }
     const payload = { ...base, session: root.id, model: root.model, ...own, ...fields }
     root.queue = root.queue.then(async () => {
+      if (root.provider && root.provider !== root.listed) {
+        root.listed = root.provider
+        payload.offered ??= await safe(async () => windowsOf(await host.models(), root.provider))()
+      }
       const answer = await ask(event, payload, limit)
       if (answer.notices) await safe(() => host.show(root.id, answer.notices.join("\n")))()
       return answer

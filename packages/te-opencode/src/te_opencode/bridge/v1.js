@@ -5,6 +5,9 @@ const RESERVED_TOKENS = 20_000
 const HEALTH = "/global/health"
 const ownLimits = new WeakMap()
 
+const modelsV1 = async (client) =>
+  (await client.config.providers()).data.providers.flatMap(({ models }) => Object.values(models))
+
 // 1.x compacts at `limit.input` less a reserve. It reads that from the object that hooks are given.
 function applyBudget(model, budget, config) {
   if (!ownLimits.has(model)) ownLimits.set(model, model.limit)
@@ -52,6 +55,7 @@ async function pluginV1({ client, directory }) {
   const sessions = tracker(base, {
     info: async (id) => (await client.session.get({ path: { id } })).data,
     show: (_, text) => (headless ? console.error(text) : toast(text)),
+    models: () => modelsV1(client),
   })
   const loaded = (await ask("load", base, PROMPT_MS)).plan
   const definitions = {} // of every tool but MCP's, which no hook shows
@@ -149,16 +153,14 @@ async function pluginV1({ client, directory }) {
       session.agent = message.agent
       session.since = message.time.created
       if (isResearcher(session)) {
-        const { providers } = (await client.config.providers()).data
         const wanted = session.root.plan.research.model || config.small_model
-        const all = providers.flatMap((provider) => Object.values(provider.models))
-        const model = researchModel(wanted, message.model.providerID, all)
+        const model = researchModel(wanted, message.model.providerID, await modelsV1(client))
         if (model && !config.agent[session.agent].model)
           message.model = { providerID: model.providerID, modelID: model.id }
       }
       const typed = parts.filter((part) => !part.synthetic && !part.ignored)
       if (session !== session.root || (session.started && !typed.length)) return
-      session.model = message.model.modelID
+      Object.assign(session, { model: message.model.modelID, provider: message.model.providerID })
       base.version ??= await safe(
         async () => (await client._client.get({ url: HEALTH })).data.version,
       )()

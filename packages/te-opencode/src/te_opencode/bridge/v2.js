@@ -132,6 +132,7 @@ async function pluginV2(ctx) {
   const sessions = tracker(base, {
     info: async (sessionID) => data(await ctx.session.get({ sessionID })),
     show: (sessionID, text) => folder.show(sessionID, text),
+    models: async () => data(await ctx.model.list()),
   })
   const loaded = (await ask("load", base, PROMPT_MS)).plan ?? {}
   const folder = await registries(ctx, sessions, loaded)

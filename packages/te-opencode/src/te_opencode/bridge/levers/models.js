@@ -4,8 +4,7 @@ const READER = "explore"
 const isSame = (one, other) => one?.id === other?.id && one?.providerID === other?.providerID
 
 async function askRoute(sessions, session, selected, models, fields) {
-  const own = models.filter((model) => model.providerID === selected.providerID)
-  const offered = Object.fromEntries(own.map(({ id, limit }) => [id, limit.context]))
+  const offered = windowsOf(models, selected.providerID)
   return (await sessions.send(session.root, "model", { ...fields, model: selected.id, offered })).route
 }
 
@@ -33,9 +32,6 @@ async function readerFailed(sessions, session, models) {
   session.root.readerFailed = true
   await askRoute(sessions, session, session.moved, models, { subagent: READER, failed: true })
 }
-
-const modelsV1 = async (client) =>
-  (await client.config.providers()).data.providers.flatMap(({ models }) => Object.values(models))
 
 // 1.x ends a turn whose request is refused, so a model is first tried on one word, with no tools.
 const tried = new Map()
