@@ -31,6 +31,9 @@ def conversation(run):
 @pytest.mark.agent("claude", "copilot", "pi", "opencode")
 def test_results_shrink_and_keep_their_error_and_the_model_can_expand_them(agent):
     agent.add_mcp_server("tickets")
+    if agent.name == "pi":  # or else its system prompt depends on how soon the server connects
+        with agent.box.edit_json(agent.folder / "mcp.json") as config:
+            config["mcpServers"]["tickets"]["description"] = "The team's tickets."
     tracked = "".join(f"10:00:00 INFO kept line {n} of the sample\n" for n in range(100))
     agent.box.write("sample.log", tracked)
     agent.box.commit()
