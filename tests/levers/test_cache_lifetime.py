@@ -148,7 +148,8 @@ def test_a_history_of_breaks_earns_the_hour_and_one_without_does_not(agent):
     box.te("--host", agent.name, "setup", "--yes")
     with_breaks(agent, 1)
     box.te("sync")
-    assert {ttl for r in with_breaks(agent, 20, breaks=4) for ttl in r.lifetimes} == {"5m"}
+    *too_early, _ = with_breaks(agent, 20, breaks=4)  # three breaks may have been read by the last
+    assert {ttl for request in too_early for ttl in request.lifetimes} == {"5m"}
     box.te("sync")
 
     first, *resumed = with_breaks(agent, 20, breaks=1)
