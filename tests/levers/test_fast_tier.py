@@ -62,7 +62,7 @@ def test_a_session_stays_off_the_fast_tier_when_it_is_resumed(agent):
     SCENARIO.play(agent)
     agent.model.requests.clear()
     agent.model.policy = lambda request: "Done-again."
-    agent.terminal("Go on.", until="Done-again.", resume=True)
+    agent.terminal("Go on.", until="Done-again.", linger=2, resume=True)
     resumed = max(agent.model.requests, key=lambda request: request.tokens)
     assert "All-is-done." in resumed.text
     assert resumed.body.get("service_tier") != "priority"

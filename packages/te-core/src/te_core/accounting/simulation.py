@@ -104,13 +104,14 @@ def simulate(
     """
     cases: list[_Case] = []
     notes: list[str] = []
+    lacking: list[str] = []
     tried: dict[tuple[str, Lever], list[tuple[History, Sequence[Any]]]] = defaultdict(list)
     for history in histories:
         replay = history.replay(prices, settings, assumptions)
         own = [_Case(trace, replay, {}) for trace in history.traces]
         for lever in (lever for lever in levers if lever.setting(settings) is not None):
             if why := lever.unavailable(history.host.info):
-                notes.append(why)
+                lacking.append(why)
                 continue
             values = lever.values(history, replay)
             tried[history.host.name, lever].append((history, values))
@@ -122,6 +123,7 @@ def simulate(
         whole = pooled([history for history, _ in parts])
         values = [value for _, own_values in parts for value in own_values]
         notes += lever.notes(whole, values, whole.replay(prices, settings, assumptions))
+    notes += lacking
     baseline = sum((case.trace.cost for case in cases), Cost())
     moved = [lever for lever in levers if any(lever in case.values for case in cases)]
     alone = {lever: _estimate(cases, [lever], baseline) for lever in moved if singly}
