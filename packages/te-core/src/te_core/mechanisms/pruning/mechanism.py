@@ -84,6 +84,9 @@ class Pruner(Mechanism):
         if event.call:
             wanted = set(event.call.uses) if set(event.call.uses) & set(pruned) else set()
         else:
+            # Some agents report the first prompt before the start.
+            if not (pruned or starts.of_session(ctx.store, ctx.session.id)):
+                pruned = _in_force(ctx).names
             items = ctx.load(KNOWN).items if pruned else ()
             gone = (item for item in items if policy.is_gone(item, pruned))
             wanted = naming.named_in(_text_of(event), gone)
