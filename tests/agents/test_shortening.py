@@ -1,5 +1,6 @@
 """Shortening in the real agents, judged by what the scripted model receives."""
 
+import json
 import re
 
 import pytest
@@ -31,9 +32,6 @@ def conversation(run):
 @pytest.mark.agent("claude", "copilot", "pi", "opencode")
 def test_results_shrink_and_keep_their_error_and_the_model_can_expand_them(agent):
     agent.add_mcp_server("tickets")
-    if agent.name == "pi":  # or else its system prompt depends on how soon the server connects
-        with agent.box.edit_json(agent.folder / "mcp.json") as config:
-            config["mcpServers"]["tickets"]["description"] = "The team's tickets."
     tracked = "".join(f"10:00:00 INFO kept line {n} of the sample\n" for n in range(100))
     agent.box.write("sample.log", tracked)
     agent.box.commit()
@@ -83,7 +81,10 @@ def test_results_shrink_and_keep_their_error_and_the_model_can_expand_them(agent
     resumed = agent.session("Once more", again, "Done.", resume=True, args=args)
     last, first = conversation(run)[-1], conversation(resumed)[0]
     assert first.tokens < last.tokens + 500
-    if agent.name != "copilot":  # whose resumed history is as short, but not the same throughout
+    if agent.name == "pi":  # whose system prompt depends on how soon the server connects
+        before, after = (json.loads(request.text)[2] for request in (last, first))
+        assert after[: len(before)] == before
+    elif agent.name != "copilot":  # whose resumed history is as short, but not the same throughout
         assert first.cached >= last.tokens - 50
     assert "te left out" in resumed.last.tail
 
