@@ -79,7 +79,7 @@ class Base:
         kinds = {"log_sample": self.logs, "hook_sample": self.hooks, "reply_sample": self.replies}
         for name, samples in kinds.items():
             if name in metafunc.fixturenames:
-                metafunc.parametrize(name, samples, ids=lambda sample: sample.label)
+                metafunc.parametrize(name, samples, ids=[sample.label for sample in samples])
 
     @pytest.fixture
     def host(self) -> Host:

@@ -115,7 +115,7 @@ def _why_no_figure(entry: Ranked) -> str:
 
 
 def _paragraph(text: str, indent: str = "") -> None:
-    width = min(shutil.get_terminal_size().columns, 100)
+    width = min(shutil.get_terminal_size().columns or 80, 100)  # Python 3.10 may give 0
     say(textwrap.fill(text, width, initial_indent=indent, subsequent_indent=indent))
 
 
