@@ -76,7 +76,11 @@ class Base:
         """Override this to write settings of the user's own, which must survive installation."""
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
-        kinds = {"log_sample": self.logs, "hook_sample": self.hooks, "reply_sample": self.replies}
+        kinds: dict[str, Sequence[LogSample | HookSample | ReplySample]] = {
+            "log_sample": self.logs,
+            "hook_sample": self.hooks,
+            "reply_sample": self.replies,
+        }
         for name, samples in kinds.items():
             if name in metafunc.fixturenames:
                 metafunc.parametrize(name, samples, ids=[sample.label for sample in samples])
