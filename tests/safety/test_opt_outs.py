@@ -11,6 +11,8 @@ from support.bench import FakeAgent, shell
 from support.home import Home
 from te_core import Source, hookimpl
 
+NEW_REMOTE = '[remote "origin"]\nurl = git@example.com:new/name\n'
+
 
 class ListingAgent(FakeAgent):
     cwd = ""
@@ -116,8 +118,37 @@ def test_a_new_remote_does_not_bring_back_what_was_forgotten(home):
     home.log("one", 1)
     assert home.requests() == 1
     home.te("repos", "forget", "--yes")
-    (home.app / ".git/config").write_text('[remote "origin"]\nurl = git@example.com:new/name\n')
+    (home.app / ".git/config").write_text(NEW_REMOTE)
     assert home.requests() == 0
+
+
+@pytest.mark.parametrize("undo", [("set", "enabled=true"), ("unset", "enabled")])
+@pytest.mark.parametrize("had_a_remote", [True, False])
+def test_a_folder_stays_off_when_its_remote_changes(home, had_a_remote, undo):
+    if not had_a_remote:
+        (home.app / ".git/config").write_text("")
+    home.te("config", "set", "enabled=false")
+    (home.app / ".git/config").write_text(NEW_REMOTE)
+    time.sleep(0.01)
+    home.log("while off", 1, 2, at=datetime.now().astimezone().isoformat())
+    assert home.requests() == 0
+    assert "switched off" in home.te("--host", "claude", "setup", "--dry-run").stdout
+    time.sleep(0.01)
+    home.te("config", *undo)
+    time.sleep(0.01)
+    home.log("after", 3, at=datetime.now().astimezone().isoformat())
+    assert home.cut("session") == {"after": 1}
+
+
+def test_a_hook_carries_over_an_opt_out_that_an_earlier_release_stored(lean):
+    file = lean.root.repo_config(lean.ctx.repo.key)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    file.write_text('{"enabled": false}')
+    turn(lean, "quokka")
+    file.write_text("{}")
+    assert lean.ctx.settings.enabled
+    lean.variables["TOKENECONOMIZER_REPO"] = "git@example.com:new/name"
+    assert not lean.ctx.settings.enabled
 
 
 def test_a_session_that_no_hook_saw_stays_out_too(home):

@@ -97,17 +97,17 @@ def normalise_url(url: str) -> str:
         url = re.sub(r":\d*$", "", authority.rpartition("@")[2]) + "/" + path.partition("?")[0]
     elif scp := re.fullmatch(r"(?:[^/]*@)?([^/:@]{2,}):/?(.*)", url):
         url = "/".join(scp.groups())
-    url = "/".join(part if mask(part) == part else _digest(part) for part in url.split("/"))
+    url = "/".join(part if mask(part) == part else digest(part) for part in url.split("/"))
     return url.lower().rstrip("/").removesuffix(".git").rstrip("/")
 
 
-def _digest(text: str) -> str:
+def digest(text: str) -> str:
     return hashlib.sha256(os.fsencode(text)).hexdigest()[:10]
 
 
 def _key(identity: str) -> str:
     slug = re.sub(r"[^a-z0-9]+", "-", identity.rpartition("/")[2].lower()).strip("-")[:40]
-    return f"{slug or 'repo'}-{_digest(identity)}"
+    return f"{slug or 'repo'}-{digest(identity)}"
 
 
 def _find_checkout(directory: Path, env: Environment) -> tuple[Path, Path] | None:

@@ -13,6 +13,7 @@ from attrs import frozen
 
 from te_core import interpreters
 from te_core.model import Environment, Launchers, Refusal
+from te_core.repos import Repository, digest, main_checkout
 from te_core.safe_files import private_dir
 from te_core.secrets import mask
 from te_core.text import one_line
@@ -73,9 +74,16 @@ class StateRoot:
     def repo_config(self, key: str) -> Path:
         return self.repo(key) / "config.json"
 
-    def config_layers(self, key: str) -> list[Path]:
+    def checkout_config(self, repo: Repository) -> Path:
+        """It keeps `te` off in a checkout and its worktrees once they have another remote."""
+        folder, name = (digest(str(each)) for each in (main_checkout(repo.checkout), repo.key))
+        return self.opted_out / folder / f"{name}.json"
+
+    def config_layers(self, repo: Repository) -> list[Path]:
         """The settings files that apply to a repository, weakest first."""
-        return [self.config, self.repo_config(key)]
+        own = self.checkout_config(repo)
+        former = (file for file in own.parent.glob("*.json") if file != own)
+        return [self.config, *former, self.repo_config(repo.key)]
 
     def folder(self, path: Path) -> Path:
         """Create `path`, which lies in the root, with every folder on the way private."""

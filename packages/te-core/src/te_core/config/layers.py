@@ -40,7 +40,7 @@ def read_file(path: Path) -> dict[str, Any]:
 
 
 def in_repository(root: StateRoot, repo: Repository, env: Environment) -> Settings:
-    return load(root.config_layers(repo.key), env, repo.checkout)
+    return load(root.config_layers(repo), env, repo.checkout)
 
 
 def load(files: Sequence[Path], env: Environment, checkout: Path | None = None) -> Settings:

@@ -110,6 +110,8 @@ def _started_with(ctx: Context, lever: Lever) -> object:
 
 
 def planned_rows(ctx: Context) -> list[tuple[str, str]]:
+    if not ctx.settings.enabled:
+        return [("warning", "te is switched off here, by `enabled=false` or TE_DISABLE")]
     usable = [lever for lever in _switched_on(ctx) if not lever.unavailable(ctx.host.info)]
     return [("lever", f"{lever.key.name}: {lever.described(ctx)}") for lever in usable]
 

@@ -3,7 +3,8 @@
 The records name nothing, and outlive a lost database. In `opted-out/`, under a digest:
 
 - an empty file is a session that is off now. `te-hook` writes these too, under `TE_DISABLE`;
-- a `.json` file lists the past times in which a session, or a settings file, had `te` off.
+- a `.json` file lists the past times in which a session, or a settings file, had `te` off;
+- a folder is a checkout, with the `enabled=false` of each repository that it has been.
 """
 
 from __future__ import annotations
@@ -19,6 +20,7 @@ from attrs import evolve, field, frozen
 from te_core import config
 from te_core.context import Context
 from te_core.model import Environment, Event, Log, Source
+from te_core.repos import Repository
 from te_core.safe_files import write_atomic
 from te_core.state_root import StateRoot
 from te_core.store import Scope, SessionRecord, Store, StoredValue, sessions
@@ -43,8 +45,8 @@ class Screen:
     def __init__(self, ctx: Context, *, with_forgotten: bool = False) -> None:
         self._ctx = ctx
         self._erased = [] if with_forgotten or not (at := erased_at(ctx)) else [(0.0, at)]
-        everywhere, own = ctx.root.config_layers(ctx.repo.key)
-        files = [own] if _enabled_in(own) else [everywhere, own]
+        everywhere, *own = ctx.root.config_layers(ctx.repo)
+        files = own if _enabled_in(own[-1]) else [everywhere, *own]
         spans = (span for file in files for span in _spans(_record_of(ctx.root, file)))
         self._switched_off = [span for span in spans if span[1] < math.inf]
 
@@ -64,6 +66,8 @@ class Screen:
 
 def keep_out(ctx: Context, event: Event) -> None:
     """An event has found `te` off."""
+    if _enabled_in(ctx.root.repo_config(ctx.repo.key)) is False:
+        note_checkout(ctx.root, ctx.repo, ctx.now)
     if event.session_id:
         ctx.root.folder(ctx.root.opted_out)
         _mark_of(ctx.root, ctx.host.name, event.session_id).touch(0o600)
@@ -95,6 +99,19 @@ def note_settings(root: StateRoot, file: Path, at: float) -> None:
     if was_off != (_enabled_in(file) is False):
         span = (spans.pop()[0], at) if was_off else (at, math.inf)
         _save(root, record, [*spans, span])
+
+
+def note_checkout(root: StateRoot, repo: Repository, at: float) -> None:
+    """Keep `te` off in this checkout if the repository's own settings say so, and else do not."""
+    copy = root.checkout_config(repo)
+    if _enabled_in(root.repo_config(repo.key)) is not False:
+        changes = dict.fromkeys(copy.parent.glob("*.json"), "{}")
+    else:
+        changes = {} if _enabled_in(copy) is False else {copy: '{"enabled": false}'}
+    for file, text in changes.items():
+        root.folder(file.parent)
+        write_atomic(file, text, 0o600)
+        note_settings(root, file, at)
 
 
 def erased_at(ctx: Context) -> float:

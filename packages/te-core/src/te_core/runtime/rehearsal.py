@@ -16,7 +16,7 @@ from te_core.runtime.services import Runtime
 from te_core.state_root import StateRoot
 
 _STATE = ("te.db", "te.db-wal", "config.json", "prices.json", "ownership.json")
-_FOLDERS = ("choices/*.json", "repos/*/config.json", "opted-out/*")
+_FOLDERS = ("choices/*.json", "repos/*/config.json", "opted-out/**/*")
 
 
 @contextlib.contextmanager
@@ -24,7 +24,8 @@ def copied_state(root: StateRoot, plugins: Plugins) -> Iterator[Runtime]:
     """A runtime on a copy of the state root, which starts no job."""
     with tempfile.TemporaryDirectory() as folder:
         copy = StateRoot(Path(folder))
-        for path in (path for pattern in (*_STATE, *_FOLDERS) for path in root.path.glob(pattern)):
+        found = (path for pattern in (*_STATE, *_FOLDERS) for path in root.path.glob(pattern))
+        for path in filter(Path.is_file, found):
             shutil.copy(path, copy.folder(copy.path / path.parent.relative_to(root.path)))
         with contextlib.closing(Runtime(copy, plugins, spawner=lambda *_: None)) as runtime:
             yield runtime

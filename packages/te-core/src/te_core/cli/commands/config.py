@@ -94,6 +94,8 @@ def _change(
     except ValueError as error:
         raise click.UsageError(f"{error}; nothing was changed") from error
     opt_outs.note_settings(app.root, path, runtime.clock())
+    if "enabled" in keys and not everywhere:
+        opt_outs.note_checkout(app.root, app.repo, runtime.clock())
     say(f"{app.show(path)}: {json.dumps(contents, ensure_ascii=False)}")
     say(
         "applies from the next hook call; "

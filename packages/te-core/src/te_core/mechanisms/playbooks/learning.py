@@ -173,7 +173,7 @@ def tidy(ctx: Context) -> None:
     """Expire old turns by each repository's own retention, even where playbooks are now off."""
     dropped = 0
     for (repo,) in ctx.store.rows("SELECT repo FROM repos"):
-        days = config.load(ctx.root.config_layers(repo), ctx.env).archive_days
+        days = config.load([ctx.root.config, ctx.root.repo_config(repo)], ctx.env).archive_days
         since = kept_since(ctx.now, days)
         with ctx.store.transaction():
             dropped += archive.expire(ctx.store, repo, since)
