@@ -15,7 +15,7 @@ NOTE = clearing.MARKER.strip()
 
 class BackAfterABreak(Scenario):
     setting, commands = "clear_when_cold=on", tuple(NOISE.format(n=n) for n in range(10, 24))
-    options, too_old = ("--rework=0",), ("2.1.300",)
+    options = ("--rework=0",)
 
     def play(self, agent):
         agent.take_break(120)

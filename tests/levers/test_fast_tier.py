@@ -8,7 +8,7 @@ from te_core.model import Usage
 
 
 class Interactive(Scenario):
-    setting, too_old = "fast_tier=off", ("0.153.0",)
+    setting = "fast_tier=off"
 
     def prepare(self, agent):
         agent.configure(model="gpt-6-sol")

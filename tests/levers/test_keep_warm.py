@@ -5,7 +5,7 @@ import pytest
 from rig.live import live
 from rig.pi import MODEL
 from support.conversations import Talk, replayed
-from support.scenarios import Scenario
+from support.scenarios import Scenario, skip_if_too_old
 from te_core.accounting.assumptions import Assumptions
 from te_core.config.keys import PROFILES
 from te_core.levers import BY_KEY
@@ -46,7 +46,7 @@ def away(agent, minutes):
 
 
 class ShortBreaks(Scenario):
-    setting, too_old = "keep_warm=on", ("2.1.300",)
+    setting = "keep_warm=on"
 
     def prepare(self, agent):
         agent.take_break(0)
@@ -100,8 +100,7 @@ def test_a_small_context_and_a_slow_tool_get_no_pings():
 @pytest.mark.agent("claude", "pi")
 @pytest.mark.thorough
 def test_pings_are_capped_never_late_and_shown_as_a_loss_also_after_a_resume(agent):
-    if agent.version in SCENARIO.too_old:
-        pytest.skip("it cannot repeat a conversation in a ping")
+    skip_if_too_old(agent, "keep_warm")
     box, model = agent.box, agent.model
     SCENARIO.prepare(agent)
     box.te("--host", agent.name, "setup", "--yes")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.scenarios import scenario_of
+from support.scenarios import scenario_of, skip_if_too_old
 from te_core.levers import LEVERS
 
 POINTS = 0.05
@@ -11,8 +11,7 @@ POINTS = 0.05
 @pytest.mark.parametrize("lever", LEVERS, ids=lambda lever: lever.name)
 def test_the_predicted_and_the_credited_saving_are_the_measured_one(agent, lever):
     box, scenario = agent.box, scenario_of(lever)
-    if agent.version in scenario.too_old:
-        pytest.skip("this version does not allow the lever")
+    skip_if_too_old(agent, lever.key.name)
 
     def session():
         agent.model.requests.clear()  # a cold cache

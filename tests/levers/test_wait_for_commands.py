@@ -39,7 +39,7 @@ def polling(agent, command, polls=100):
 
 
 class SlowCommand(Scenario):
-    setting, too_old = "wait_for_commands=on", ("0.153.0",)
+    setting = "wait_for_commands=on"
 
     def play(self, agent):
         return agent.session("Work.", policy=polling(agent, "sleep 45; echo finished")).requests

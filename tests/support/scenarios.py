@@ -2,8 +2,11 @@
 
 import importlib
 
+import pytest
+
 from rig.sandbox import TE
 from te_core.accounting.pricing import Prices
+from te_core.hosts import Plugins
 from te_core.model import Usage
 
 SUMMARY_TOKENS = 2000
@@ -19,8 +22,6 @@ class Scenario:
     """For `te simulate`: what the scripted model does otherwise than a real one is assumed to."""
     quick = ()
     """The agents on which it is part of the default test run."""
-    too_old = ()
-    """The tested versions that do not allow the lever."""
     unlogged_in = ()
     """The tested versions whose logs do not show what the lever saves."""
     logged = True
@@ -43,6 +44,15 @@ class Scenario:
     def dollars(self, requests):
         """As the model served them."""
         return sum(Prices().cost(r.body["model"], Usage(**vars(r.usage))).usd for r in requests)
+
+
+def is_too_old(agent, key):
+    return Plugins().host(agent.name).info.is_too_old(agent.version, key)
+
+
+def skip_if_too_old(agent, key):
+    if is_too_old(agent, key):
+        pytest.skip(f"this version does not allow {key}")
 
 
 def scenario_of(lever):

@@ -55,6 +55,7 @@ def te_host() -> HostInfo:
                 "subagent_model",
             }
         ),
+        levers_since=dict.fromkeys(("clear_when_cold", "keep_warm"), "2.1.358"),
         resume_command="claude --resume {id}",
         reading_subagents=("Explore",),
         compaction_styles=(CompactionStyle(own_model=True),),

@@ -43,8 +43,8 @@ def te_host() -> HostInfo:
             }
         ),
         levers=frozenset({"fast_tier", "subagent_model", "wait_for_commands"}),
+        levers_since=dict.fromkeys(("fast_tier", "wait_for_commands"), "0.177"),
         fast_models=("gpt-6-sol", "gpt-6-luna"),
-        fast_since=(0, 177),
         resume_command="codex resume {id}",
         command_spelling=f"${COMMAND_SKILL} {{command}}",
         stop_hint="Press Esc to interrupt it, then /stop to end its background commands.",

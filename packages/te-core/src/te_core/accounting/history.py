@@ -148,8 +148,10 @@ class History:
 
 def pooled(histories: Sequence[History]) -> History:
     """One agent's histories as one, to describe them. Nothing should be chosen from it."""
+    newest = max(histories, key=lambda h: h.traces[0].charges[-1].at if h.traces else 0)
     return evolve(
         histories[0],
+        version=newest.version,
         traces=[trace for history in histories for trace in history.traces],
         cuts=lambda *given: [cut for history in histories for cut in history.cuts(*given)],
     )

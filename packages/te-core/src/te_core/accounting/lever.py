@@ -105,6 +105,14 @@ class Lever:
             return ""
         return f"{self.key.name} has no effect on {host.title}."
 
+    def needs_upgrade(self, host: HostInfo, version: str) -> list[str]:
+        """A warning, if the agent is older in its newest session than this lever needs."""
+        key = self.key.name
+        if not host.is_too_old(version, key):
+            return []
+        needed = f"{host.title} {host.levers_since[key]}"
+        return [f"{key} is known to work from {needed} on, but the newest session ran {version}."]
+
     def fitted(self, value: Any, host: HostInfo) -> Any:
         """The nearest value that this agent honours."""
         return value

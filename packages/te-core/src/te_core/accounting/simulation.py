@@ -123,6 +123,7 @@ def simulate(
         whole = pooled([history for history, _ in parts])
         values = [value for _, own_values in parts for value in own_values]
         notes += lever.notes(whole, values, whole.replay(prices, settings, assumptions))
+        notes += lever.needs_upgrade(whole.host.info, whole.version) if any(values) else []
     notes += lacking
     baseline = sum((case.trace.cost for case in cases), Cost())
     moved = [lever for lever in levers if any(lever in case.values for case in cases)]

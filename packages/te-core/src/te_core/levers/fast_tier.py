@@ -46,7 +46,9 @@ class FastTier(Lever):
         return _at_usual_speed(charges, replay.host.info) if value == OFF else charges
 
     def undo(self, charges: Charges, value: str, replay: Replay) -> Charges:
-        models = replay.host.info.picks_fast_for(replay.version) if value == OFF else ()
+        host = replay.host.info
+        spared = value == OFF and not host.is_too_old(replay.version, self.key.name)
+        models = host.fast_models if spared else ()
         return [
             replace(c, tier=FAST) if c.model in models and c.thread == MAIN and not c.tier else c
             for c in charges

@@ -71,8 +71,7 @@ class Deferral:
     """The tools to defer from the first session, with their usual size in tokens."""
 
     def is_in(self, version: str) -> bool:
-        """An unknown version is taken to be the newest."""
-        return not (numbers := _numbers(version)) or self.since <= numbers
+        return _has_reached(version, self.since)
 
 
 @frozen(kw_only=True)
@@ -86,6 +85,8 @@ class HostInfo:
     capabilities: frozenset[Capability] = frozenset()
     levers: frozenset[str] = frozenset()
     """The settings keys of the levers that it has, through `te_setting` or `Plan.settings`."""
+    levers_since: Mapping[str, str] = field(factory=dict, hash=False)
+    """By key, the first version in which a lever is known to work, if not the oldest tested."""
     command_spelling: str = "te {command}"
     """How a person runs one of our commands from inside the agent."""
     resume_command: str = ""
@@ -99,8 +100,6 @@ class HostInfo:
     """Names a sign-in that hooks cannot use, and ends in what to do: "After `agent login`"."""
     fast_models: tuple[str, ...] = ()
     """Those on which an interactive session takes the priority tier without being asked."""
-    fast_since: tuple[int, ...] = ()
-    """The first version that is known to do so."""
     reading_subagents: tuple[str, ...] = ()
     """The kinds of subagent that only search and read. It sends `MODEL` as one starts."""
     min_budget: int = 0
@@ -116,15 +115,11 @@ class HostInfo:
     def has_lever(self, key: str) -> bool:
         return key in self.levers or _AS_CAPABILITY.get(key) in self.capabilities
 
-    def picks_fast_for(self, version: str = "") -> tuple[str, ...]:
-        """The `fast_models` of one version. An unknown one is taken to be the newest."""
-        numbers = _numbers(version)
-        return self.fast_models if not numbers or self.fast_since <= numbers else ()
+    def is_too_old(self, version: str, key: str) -> bool:
+        return not _has_reached(version, _numbers(self.levers_since.get(key, "")))
 
     def compaction_style(self, version: str = "") -> CompactionStyle:
-        """An unknown version is taken to be the newest."""
-        numbers = _numbers(version)
-        reached = [s for s in self.compaction_styles if not numbers or s.since <= numbers]
+        reached = [style for style in self.compaction_styles if _has_reached(version, style.since)]
         return reached[-1] if reached else CompactionStyle()
 
 
@@ -226,6 +221,11 @@ class ModelReply:
     signed_out: bool = False
     logged_usd: float | None = None
     """Its cost as the agent worked it out."""
+
+
+def _has_reached(version: str, since: tuple[int, ...]) -> bool:
+    """An unknown version is taken to be the newest."""
+    return not (numbers := _numbers(version)) or since <= numbers
 
 
 def _numbers(version: str) -> tuple[int, ...]:

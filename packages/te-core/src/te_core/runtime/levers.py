@@ -80,6 +80,7 @@ class Levers(Mechanism):
                 notes.append(f"in shadow, {key} is not applied")
             else:
                 notes.append(f"{key}, from the next session: {lever.described(ctx)}")
+                notes += lever.needs_upgrade(ctx.host.info, latest_version(ctx))
                 notes += [_RISKS[lever.risk]] if lever.risk in _RISKS else []
         return notes
 
@@ -112,8 +113,11 @@ def _started_with(ctx: Context, lever: Lever) -> object:
 def planned_rows(ctx: Context) -> list[tuple[str, str]]:
     if not ctx.settings.enabled:
         return [("warning", "te is switched off here, by `enabled=false` or TE_DISABLE")]
-    usable = [lever for lever in _switched_on(ctx) if not lever.unavailable(ctx.host.info)]
-    return [("lever", f"{lever.key.name}: {lever.described(ctx)}") for lever in usable]
+    host, version, rows = ctx.host.info, latest_version(ctx), []
+    for lever in (lever for lever in _switched_on(ctx) if not lever.unavailable(host)):
+        rows.append(("lever", f"{lever.key.name}: {lever.described(ctx)}"))
+        rows += [("warning", text) for text in lever.needs_upgrade(host, version)]
+    return rows
 
 
 def _switched_on(ctx: Context) -> list[Lever]:
