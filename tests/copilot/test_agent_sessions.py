@@ -55,3 +55,23 @@ def test_a_session_whose_log_is_deleted_is_imported_into_its_repository(agent, b
     box.te("--host", "copilot", "history", "import")
 
     assert model.totals.items() <= box.te_json("--host", "copilot", "status")["totals"].items()
+
+
+@pytest.mark.parametrize("source", ["database", "log", "totals"])
+def test_a_model_with_no_price_costs_the_credits_that_github_charged(agent, box, model, source):
+    box.env["COPILOT_MODEL"] = "claude-quokka-9"
+    two_credits = {"total_nano_aiu": 2_000_000_000, "token_details": []}
+    model.closing_fields = {"copilot_usage": two_credits}
+    agent.session("Start", agent.shell("true"), "Done.")
+    agent.session("Go on", "Done.", resume=True)
+    (log,) = agent.folder.glob("session-state/*/events.jsonl")
+    for file in agent.folder.glob("session-store.db*") if source != "database" else ():
+        file.unlink()
+    if source == "totals":
+        rows = log.read_text().splitlines(keepends=True)
+        log.write_text("".join(row for row in rows if '"session.usage_record"' not in row))
+
+    report = box.te_json("--host", "copilot", "report")
+
+    assert len(model.requests) == 3
+    assert (report["cost_usd"], report["estimated_usd"]) == (pytest.approx(0.06), 0)

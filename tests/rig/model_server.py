@@ -48,6 +48,8 @@ class ModelServer:
         """The seconds by which the sandbox's clock has been moved."""
         self.headers: dict[str, str] = {}
         """Sent with every response."""
+        self.closing_fields: dict[str, object] = {}
+        """Added to each Anthropic response, in the event that gives its output tokens."""
         self._lock = threading.Lock()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.model = self
@@ -124,6 +126,8 @@ class _Handler(BaseHTTPRequestHandler):
             error = {"type": "not_found_error", "message": f"model: {request.body['model']}"}
             return self._send(404, json.dumps({"type": "error", "error": error}))
         reply = encode(request, *self.server.model.answer(request))
+        for event in (event for event in reply.events if event.get("type") == "message_delta"):
+            event |= self.server.model.closing_fields
         if request.body.get("stream"):
             return self._send(200, reply.stream, "text/event-stream")
         return self._send(200, json.dumps(reply.whole))

@@ -11,26 +11,29 @@ from pathlib import Path
 from typing import Any
 
 from te_copilot import paths
-from te_copilot.usage import COUNTS, usage_of
+from te_copilot.usage import COUNTS, NANO_CREDITS, usage_of
 from te_core import Log, Purpose, Request
-from te_core.logfiles import as_text, seconds
+from te_core.adapting import logged_cost
+from te_core.logfiles import Row, as_text, seconds
 
+_COUNTS = ("input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
+# The named columns have to be there. `*` adds the charge, where there is one.
 _SELECT = (
-    "SELECT id, created_at, model, agent_id, initiator, input_tokens, cache_read_tokens,"
-    " cache_write_tokens, output_tokens FROM assistant_usage_events WHERE session_id = ?"
+    f"SELECT created_at, model, agent_id, initiator, {', '.join(_COUNTS)}, *"
+    " FROM assistant_usage_events WHERE session_id = ?"
 )
 _BUSY_SECONDS = 0.5
 
 
 def requests(database: Path | None, session_id: str) -> list[Request]:
     """A session's requests, oldest first. Their ids are row numbers."""
-    return [_request(*row) for row in _query(database, f"{_SELECT} ORDER BY id", session_id)]
+    return [_request(dict(row)) for row in _query(database, f"{_SELECT} ORDER BY id", session_id)]
 
 
 def newest(database: Path | None, session_id: str) -> Request | None:
     """The main conversation's newest request, which may be a compaction's."""
     found = _query(database, f"{_SELECT} AND agent_id IS NULL ORDER BY id DESC LIMIT 1", session_id)
-    return _request(*found[0]) if found else None
+    return _request(dict(found[0])) if found else None
 
 
 def session_of(database: Path, agent_id: str) -> str:
@@ -72,19 +75,19 @@ def _query(database: Path | None, sql: str, *values: str) -> list[Any]:
     try:
         address = f"{database.absolute().as_uri()}?mode=ro"
         with closing(sqlite3.connect(address, timeout=_BUSY_SECONDS, uri=True)) as connection:
+            connection.row_factory = sqlite3.Row
             return connection.execute(sql, values).fetchall()
     except (sqlite3.Error, UnicodeError):
         return []
 
 
-def _request(
-    number: object, at: object, model: object, agent: object, initiator: object, *counts: object
-) -> Request:
+def _request(row: Row) -> Request:
     return Request(
-        id=str(number),
-        at=seconds(at),
-        model=as_text(model),
-        usage=usage_of(dict(zip(COUNTS, counts, strict=True))),
-        agent=as_text(agent),
-        purpose=Purpose.COMPACTION if initiator == "compaction" else Purpose.WORK,
+        id=str(row.get("id")),
+        at=seconds(row.get("created_at")),
+        model=as_text(row.get("model")),
+        usage=usage_of(dict(zip(COUNTS, map(row.get, _COUNTS), strict=True))),
+        agent=as_text(row.get("agent_id")),
+        purpose=Purpose.COMPACTION if row.get("initiator") == "compaction" else Purpose.WORK,
+        logged_usd=logged_cost(row.get("total_nano_aiu"), NANO_CREDITS),
     )

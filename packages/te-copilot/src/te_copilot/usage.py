@@ -17,11 +17,13 @@ from attrs import astuple, evolve
 
 from te_copilot.replies import Replies
 from te_core import Purpose, Request, Usage
-from te_core.adapting import token_count
+from te_core.adapting import logged_cost, token_count
 from te_core.logfiles import Row, as_count, as_dict, as_text, seconds
 
 COUNTS = ("inputTokens", "cacheReadTokens", "cacheWriteTokens", "outputTokens")
 _MAX_RUN_REQUESTS = 20_000
+# In a dollar: GitHub bills in credits of one cent, and Copilot logs billionths of them.
+NANO_CREDITS = 1e11
 _Totals = dict[tuple[str, str], Request]
 """The sums that a shutdown gives, by agent and model."""
 
@@ -50,6 +52,7 @@ def logged_request(row: Row) -> Request | None:
         usage=usage_of(counts),
         agent=as_text(row.get("agentId")),
         purpose=purpose,
+        logged_usd=_charge(counts.get("copilotUsage")),
     )
 
 
@@ -155,7 +158,9 @@ class RequestCounter:
 
     def _from_total(self, total: Request, given: list[Request]) -> Iterator[Request]:
         """A total as records, less the replies in it that an earlier reading has counted."""
-        empty = evolve(total, usage=Usage(), count=0, purpose=Purpose.ASIDE)
+        empty = evolve(total, usage=Usage(), count=0, purpose=Purpose.ASIDE, logged_usd=None)
+        if given:  # those have been priced, so its own charge would count them again
+            total = evolve(total, logged_usd=None)
         total = evolve(total, usage=_less(total.usage, Usage.total(r.usage for r in given)))
         for _ in given:
             # Each still lacks its input. An even share keeps it from being priced as a long one.
@@ -169,6 +174,10 @@ class RequestCounter:
             yield self._named(empty if number else total, total.agent, self._in_log)
 
 
+def _charge(holder: object) -> float | None:
+    return logged_cost(as_dict(holder).get("totalNanoAiu"), NANO_CREDITS)
+
+
 def _totals(shutdown: Row, at: float) -> _Totals:
     totals = {}
     for name, share in (as_dict(shutdown.get("agentMetrics")) or {"main": shutdown}).items():
@@ -177,7 +186,7 @@ def _totals(shutdown: Row, at: float) -> _Totals:
             count = as_count(as_dict(as_dict(metrics).get("requests")).get("count"))
             usage = usage_of(as_dict(metrics).get("usage"))
             total = Request(id="", at=at, model=model, usage=usage, agent=agent, count=count)
-            totals[agent, model] = total
+            totals[agent, model] = evolve(total, logged_usd=_charge(metrics))
     return totals
 
 
@@ -196,9 +205,11 @@ def _is_cumulative(now: _Totals, before: _Totals, replies: list[Request]) -> boo
 def _difference(now: _Totals, before: _Totals) -> list[Request]:
     added = []
     for key, total in now.items():
-        old = before.get(key) or evolve(total, usage=Usage(), count=0)
+        old = before.get(key) or evolve(total, usage=Usage(), count=0, logged_usd=None)
         if (more := _less(total.usage, old.usage)) != Usage():
-            added.append(evolve(total, usage=more, count=max(total.count - old.count, 1)))
+            count = max(total.count - old.count, 1)
+            usd = logged_cost((total.logged_usd or 0) - (old.logged_usd or 0))
+            added.append(evolve(total, usage=more, count=count, logged_usd=usd))
     return added
 
 

@@ -50,6 +50,13 @@ def token_count(value: object) -> int:
     return as_count(int(value) if isinstance(value, str) and _DIGITS.fullmatch(value) else value)
 
 
+def logged_cost(value: object, in_a_dollar: float = 1) -> float | None:
+    """In dollars. Agents write 0 for a subscription, and for a model that they cannot price."""
+    if isinstance(value, int | float) and 0 < value < 1e9 * in_a_dollar:
+        return value / in_a_dollar
+    return None
+
+
 def hold(log: Path, offset: int, mark: str, seconds: int) -> str:
     """A reply that has `te-hook` wait until `mark` shows in `log` past `offset`, or `seconds` pass.
 

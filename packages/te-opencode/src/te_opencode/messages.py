@@ -8,9 +8,10 @@ from itertools import pairwise
 from attrs import evolve, frozen
 
 from te_core import Call, Compaction, Interruption, Prompt, Purpose, Request, Step, Usage
+from te_core.adapting import logged_cost
 from te_core.logfiles import Row, as_dict, as_list, as_text, seconds
 from te_opencode import calls
-from te_opencode.usage import cost_of, usage_of
+from te_opencode.usage import usage_of
 
 _FINISHED = ("completed", "error")
 _TIERS = ("priority", "flex", "fast")
@@ -79,7 +80,7 @@ def session_info(info: Row) -> SessionInfo:
         created=milliseconds(times.get("created")),
         updated=milliseconds(times.get("updated")),
         totals=usage_of(info.get("tokens")) if location else None,
-        cost=cost_of(info.get("cost")),
+        cost=logged_cost(info.get("cost")),
     )
 
 
@@ -107,7 +108,7 @@ def request(message: Message, agent: str = "") -> Request | None:
         purpose=Purpose.COMPACTION if message.summarizes else Purpose.WORK,
         tier=as_text(tier) if tier in _TIERS else "",
         searches=sum(map(_is_providers_search, message.content)),
-        logged_usd=cost_of(data.get("cost")),
+        logged_usd=logged_cost(data.get("cost")),
         lifetime_unlogged=provider == "anthropic" and not message.summarizes,
     )
 

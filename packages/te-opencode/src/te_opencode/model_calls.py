@@ -5,11 +5,12 @@ from __future__ import annotations
 import re
 
 from te_core import Environment, Finished, Invocation, ModelReply, Question, Usage, hookimpl
+from te_core.adapting import logged_cost
 from te_core.logfiles import Row, as_dict, as_text, parse_row
 from te_core.text import one_line
 from te_opencode import command_line, install, logs, paths
 from te_opencode.store import opened
-from te_opencode.usage import cost_of, usage_of
+from te_opencode.usage import usage_of
 
 AGENT = "te-aside"
 _SIGNED_OUT = re.compile(
@@ -70,7 +71,7 @@ def te_reply(question: Question, finished: Finished) -> ModelReply:
         text="" if problem else text,
         model=question.model,
         usage=None if used == Usage() else used,
-        logged_usd=sum(cost_of(part.get("cost")) or 0 for part in parts("step_finish")) or None,
+        logged_usd=sum(logged_cost(part.get("cost")) or 0 for part in parts("step_finish")) or None,
         error=one_line(problem, 300),
         signed_out=bool(_SIGNED_OUT.search(problem)),
     )

@@ -11,12 +11,12 @@ from typing import Any
 from attrs import astuple, evolve
 
 from te_core import Bookmark, Log, Purpose, Record, Request, Usage, hookimpl
+from te_core.adapting import logged_cost
 from te_core.logfiles import seconds
 from te_opencode import exports, messages
 from te_opencode.logs import LOOK_BACK
 from te_opencode.messages import Message, SessionInfo
 from te_opencode.store import is_store, opened
-from te_opencode.usage import cost_of
 
 
 @hookimpl
@@ -94,7 +94,7 @@ def _without_a_message(
         usage=rest,
         agent=_agent(session),
         purpose=Purpose.ASIDE,
-        logged_usd=cost_of(cost),
+        logged_usd=logged_cost(cost),
     )
     if rest.context < own[0].usage.context:  # smaller than any request with tools
         yield request

@@ -17,11 +17,10 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from te_core import Refusal, Usage
-from te_core.adapting import token_count
+from te_core.adapting import logged_cost, token_count
 from te_core.logfiles import Row, as_text, note_damage, parse_row
 from te_opencode import storage
 from te_opencode.messages import Message, SessionInfo, milliseconds
-from te_opencode.usage import cost_of
 
 _SQLITE = b"SQLite format 3\0"
 _MAX_DEPTH = 16
@@ -210,5 +209,5 @@ def _session(tables: _Tables, row: Row) -> SessionInfo:
         created=milliseconds(row.get("time_created")),
         updated=milliseconds(row.get("time_updated")),
         totals=Usage(fresh, read, write, output + reasoning) if tables is _V2 else None,
-        cost=cost_of(row.get("cost")),
+        cost=logged_cost(row.get("cost")),
     )

@@ -1,8 +1,6 @@
-"""Read opencode's token counts and cost."""
+"""Read opencode's token counts."""
 
 from __future__ import annotations
-
-import math
 
 from te_core import Usage
 from te_core.adapting import token_count
@@ -17,8 +15,3 @@ def usage_of(tokens: object) -> Usage:
     # Early releases counted reasoning inside `output`, which their `total` gives away.
     included = token_count(counts.get("total")) == sum(found) + output
     return Usage(found[0], found[1], found[2], output if included else output + reasoning)
-
-
-def cost_of(value: object) -> float | None:
-    """A logged cost. opencode writes 0 for a subscription, and for a model that it cannot price."""
-    return value if isinstance(value, int | float) and 0 < value < math.inf else None

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
-
 from te_core import Usage
-from te_core.adapting import token_count
+from te_core.adapting import logged_cost, token_count
 from te_core.logfiles import as_dict
 
 
@@ -24,6 +22,5 @@ def usage_of(value: object) -> Usage | None:
 
 
 def cost_of(value: object) -> float | None:
-    """The dollars in a usage object. Pi writes 0 for a model whose price it does not know."""
-    total = as_dict(as_dict(value).get("cost")).get("total")
-    return total if isinstance(total, int | float) and 0 < total < math.inf else None
+    """The dollars in a usage object."""
+    return logged_cost(as_dict(as_dict(value).get("cost")).get("total"))
