@@ -59,6 +59,9 @@ def test_status_prices_each_request_by_its_own_model_and_shows_our_overhead(benc
     assert "1 read, costing $0.01; te's own model calls $0.00 (4.6%)" in bench.te("status").stdout
     share = 250 * 1.25 / (1750 * 3 + 1250 * 1.25)
     assert bench.te_json("report")["overlapping"]["plugin_overhead"] == pytest.approx(share)
+    causes, _, footnotes = " ".join(bench.te("report").stdout.split()).partition("Dollars are")
+    assert "own model calls cost $0.00 on top of the total" in footnotes
+    assert "own" not in causes.partition("Counted in the above")[2].split()
 
 
 def test_a_resumed_session_is_one_session_with_the_causes_of_the_whole(bench):

@@ -34,7 +34,6 @@ OVERLAPS = {
     causes.LONG_CONTEXT: "Context past 100k tokens",
     causes.COLD_CACHE: "Cache rewritten after a break",
     causes.POLLING: "Requests that only poll",
-    PLUGIN_OVERHEAD: "TokenEconomizer's own calls",
 }
 GROUPS = ("day", "repository", "agent", "model", "session")
 """The columns of the CSV, and the tables of a report."""
@@ -135,7 +134,9 @@ class Report:
         return {cause: found[cause] for cause in CAUSES if cause in found}
 
     def overlap_shares(self) -> dict[str, float]:
-        shares = {name: self.share(self.overlaps.get(name, 0)) for name in OVERLAPS}
+        shares = {
+            name: self.share(self.overlaps.get(name, 0)) for name in (*OVERLAPS, PLUGIN_OVERHEAD)
+        }
         # Our own calls are no part of the sessions' cost: their share is of both together.
         shares[PLUGIN_OVERHEAD] /= 1 + shares[PLUGIN_OVERHEAD]
         return shares

@@ -58,8 +58,8 @@ def cause_rows(report: Report) -> list[Share]:
 
 
 def overlap_rows(report: Report) -> list[Share]:
-    shares = report.overlap_shares().items()
-    return [Share(key, OVERLAPS[key], share, report.overlaps.get(key, 0)) for key, share in shares]
+    usd = {key: report.overlaps.get(key, 0) for key in OVERLAPS}
+    return [Share(key, label, report.share(usd[key]), usd[key]) for key, label in OVERLAPS.items()]
 
 
 def group_rows(report: Report, group: str) -> list[Row]:
@@ -116,6 +116,8 @@ def risk_of(suggestion: Suggestion) -> str:
 def footnotes(selected: Selected, report: Report, advice: Advice | None) -> list[str]:
     """On dollars; and with `advice`, on causes and on savings. Then on what is not covered."""
     notes = [" ".join(price_lines(report, selected.prices))]
+    if selected.overhead:
+        notes[0] += f" te's own model calls cost {dollars(selected.overhead)} on top of the total."
     if advice:
         method = (
             f"Modelled by replaying {plural(advice.sessions, 'session')}. {advice.assumptions} "
