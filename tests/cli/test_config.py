@@ -3,6 +3,7 @@ import pytest
 from support.schemas import validated
 from te_core.config import Settings, with_values
 from te_core.config.keys import PROFILES, Key, all_keys
+from te_core.runtime import installed
 
 
 def test_the_environment_beats_the_repository_which_beats_the_global_file(bench):
@@ -80,3 +81,11 @@ def test_frugal_has_all_of_lean_and_only_it_has_its_own_defaults():
     key = Key("model", str, standard="off", frugal="auto")
     assert [key.default(profile) for profile in PROFILES] == ["off", "off", "auto"]
     assert with_values(Settings(), {"profile": "frugal"}).compact == "on"
+
+
+def test_a_change_says_that_it_waits_for_setup(bench):
+    said = bench.te("config", "set", "shadow=true").stdout
+    assert "from the next hook call" in said
+    assert "facts" not in said
+    installed.mark(bench.root, bench.host.name, installed=False)
+    assert "once `te setup` has been run" in bench.te("config", "set", "shadow=false").stdout

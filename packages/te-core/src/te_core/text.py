@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -39,6 +40,23 @@ def dollars(amount: float | None) -> str:
 
 def plural(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def said_once(notes: Iterable[tuple[str, str]]) -> list[str]:
+    """Each note comes with the name that it is about. Those that differ only in that become one.
+
+    Notes with figures stay apart, since a shared figure would read as a sum.
+    """
+    names: dict[tuple[str, ...], dict[str, None]] = {}
+    for name, note in notes:
+        is_general = name and not any(map(str.isdigit, note))
+        around = re.split(rf"\b{re.escape(name)}\b", note) if is_general else [note]
+        names.setdefault(tuple(around), {})[name] = None
+    return [_listed(list(own)).join(around) for around, own in names.items()]
+
+
+def _listed(names: list[str]) -> str:
+    return " and ".join(filter(None, (", ".join(names[:-1]), names[-1])))
 
 
 def duration(seconds: float) -> str:

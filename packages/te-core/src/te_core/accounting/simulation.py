@@ -16,6 +16,7 @@ from te_core.accounting.pricing import Cost, Prices
 from te_core.accounting.records import Charges
 from te_core.accounting.replay import BEST, WORST, Replay, Trace, assumed_from
 from te_core.config import Settings
+from te_core.text import said_once
 
 
 @frozen
@@ -103,15 +104,15 @@ def simulate(
     Without `singly`, only what they save together is worked out.
     """
     cases: list[_Case] = []
-    notes: list[str] = []
-    lacking: list[str] = []
+    notes: list[tuple[str, str]] = []
+    lacking: list[tuple[str, str]] = []
     tried: dict[tuple[str, Lever], list[tuple[History, Sequence[Any]]]] = defaultdict(list)
     for history in histories:
         replay = history.replay(prices, settings, assumptions)
         own = [_Case(trace, replay, {}) for trace in history.traces]
         for lever in (lever for lever in levers if lever.setting(settings) is not None):
             if why := lever.unavailable(history.host.info):
-                lacking.append(why)
+                lacking.append((history.host.info.title, why))
                 continue
             values = lever.values(history, replay)
             tried[history.host.name, lever].append((history, values))
@@ -122,23 +123,23 @@ def simulate(
     for (_, lever), parts in tried.items():  # once for an agent, whatever its repositories
         whole = pooled([history for history, _ in parts])
         values = [value for _, own_values in parts for value in own_values]
-        notes += lever.notes(whole, values, whole.replay(prices, settings, assumptions))
-        notes += lever.needs_upgrade(whole.host.info, whole.version) if any(values) else []
-    notes += lacking
+        said = [*lever.notes(whole, values, whole.replay(prices, settings, assumptions))]
+        said += lever.needs_upgrade(whole.host.info, whole.version) if any(values) else []
+        notes += ((whole.host.info.title, note) for note in said)
     baseline = sum((case.trace.cost for case in cases), Cost())
     moved = [lever for lever in levers if any(lever in case.values for case in cases)]
     alone = {lever: _estimate(cases, [lever], baseline) for lever in moved if singly}
     for lever in moved if harm else ():
         if found := _harm(cases, lever):
             alone[lever] = evolve(alone[lever], harm=found)
-            notes.append(f"With {lever.key.name}, {found}")
+            notes.append(("", f"With {lever.key.name}, {found}"))
     return Simulation(
         sessions=len(cases),
         baseline=baseline,
         combined=alone[moved[0]] if len(alone) == 1 else _estimate(cases, moved, baseline),
         levers=alone,
         assumptions=assumptions,
-        notes=tuple(dict.fromkeys(notes)),
+        notes=tuple(said_once([*notes, *lacking])),
     )
 
 

@@ -186,7 +186,7 @@ class Budget(Lever):
             yield "`auto` left the budget off where it would not have paid on the earlier sessions."
         if any(values) and not how.style.cached:
             what = "a shortened transcript" if how.style.result_chars else "the context"
-            yield f"For a summary, this {host.title} sends {what} past the cache, at full price."
+            yield f"On {host.title}, a summary sends {what} past the cache, at full price."
         pairs = zip(history.traces, values, strict=True)
         if any(b and t.peak > b and t.sizes[0] + how.kept + MIN_FREED > b for t, b in pairs):
             yield (

@@ -118,8 +118,8 @@ class CacheLifetime(Lever):
     ) -> Iterator[str]:
         if history.traces and not any(values):
             yield (
-                f"{history.host.info.title} keeps its own cache lifetime: the earlier sessions' "
-                "breaks did not clearly favour another."
+                f"On {history.host.info.title}, the cache lifetime stays as it is: the earlier "
+                "sessions' breaks did not clearly favour another."
             )
 
     def in_force(self, ctx: Context) -> str | None:

@@ -36,7 +36,7 @@ class Shortening(Lever):
     def unavailable(self, host: HostInfo) -> str:
         if Capability.REPLACE_RESULTS in host.capabilities:
             return ""
-        return f"{host.title} does not let results be replaced: no shortening there."
+        return f"On {host.title}, results cannot be replaced: no shortening there."
 
     def notes(self, history: History, values: Sequence[str], replay: Replay) -> Iterator[str]:
         if replay.settings.compact_min_chars != Settings().compact_min_chars:

@@ -37,8 +37,8 @@ class SideRequests(Lever):
     def notes(self, history: History, values: Sequence[str], replay: Replay) -> Iterator[str]:
         if history.traces:
             yield (
-                f"{history.host.info.title} does not log side requests one by one. Only a title "
-                "that stands alone in a log is counted, so stopping them may save more."
+                f"On {history.host.info.title}, side requests are not logged one by one. Only a "
+                "title that stands alone in a log is counted, so stopping them may save more."
             )
 
     def described(self, ctx: Context) -> str:

@@ -152,6 +152,8 @@ def print_simulation(title: str, simulation: Simulation, model: OnModel | None =
     console.print(table)
     console.print()
     _aside(console, view.method_lines(simulation))
+    if simulation.notes:
+        _print_footnotes(console, simulation.notes, marks="")
 
 
 def _aside(console: Console, lines: Iterable[str]) -> None:

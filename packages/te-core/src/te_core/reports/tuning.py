@@ -16,6 +16,7 @@ from te_core.accounting.simulation import Saving, measured, simulate
 from te_core.config import Settings, with_values
 from te_core.hosts import Host
 from te_core.levers import LEVERS
+from te_core.text import said_once
 
 WORTH_SAYING = 0.0005
 
@@ -81,7 +82,8 @@ def rank(
         entry = Ranked(lever=lever, value=settings.value(lever.key.name))
         reasons = {name: why_not(lever, host) for name, host in agents.items()}
         if reasons and all(reasons.values()):
-            found.append(evolve(entry, unavailable=" ".join(dict.fromkeys(reasons.values()))))
+            said = said_once((agents[name].info.title, why) for name, why in reasons.items())
+            found.append(evolve(entry, unavailable=" ".join(said)))
             continue
         usable = [history for history in histories if not reasons[history.host.name]]
         pending = [history for history in usable if command_for(lever, history, settings)]

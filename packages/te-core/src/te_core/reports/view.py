@@ -140,7 +140,7 @@ def method_lines(simulation: Simulation) -> list[str]:
         lines.append(str(simulation.assumptions))
     if any(lever.risk is not Risk.NONE for lever in simulation.levers):
         lines.append(UNMEASURED)
-    return [*lines, *simulation.notes]
+    return lines
 
 
 def price_lines(report: Report, prices: Prices) -> list[str]:

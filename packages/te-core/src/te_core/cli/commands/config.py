@@ -97,12 +97,11 @@ def _change(
     if "enabled" in keys and not everywhere:
         opt_outs.note_checkout(app.root, app.repo, runtime.clock())
     say(f"{app.show(path)}: {json.dumps(contents, ensure_ascii=False)}")
-    say(
-        "applies from the next hook call; "
-        "a new fact-size cap applies once the next session has been read"
-    )
-    notes: list[str] = []
     set_up = installed.since(app.root)
+    say("applies from the next hook call" if set_up else "applies once `te setup` has been run")
+    notes: list[str] = []
+    if any(key.startswith("microskills_max_") for key in keys):
+        notes.append("a new cap on facts applies once the next session has been read")
     hosts = [host for host in app.plugins.hosts() if host.name in set_up]
     named = app.hosts[:1] if app.named_host or not hosts else []
     if relearning.learners(runtime, settings_of(app, everywhere)) - learning:

@@ -86,7 +86,8 @@ def _why_not(app: App, lever: Lever, host: Host) -> str:
 def _show(ranking: Sequence[Ranked]) -> None:
     for number, entry in enumerate((e for e in ranking if not e.unavailable), 1):
         name = entry.lever.key.name
-        state = f"now {entry.value}" + (", worth turning on" if entry.is_advised else "")
+        step = "`te setup`" if entry.command == "te setup" else "turning on"
+        state = f"now {entry.value}" + (f", worth {step}" if entry.is_advised else "")
         if entry.saving_usd is None:
             say(f"{number:>2}. {name}: no figure [{state}]")
             _paragraph(" ".join(entry.notes) or _why_no_figure(entry), "    ")
