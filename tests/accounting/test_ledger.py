@@ -193,6 +193,16 @@ def test_the_budget_and_the_summary_come_from_this_repositorys_history(bench):
     assert "400 requests" in summary
     assert f"would have saved {lean:.1%}" in summary
     assert "modelled" in summary
+    assert "profile=lean" not in summary  # it would add nothing
+
+
+def test_setup_offers_lean_beside_what_the_present_settings_save(bench):
+    bench.use_agent(Capable())
+    ingest(bench, Talk().prompt().work(400, 400))
+    lean = bench.te_json("simulate", "--set", "profile=lean")["saving"]["mid"]
+    summary = "\n".join(history_summary(evolve(bench.ctx, session=None)))
+    assert "as it is set now, would have saved 0.0%" in summary
+    assert f"profile=lean` would have saved {lean:.1%}" in summary
 
 
 def test_the_sample_says_that_it_is_one(bench):

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from te_core.accounting import tables
-from te_core.accounting.history import stored_traces
+from te_core.accounting.history import History, stored_traces
 from te_core.accounting.pricing import Prices
 from te_core.accounting.records import Totals
-from te_core.accounting.simulation import Simulation
+from te_core.accounting.simulation import simulate
 from te_core.config import Settings
 from te_core.context import Context
+from te_core.levers import LEVERS
 from te_core.reports import view
 from te_core.reports.from_store import stored_history
 from te_core.reports.suggestions import under_lean
+from te_core.reports.tuning import WORTH_SAYING
 from te_core.text import plural
 
 
@@ -21,8 +25,8 @@ def history_summary(ctx: Context) -> list[str]:
     if not totals.effective:
         return []
     traces = stored_traces(ctx, prices)
-    lean = under_lean([stored_history(ctx, [*traces], [*traces.values()])], ctx.settings, prices)
-    lines = [_spent(totals), *totals.caveats, *_saved(lean, ctx.settings)]
+    history = stored_history(ctx, [*traces], [*traces.values()])
+    lines = [_spent(totals), *totals.caveats, *_saved(history, ctx.settings, prices)]
     return [*lines, "`te report` shows where it went", *prices.warnings]
 
 
@@ -30,15 +34,17 @@ def _spent(totals: Totals) -> str:
     return f"cost {totals.shown} at list prices, in {plural(totals.requests, 'request')}"
 
 
-def _saved(lean: Simulation, settings: Settings) -> list[str]:
-    if lean.combined.saving.mid <= 0:
-        return ["profile=lean would have saved nothing on these sessions (modelled)"]
-    levers = ", ".join(lever.name for lever in lean.levers)
-    lines = [
-        f"profile=lean would have saved {view.with_spread(lean.combined.saving)}, modelled on "
-        f"{plural(lean.sessions, 'session')} ({levers}); its effect on task success has "
-        "not been measured"
-    ]
-    if settings.profile == "standard":
-        lines.append("`te config set profile=lean` turns it on")
-    return lines
+def _saved(history: History, settings: Settings, prices: Prices) -> Iterator[str]:
+    """`lean` has a risk, so it is offered only for what it adds to the settings in force."""
+    lean = under_lean([history], settings, prices, singly=False)
+    now = simulate([history], settings, LEVERS, lean.assumptions, prices, singly=False).combined
+    yield (
+        f"te, as it is set now, would have saved {view.with_spread(now.saving)}, modelled on "
+        f"{plural(lean.sessions, 'session')}"
+    )
+    if settings.profile == "standard" and lean.combined.saving.mid - now.saving.mid >= WORTH_SAYING:
+        saving = view.with_spread(lean.combined.saving)
+        yield (
+            f"`te config set profile=lean` would have saved {saving} in all; "
+            "its effect on task success has not been measured"
+        )
