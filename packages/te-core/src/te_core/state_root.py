@@ -81,8 +81,10 @@ class StateRoot:
 
     def config_layers(self, repo: Repository) -> list[Path]:
         """The settings files that apply to a repository, weakest first."""
-        own = self.checkout_config(repo)
-        former = (file for file in own.parent.glob("*.json") if file != own)
+        former = []
+        if self.opted_out.is_dir():  # every hook comes here, and most people have none
+            own = self.checkout_config(repo)
+            former = [file for file in own.parent.glob("*.json") if file != own]
         return [self.config, *former, self.repo_config(repo.key)]
 
     def folder(self, path: Path) -> Path:
