@@ -76,8 +76,8 @@ class StateRoot:
 
     def checkout_config(self, repo: Repository) -> Path:
         """It keeps `te` off in a checkout and its worktrees once they have another remote."""
-        folder, name = (digest(str(each)) for each in (main_checkout(repo.checkout), repo.key))
-        return self.opted_out / folder / f"{name}.json"
+        folder = self.opted_out / digest(str(main_checkout(repo.checkout)))
+        return folder / f"{digest(repo.key)}.json"
 
     def config_layers(self, repo: Repository) -> list[Path]:
         """The settings files that apply to a repository, weakest first."""

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from te_core.accounting import tables
+from te_core.accounting.assumptions import Assumptions
 from te_core.accounting.history import History, stored_traces
 from te_core.accounting.pricing import Prices
 from te_core.accounting.records import Totals
-from te_core.accounting.simulation import simulate
+from te_core.accounting.simulation import measured, simulate
 from te_core.config import Settings
 from te_core.context import Context
 from te_core.levers import LEVERS
@@ -36,15 +37,17 @@ def _spent(totals: Totals) -> str:
 
 def _saved(history: History, settings: Settings, prices: Prices) -> Iterator[str]:
     """`lean` has a risk, so it is offered only for what it adds to the settings in force."""
-    lean = under_lean([history], settings, prices, singly=False)
-    now = simulate([history], settings, LEVERS, lean.assumptions, prices, singly=False).combined
+    assumed = measured([history], Assumptions())
+    now = simulate([history], settings, LEVERS, assumed, prices, singly=False)
     yield (
-        f"te, as it is set now, would have saved {view.with_spread(now.saving)}, modelled on "
-        f"{plural(lean.sessions, 'session')}"
+        f"te, as it is set now, would have saved {view.with_spread(now.combined.saving)}, "
+        f"modelled on {plural(now.sessions, 'session')}"
     )
-    if settings.profile == "standard" and lean.combined.saving.mid - now.saving.mid >= WORTH_SAYING:
-        saving = view.with_spread(lean.combined.saving)
+    if settings.profile != "standard":
+        return
+    lean = under_lean([history], settings, prices, singly=False).combined.saving
+    if lean.mid - now.combined.saving.mid >= WORTH_SAYING:
         yield (
-            f"`te config set profile=lean` would have saved {saving} in all; "
+            f"`te config set profile=lean` would have saved {view.with_spread(lean)} in all; "
             "its effect on task success has not been measured"
         )

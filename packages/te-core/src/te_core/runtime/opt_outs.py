@@ -66,8 +66,7 @@ class Screen:
 
 def keep_out(ctx: Context, event: Event) -> None:
     """An event has found `te` off."""
-    if _enabled_in(ctx.root.repo_config(ctx.repo.key)) is False:
-        note_checkout(ctx.root, ctx.repo, ctx.now)
+    _copy_opt_out(ctx.root, ctx.repo, ctx.now)
     if event.session_id:
         ctx.root.folder(ctx.root.opted_out)
         _mark_of(ctx.root, ctx.host.name, event.session_id).touch(0o600)
@@ -103,15 +102,23 @@ def note_settings(root: StateRoot, file: Path, at: float) -> None:
 
 def note_checkout(root: StateRoot, repo: Repository, at: float) -> None:
     """Keep `te` off in this checkout if the repository's own settings say so, and else do not."""
-    copy = root.checkout_config(repo)
-    if _enabled_in(root.repo_config(repo.key)) is not False:
-        changes = dict.fromkeys(copy.parent.glob("*.json"), "{}")
-    else:
-        changes = {} if _enabled_in(copy) is False else {copy: '{"enabled": false}'}
-    for file, text in changes.items():
-        root.folder(file.parent)
-        write_atomic(file, text, 0o600)
-        note_settings(root, file, at)
+    if not _copy_opt_out(root, repo, at):
+        for copy in list(root.checkout_config(repo).parent.glob("*.json")):
+            _write_copy(root, copy, {}, at)
+
+
+def _copy_opt_out(root: StateRoot, repo: Repository, at: float) -> bool:
+    """Returns whether the repository's own settings have `te` off."""
+    is_off = _enabled_in(root.repo_config(repo.key)) is False
+    if is_off and _enabled_in(copy := root.checkout_config(repo)) is not False:
+        _write_copy(root, copy, {"enabled": False}, at)
+    return is_off
+
+
+def _write_copy(root: StateRoot, copy: Path, settings: dict[str, bool], at: float) -> None:
+    root.folder(copy.parent)
+    write_atomic(copy, json.dumps(settings), 0o600)
+    note_settings(root, copy, at)
 
 
 def erased_at(ctx: Context) -> float:
